@@ -1,0 +1,1 @@
+"""Lowers test cases for ExecuTorch backends and compares what they compute."""

@@ -1,0 +1,1 @@
+"""Runs backend cells as pytest tests."""

@@ -1,0 +1,1 @@
+"""Lamplighter: a release and CI bot for GitHub repositories."""

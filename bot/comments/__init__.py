@@ -1,0 +1,1 @@
+"""What the bot says. Pure; `text` is the one place that escapes."""

@@ -1,0 +1,1 @@
+"""Pure rules: permissions, labels, ciflow, merges and releases."""
