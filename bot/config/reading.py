@@ -1,0 +1,201 @@
+"""Reads YAML and JSON as people really save them, or says on which line that fails."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from bot.model.errors import InputError
+from bot.model.spelling import nearest
+
+T = TypeVar("T")
+
+SIZE_LIMIT = 256 * 1024
+NESTING_LIMIT = 20
+VALUE_LIMIT = 50_000
+
+
+@dataclass(frozen=True)
+class ConfigFile(Generic[T]):
+    """A file that the bot reads from a repository's default branch."""
+
+    path: str
+    parse: Callable[[str, str], T]
+    """Takes the text and the name to use in errors. An absent file is parsed as empty text."""
+
+
+class Lenient(BaseModel):
+    """Part of a file that other tools read too, so unknown keys are theirs."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _respell_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = {_fold(field.alias or name): field.alias or name for name, field in cls.model_fields.items()}
+        respelled: dict[str, Any] = {}
+        for key, value in given.items():
+            name = known.get(_fold(key))
+            if name in respelled:
+                raise PydanticCustomError("key", "this key is given twice", {"key": key})
+            if name is not None:
+                respelled[name] = value
+            elif cls.model_config.get("extra") == "forbid":
+                advice = _advise(str(key), known.values())
+                raise PydanticCustomError("key", "unknown key; {advice}", {"key": key, "advice": advice})
+        # A key left without a value, as when all beneath it is commented out, means the default.
+        return {name: value for name, value in respelled.items() if value is not None}
+
+
+class Strict(Lenient):
+    """Part of a file of our own, where an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Feature(Strict):
+    enabled: bool = True
+    """Whether this feature runs at all."""
+
+
+def decode(content: bytes, source: str) -> str:
+    """UTF-8, or UTF-16 with its byte order mark, as Windows editors write it."""
+    _check_size(len(content), source)
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}:{line}: not UTF-8 text; save the file as UTF-8") from None
+    if "\0" in text:
+        raise InputError(f"{source}:1: holds NUL bytes; save the file as UTF-8")
+    return text
+
+
+def read_yaml(shape: type[T], text: str, source: str, *, empty: Any) -> T:
+    """`text`, which may also be JSON, as a `shape`. A file with no content stands for `empty`."""
+    _check_size(len(text), source)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        data = _load(text, source)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise InputError(f"{source}:{mark.line + 1 if mark else 1}: {_describe_syntax(error)}") from None
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+        # ruamel lets Python's own errors through for bad dates, tags and keys.
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        raise InputError(f"{source}:{line}: not valid YAML: {' '.join(str(error).split())[:200]}") from None
+    try:
+        return TypeAdapter(shape).validate_python(empty if data is None else data)
+    except ValidationError as error:
+        root = _compose(text)
+        raise InputError("; ".join(_describe(e, root, source) for e in error.errors()[:5])) from None
+
+
+def _load(text: str, source: str) -> Any:
+    try:
+        # JSON may be indented with tabs, which YAML forbids.
+        data = json.loads(text, object_pairs_hook=_unique_keys)
+    except (ValueError, RecursionError):
+        _check_nesting(text, source)
+        data = YAML(typ="safe", pure=True).load(text)
+    _check_expanded(data, source)
+    return data
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("duplicate key")  # The YAML reader then names it and its line.
+    return dict(pairs)
+
+
+def _check_size(size: int, source: str) -> None:
+    if size > SIZE_LIMIT:
+        raise InputError(f"{source}:1: larger than the limit of {SIZE_LIMIT // 1024} KiB")
+
+
+def _check_nesting(text: str, source: str) -> None:
+    """Runs on the event stream, before anything recurses."""
+    depth = aliases = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+        aliases += isinstance(event, AliasEvent)
+        if depth > NESTING_LIMIT or aliases > 200:
+            fault = (
+                f"nested deeper than {NESTING_LIMIT} levels" if aliases <= 200 else "more than 200 aliases"
+            )
+            raise InputError(f"{source}:{event.start_mark.line + 1}: {fault}")
+
+
+def _check_expanded(data: Any, source: str) -> None:
+    """A few aliases can stand for billions of values, or for a loop."""
+    waiting = [(data, 0)]
+    for _ in range(VALUE_LIMIT):
+        if not waiting:
+            return
+        value, depth = waiting.pop()
+        if depth > NESTING_LIMIT:
+            raise InputError(f"{source}:1: nested deeper than {NESTING_LIMIT} levels")
+        if isinstance(value, dict | list):
+            waiting += [(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value)]
+    raise InputError(f"{source}:1: more than {VALUE_LIMIT:,} values")
+
+
+def _compose(text: str) -> Node | None:
+    try:
+        root: Node | None = YAML(typ="safe", pure=True).compose(text.replace("\t", " "))
+    except YAMLError:
+        return None
+    return root
+
+
+def _describe_syntax(error: MarkedYAMLError) -> str:
+    problem = " ".join((error.problem or error.context or "not valid YAML").split())[:200]
+    if "'\\t'" in problem:
+        return "a tab is used to indent; use spaces"
+    return problem
+
+
+def _describe(error: ErrorDetails, root: Node | None, source: str) -> str:
+    path = [*error["loc"], error["ctx"]["key"]] if error["type"] == "key" else list(error["loc"])
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] in ("model_type", "dict_type"):
+        message = "expected keys with values"
+    elif error["type"] in ("tuple_type", "list_type"):
+        message = "expected a list"
+    where = f"{'.'.join(map(str, path))[:200]}: " if path else ""
+    return f"{source}:{_line_of(root, path)}: {where}{message}"
+
+
+def _line_of(node: Node | None, path: list[Any]) -> int:
+    line = node.start_mark.line if node else 0
+    for step in path:
+        if isinstance(node, MappingNode):
+            for key, value in node.value:
+                if _fold(key.value) == _fold(step):
+                    line, node = key.start_mark.line, value
+                    break
+        elif isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+            line = node.start_mark.line
+    return int(line) + 1
+
+
+def _fold(key: object) -> str:
+    return str(key).strip().casefold().replace("-", "_")
+
+
+def _advise(key: str, known: Iterable[str]) -> str:
+    names = list(known)
+    guess = nearest(key, names, cutoff=50)
+    return f"did you mean '{guess[0]}'?" if guess else f"valid keys are {', '.join(names)}"

@@ -1,0 +1,13 @@
+"""Finds what someone probably meant."""
+
+from collections.abc import Iterable
+
+from rapidfuzz import fuzz, process
+
+
+def nearest(typed: str, known: Iterable[str], limit: int = 1, cutoff: int = 60) -> list[str]:
+    """The most similar of `known`, best first. `cutoff` is the least similarity, out of 100."""
+    matches = process.extract(
+        typed, list(known), scorer=fuzz.ratio, processor=str.casefold, limit=limit, score_cutoff=cutoff
+    )
+    return [name for name, _score, _index in matches]
