@@ -1,0 +1,228 @@
+"""One bare mirror per repository, and its traffic with GitHub.
+
+Objects are written atomically, so any number of threads and processes may work in a mirror at once. Only
+a fetch writes refs, and it holds a lock that the kernel releases if its process dies. Callers work with the
+commit ids that a fetch returns, never with the mirror's ref names, which the next fetch may move.
+"""
+
+import re
+import shutil
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from filelock import FileLock, Timeout
+
+from bot.comments.text import block, code
+from bot.git.names import full_ref, is_object_id
+from bot.git.process import Finished, run_git
+from bot.git.repository import GitRepository
+from bot.model.errors import Refusal, TryLater
+
+Token = Callable[[], str | None]
+Withhold = Callable[[str, str], None]
+
+_FETCH_SECONDS = 1800.0  # The first fetch brings the whole history.
+_PUSH_SECONDS = 300.0
+_LOCK_SECONDS = 120.0
+_TRANSPORT = {
+    "credential.helper": "",
+    "fetch.unpackLimit": "1",  # A pack arrives whole or not at all, so a commit never lacks its history.
+    "gc.autoDetach": "false",  # Housekeeping stays under the lock.
+    "http.followRedirects": "false",  # Git would send the token on to wherever a redirect points.
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "120",
+    "push.followTags": "false",
+    "push.gpgSign": "false",
+}
+_MISSING = re.compile(r"couldn't find remote ref|not our ref|unadvertised object|no such remote ref")
+_DENIED = re.compile(
+    r"error: 40[134]|HTTP 40[134]|Authentication failed|could not read Username|Permission to .* denied"
+    r"|[Rr]epository .*not found|does not appear to be a git repository"
+)
+_MOVED = re.compile(r"stale info|non-fast-forward|fetch first|already exists|cannot lock ref .* but expected")
+
+
+class MissingRef(Refusal):
+    """The remote has no such ref or commit."""
+
+
+class PushRefused(Refusal):
+    """The remote said no, and its ref is as it was: branch protection, a missing permission, a hook."""
+
+
+class RefMoved(PushRefused):
+    """The remote ref is not where the push expected it: someone else created or moved it."""
+
+
+class Mirror(GitRepository):
+    def __init__(self, git_dir: Path, name: str, url: str, token: Token, withhold: Withhold | None) -> None:
+        super().__init__(git_dir)
+        self.name = name
+        self._url = url
+        self._token = token
+        self._withhold = withhold
+
+    def fetch(self, ref: str) -> str:
+        """Fetches a full ref, such as `refs/heads/main` or `refs/pull/7/head`, and returns its commit."""
+        # Stored flat, so that a deleted branch `a` is never in the way of a new `a/b`.
+        local = f"refs/fetched/{sha256(full_ref(ref).encode()).hexdigest()}"
+        with _exclusive(self.git_dir):
+            self._fetch(ref, f"+{ref}:{local}")
+            commit = self.resolve(local)
+        if commit is None:
+            raise MissingRef(f"{code(ref)} does not name a commit.")
+        return commit
+
+    def fetch_branch(self, branch: str) -> str:
+        return self.fetch(f"refs/heads/{branch}")
+
+    def fetch_commit(self, sha: str) -> str:
+        """Makes sure that the mirror has a commit, given by its full id."""
+        if not is_object_id(sha):
+            raise MissingRef(f"{code(sha)} is not a full commit id.")
+        if self.resolve(sha) is None:
+            with _exclusive(self.git_dir):
+                self._fetch(sha, sha)
+        return sha
+
+    def fetch_prefix(self, prefix: str) -> dict[str, str]:
+        """Fetches every ref that starts with `prefix`, such as `refs/tags/v`. Full names to commit ids."""
+        full_ref(f"{prefix}x")
+        with _exclusive(self.git_dir):
+            self._fetch(prefix, f"+{prefix}*:{prefix}*")
+            stored = self.refs(prefix.rpartition("/")[0])
+        return {ref: sha for ref, sha in stored.items() if ref.startswith(prefix)}
+
+    def remote_tip(self, ref: str, *, url: str | None = None, token: Token | None = None) -> str | None:
+        """Where a full ref points on the remote right now, without fetching it."""
+        url = url or self._url
+        listed = self._talk(url, token, "ls-remote", "--end-of-options", url, full_ref(ref))
+        if listed.code:
+            raise self._unreadable(listed)
+        rows = (line.split("\t") for line in listed.out.split("\n") if line)
+        return next((sha for sha, name in rows if name == ref), None)
+
+    def push(
+        self,
+        sha: str,
+        ref: str,
+        *,
+        create: bool = False,
+        lease: str | None = None,
+        url: str | None = None,
+        token: Token | None = None,
+    ) -> None:
+        """Points a full ref at `sha`, on the origin or at `url`, as `token` if one is given.
+
+        By default only a fast-forward is allowed. With `create` the ref must not exist; with `lease` it must
+        be at that commit, and is then replaced. A ref that is already at `sha` is a success.
+        """
+        full_ref(ref)
+        if not is_object_id(sha) or (lease is not None and not is_object_id(lease)):
+            raise ValueError("a push takes full commit ids")
+        if self._withhold:
+            self._withhold(self.name, f"push {sha} to {ref}" + (f" of {url}" if url else ""))
+            return
+        url = url or self._url
+        guard = [f"--force-with-lease={ref}:{lease or ''}"] if create or lease else []
+        pushed = self._talk(
+            url, token, "push", "--porcelain", *guard, "--end-of-options", url, f"{sha}:{ref}"
+        )
+        if pushed.code:
+            raise _push_failure(ref, pushed)
+
+    def _fetch(self, wanted: str, refspec: str) -> None:
+        options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        fetched = self._talk(
+            self._url, None, "fetch", *options, "--end-of-options", self._url, refspec, seconds=_FETCH_SECONDS
+        )
+        if fetched.code and _MISSING.search(fetched.err):
+            kind = "branch " if wanted.startswith("refs/heads/") else ""
+            raise MissingRef(f"{code(self.name)} has no {kind}{code(wanted.removeprefix('refs/heads/'))}.")
+        if fetched.code:
+            raise self._unreadable(fetched)
+
+    def _unreadable(self, failed: Finished) -> Exception:
+        if _DENIED.search(failed.err):
+            return Refusal(f"Git may not read {code(self.name)}:\n\n{block(failed.err)}")
+        return TryLater(f"git could not read {self.name}: {failed.err.strip()}")
+
+    def _talk(
+        self, url: str, token: Token | None, *arguments: str, seconds: float = _PUSH_SECONDS
+    ) -> Finished:
+        config = dict(_TRANSPORT)
+        secrets = []
+        host = _host(self._url)
+        if host and _host(url) == host and (secret := (token or self._token)()):
+            basic = b64encode(f"x-access-token:{secret}".encode()).decode()
+            config[f"http.{host}/.extraHeader"] = f"Authorization: Basic {basic}"
+            secrets = [basic, secret]
+        done = self.run(*arguments, config=config, env={"GIT_ASKPASS": ""}, seconds=seconds, accept=None)
+        out, err = done.out, done.err
+        for secret in secrets if done.code else ():
+            out, err = out.replace(secret, "***"), err.replace(secret, "***")
+        return Finished(done.code, out, err)
+
+
+class Mirrors:
+    """The mirrors under `root`. In shadow mode, `withhold(name, description)` takes the place of a push."""
+
+    def __init__(self, root: Path, withhold: Withhold | None = None) -> None:
+        self._root = root.absolute()
+        self._withhold = withhold
+
+    @contextmanager
+    def open(self, name: str, url: str, token: Token) -> Iterator[Mirror]:
+        """The mirror of `owner/name`. `token` is asked before each transfer, so it may expire."""
+        git_dir = self._root / f"{quote(name.lower(), safe='')}.git"
+        if not git_dir.exists():
+            self._create(git_dir)
+        yield Mirror(git_dir, name, url, token, self._withhold)
+
+    def _create(self, git_dir: Path) -> None:
+        self._root.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with _exclusive(git_dir):
+            if git_dir.exists():
+                return
+            unfinished = git_dir.with_suffix(".new")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            run_git(self._root, f"--git-dir={unfinished}", "init", "--bare", "--quiet", "--template=")
+            unfinished.rename(git_dir)
+
+
+@contextmanager
+def _exclusive(git_dir: Path) -> Iterator[None]:
+    lock = FileLock(git_dir.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=_LOCK_SECONDS)
+    except Timeout:
+        raise TryLater("another task is still fetching this repository", after=30) from None
+    try:
+        # Whoever made one of git's own lock files held our lock too, so it is dead.
+        for pattern in ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"):
+            for stale in git_dir.glob(pattern):
+                stale.unlink(missing_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def _host(url: str) -> str | None:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}" if parts.scheme in ("http", "https") else None
+
+
+def _push_failure(ref: str, pushed: Finished) -> Exception:
+    name = code(ref.removeprefix("refs/heads/"))
+    verdicts = [line.rpartition("\t")[2] for line in pushed.out.split("\n") if line.startswith("!")]
+    remarks = [line.rstrip() for line in pushed.err.split("\n") if line.startswith(("remote:", "fatal:"))]
+    said = "\n".join(verdicts + remarks)
+    if _MOVED.search(said):
+        return RefMoved(f"{name} changed while I was working, so I left it alone.")
+    if any("rejected]" in verdict for verdict in verdicts) or _DENIED.search(pushed.err):
+        return PushRefused(f"The push to {name} was refused:\n\n{block(said)}")
+    return TryLater(f"git could not push {ref}: {pushed.err.strip()}")
