@@ -1,0 +1,151 @@
+"""Workflow runs, and everything that reports a result on a commit."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from bot.model.causes import Cause, Explanation
+
+PASSING = frozenset({"success", "neutral", "skipped"})
+CANCELLED = frozenset({"cancelled", "stale"})
+FAILING = frozenset({"failure", "timed_out", "startup_failure"})
+
+_SHARD = re.compile(
+    r"(?:(?<=\()|, )\d{1,3}, \d{1,3}(?:, [^()]*)?(?=\)|\.\.\.)"  # (default, 1, 3, linux.2xlarge)
+    r"|\b\d{1,3}(?:/| of |-of-)\d{1,3}\b"
+    r"|(?<=shard)[ _-]?\d{1,3}\b"
+    r"|(?<=\()\d(?=\))",
+    re.IGNORECASE,
+)
+
+
+class Source(StrEnum):
+    JOB = "job"
+    """A job of GitHub Actions."""
+    RUN = "run"
+    """A workflow run whose jobs do not tell its state: it awaits approval, failed to start or goes on."""
+    CHECK = "check"
+    """A check run of another App."""
+    STATUS = "status"
+    """A commit status."""
+    RESULT = "result"
+    """A result that another feature supplies with its causes, such as a backend cell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The latest attempt of a workflow run."""
+
+    id: int
+    workflow: str
+    """The workflow's name, as its jobs carry it."""
+    path: str
+    sha: str
+    branch: str | None
+    event: str
+    attempt: int
+    status: str
+    conclusion: str | None
+    html_url: str
+    created_at: datetime
+    updated_at: datetime
+    started_at: datetime | None = None
+    head_repo: str | None = None
+    title: str = ""
+    actor: str | None = None
+    pulls: tuple[int, ...] = ()
+    """Empty on a fork's runs."""
+
+    @property
+    def finished(self) -> bool:
+        return self.status == "completed"
+
+    @property
+    def awaits_approval(self) -> bool:
+        return "action_required" in (self.status, self.conclusion)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One attempt of a job. Other systems' checks take the same shape; `source` tells them apart."""
+
+    id: int
+    workflow: str
+    name: str
+    sha: str
+    status: str
+    conclusion: str | None = None
+    attempt: int = 1
+    source: Source = Source.JOB
+    run_id: int | None = None
+    event: str | None = None
+    """What triggered its run, where known."""
+    html_url: str | None = None
+    runner: str | None = None
+    failed_step: str | None = None
+    created_at: datetime | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    explanation: Explanation | None = None
+    """None when there is no log, or it has not been read."""
+    pull: int | None = None
+    author: str | None = None
+    """With `pull`, set only on jobs of other pull requests."""
+
+    @property
+    def full_name(self) -> str:
+        alone = not self.workflow or (self.source is Source.RUN and self.name == self.workflow)
+        return self.name if alone else f"{self.workflow} / {self.name}"
+
+    @property
+    def family(self) -> str:
+        """The full name without shard numbers. Tests move between the shards of a family."""
+        return _SHARD.sub("", self.full_name)
+
+    @property
+    def finished(self) -> bool:
+        return self.status == "completed"
+
+    @property
+    def succeeded(self) -> bool:
+        """Really ran and passed, which a skipped job did not."""
+        return self.finished and self.conclusion == "success"
+
+    @property
+    def failed(self) -> bool:
+        return self.finished and self.conclusion in FAILING
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        return self.explanation.causes if self.explanation else ()
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    id: int
+    name: str
+    size: int
+    expired: bool
+
+
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    """What one of our own check runs should say."""
+
+    name: str
+    title: str
+    summary: str
+    conclusion: str | None
+    """None while it is in progress."""
+    details_url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TrunkCommit:
+    sha: str
+    title: str
+    author: str
+    committed_at: datetime
+    pull: int | None = None
+    """The pull request that it landed, going by its message."""

@@ -1,0 +1,145 @@
+"""What triage concludes about a pull request."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.model.causes import Cause
+from bot.model.ci import Job
+from bot.model.notices import Notice
+from bot.model.snapshots import Sev, Subject
+
+
+class Verdict(StrEnum):
+    """In order of urgency."""
+
+    NEW = "new"
+    UNCLASSIFIED = "unclassified"
+    AWAITING_APPROVAL = "awaiting_approval"
+    CANCELLED = "cancelled"
+    PENDING = "pending"
+    BROKEN_TRUNK = "broken_trunk"
+    FLAKY = "flaky"
+    UNSTABLE = "unstable"
+    PASSED = "passed"
+    SUPERSEDED = "superseded"
+
+    @property
+    def excused(self) -> bool:
+        return self in (Verdict.BROKEN_TRUNK, Verdict.FLAKY, Verdict.UNSTABLE)
+
+    @property
+    def blocks(self) -> bool:
+        return not self.excused and self not in (Verdict.PASSED, Verdict.SUPERSEDED)
+
+    @property
+    def rank(self) -> int:
+        return list(Verdict).index(self)
+
+
+class State(StrEnum):
+    """A whole report in one word."""
+
+    NOT_STARTED = "not_started"
+    FAILING = "failing"
+    """A job failed without an excuse, or was cancelled."""
+    WAITING = "waiting"
+    """Someone must approve a run or deal with a blocking notice."""
+    PENDING = "pending"
+    PASSING = "passing"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    text: str
+    """Plain text, not yet escaped."""
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """The verdict on one failure within a job."""
+
+    verdict: Verdict
+    evidence: Evidence
+    cause: Cause | None = None
+    first_seen: str | None = None
+    """The trunk commit that first showed the cause."""
+    fixed_by: str | None = None
+    """The trunk commit, later than the merge base, since which the cause is gone."""
+    infrastructure: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class JobVerdict:
+    job: Job
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()
+    """The one that decides the verdict comes first. Empty where there is nothing to explain."""
+    lacks_secret: bool = False
+    """It failed on a fork for want of a secret, which its author cannot mend."""
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    """The failed jobs that share a cause, the most urgent first."""
+
+    jobs: tuple[JobVerdict, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.jobs[0].verdict
+
+    @property
+    def finding(self) -> Finding:
+        return self.jobs[0].findings[0]
+
+    @property
+    def title(self) -> str:
+        return self.finding.cause.text if self.finding.cause else self.finding.evidence.text
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    pull: Subject
+    jobs: tuple[JobVerdict, ...]
+    started: bool
+    """False until CI has begun on the head commit."""
+    sevs: tuple[Sev, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    def having(self, *verdicts: Verdict) -> list[JobVerdict]:
+        return [judged for judged in self.jobs if judged.verdict in verdicts]
+
+    @property
+    def state(self) -> State:
+        if self.having(Verdict.NEW, Verdict.UNCLASSIFIED, Verdict.CANCELLED):
+            return State.FAILING
+        if self.having(Verdict.AWAITING_APPROVAL):
+            return State.WAITING
+        if self.having(Verdict.PENDING):
+            return State.PENDING
+        if not self.started:
+            return State.NOT_STARTED
+        return State.WAITING if any(notice.blocking for notice in self.notices) else State.PASSING
+
+    @property
+    def blocking(self) -> bool:
+        return self.state is not State.PASSING
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """The most urgent first, then the largest."""
+        groups: defaultdict[object, list[JobVerdict]] = defaultdict(list)
+        for judged in sorted(self.jobs, key=lambda judged: (judged.verdict.rank, judged.job.full_name)):
+            if judged.job.failed and judged.findings:
+                groups[_shared_cause(judged)].append(judged)
+        incidents = [Incident(tuple(jobs)) for jobs in groups.values()]
+        return sorted(incidents, key=lambda incident: (incident.verdict.rank, -len(incident.jobs)))
+
+
+def _shared_cause(judged: JobVerdict) -> object:
+    finding = judged.findings[0]
+    if finding.cause and finding.cause.specific:
+        return finding.cause.signature
+    return finding.evidence.text if finding.infrastructure else (judged.job.source, judged.job.id)
