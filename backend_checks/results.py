@@ -1,0 +1,179 @@
+"""`results.json`. A pull request's code can write anything there, so every value is typed and capped."""
+
+import json
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from backend_checks.spec import NAME_PATTERN, BadInput, Stage, Suite
+
+ARTIFACT_NAME = "backend-results"
+RESULTS_FILE = "results.json"
+
+SIZE_LIMIT = 8 * 1024 * 1024
+CELL_LIMIT = 5000
+OPERATOR_LIMIT = 500
+TEXT_LIMIT = 1000
+LABEL_LIMIT = 200
+
+StageStatus = Literal["passed", "failed", "unavailable", "skipped"]
+Status = Literal["passed", "failed", "known_failure", "partial", "unavailable"]
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Label = Annotated[str, Field(max_length=LABEL_LIMIT)]
+Text = Annotated[str, Field(max_length=TEXT_LIMIT)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Amount = Annotated[float, Field(ge=0, le=1e30)]
+Operators = Annotated[dict[Label, Count], Field(max_length=OPERATOR_LIMIT)]
+
+
+class _Record(BaseModel):
+    # Unknown keys are dropped, so that a workflow may be newer than the bot that reads it.
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="ignore")
+
+
+class Metrics(_Record):
+    """None where a figure was not measured. Cycles, SRAM and flash are Vela's estimates."""
+
+    pte_bytes: Count | None = None
+    delegates: Count | None = None
+    cycles: Count | None = None
+    sram_bytes: Count | None = None
+    flash_bytes: Count | None = None
+    error: Amount | None = None
+    """The largest difference from the reference, as a share of the reference's largest magnitude."""
+    tolerance: Amount | None = None
+
+
+class OperatorCost(_Record):
+    """Vela's estimate for one operator of one partition."""
+
+    partition: Count
+    operator: Label
+    name: Label
+    cycles: Count
+    sram_bytes: Count
+    macs: Count
+
+
+class CellResult(_Record):
+    target: Name
+    case: Name
+    suites: Annotated[tuple[Suite, ...], Field(max_length=3)] = ()
+    status: Status
+    stages: dict[Stage, StageStatus]
+    reasons: dict[Stage, Text] = {}
+    """Why each stage that failed or was unavailable did so."""
+    known_failure: Text | None = None
+    """The listed reason, if the cell failed as listed or is listed and no longer fails."""
+    delegated: Operators = {}
+    """How often each operator ended up on the accelerator, or in a vendor's own kernel."""
+    undelegated: Operators = {}
+    metrics: Metrics = Metrics()
+    operator_costs: Annotated[tuple[OperatorCost, ...], Field(max_length=OPERATOR_LIMIT)] = ()
+    seconds: Amount = 0
+
+    @model_validator(mode="after")
+    def _status_follows_from_stages(self) -> Self:
+        earned = status_of(self.stages)
+        excused = self.status == "known_failure" and earned == "failed"
+        if self.status != earned and not excused:
+            raise ValueError(f"the status is {self.status}, but the stages say {earned}")
+        return self
+
+    @property
+    def name(self) -> str:
+        return f"{self.target}/{self.case}"
+
+    @property
+    def failed_stage(self) -> Stage | None:
+        return next((stage for stage, status in self.stages.items() if status == "failed"), None)
+
+    @property
+    def cause(self) -> str | None:
+        """Why the cell failed, else why a stage could not run."""
+        if self.failed_stage:
+            return self.reasons.get(self.failed_stage)
+        return next(iter(self.reasons.values()), None)
+
+    @property
+    def works(self) -> bool:
+        """Whether something was checked and nothing failed."""
+        return self.status in ("passed", "partial")
+
+    @property
+    def unexpectedly_passed(self) -> bool:
+        return self.works and self.known_failure is not None
+
+    def reproduce(self, source: str | None = ".") -> str:
+        """The command that runs this cell alone. It is built here, never taken from the file."""
+        checkout = f" --source {shlex.quote(source)}" if source else ""
+        cell = f"--target {self.target} --case {self.case}"
+        return f"lamplighter backends run {cell}{checkout} --out backend-results"
+
+
+class Shard(_Record):
+    """One job of the matrix: part `shard` of `shards` of a suite, on one target."""
+
+    target: Name
+    suite: Suite
+    shard: Annotated[int, Field(ge=1, le=256)] = 1
+    shards: Annotated[int, Field(ge=1, le=256)] = 1
+
+
+class Results(_Record):
+    format: Literal[1] = 1
+    commit: Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")] | None = None
+    run_id: Count | None = None
+    run_attempt: Count | None = None
+    request: Label | None = None
+    versions: Annotated[dict[Label, Label], Field(max_length=50)] = {}
+    cells: Annotated[tuple[CellResult, ...], Field(max_length=CELL_LIMIT)]
+    missing: Annotated[tuple[Shard, ...], Field(max_length=256)] = ()
+    """Jobs that were planned and left no usable results."""
+
+    @model_validator(mode="after")
+    def _each_cell_appears_once(self) -> Self:
+        for name, times in Counter(cell.name for cell in self.cells).most_common(1):
+            if times > 1:
+                raise ValueError(f"the cell {name} appears {times} times")
+        return self
+
+    @property
+    def failed(self) -> list[CellResult]:
+        return [cell for cell in self.cells if cell.status == "failed"]
+
+
+def status_of(stages: Mapping[Stage, StageStatus]) -> Status:
+    outcomes = set(stages.values())
+    if "failed" in outcomes:
+        return "failed"
+    if not any(stages.get(stage) == "passed" for stage in ("lower", "compile", "compare")):
+        return "unavailable"
+    return "passed" if stages.get("compare") == "passed" and "unavailable" not in outcomes else "partial"
+
+
+def parse_results(content: bytes, *, commit: str | None = None, run_id: int | None = None) -> Results:
+    """Validates `content`, and that it belongs to `commit` and `run_id` where those are given.
+
+    The message of the `BadInput` may quote the file, so escape it like any foreign text.
+    """
+    if len(content) > SIZE_LIMIT:
+        raise BadInput(f"larger than the limit of {SIZE_LIMIT // 2**20} MiB")
+    try:
+        results = Results.model_validate_json(content.decode(json.detect_encoding(content)))
+    except UnicodeDecodeError:
+        raise BadInput("not UTF-8 text") from None
+    except ValidationError as error:
+        first = error.errors(include_input=False, include_url=False)[0]
+        where = ".".join(map(str, first["loc"]))[:LABEL_LIMIT]
+        message = first["msg"].removeprefix("Value error, ")
+        raise BadInput(f"{where}: {message}" if where else message) from None
+    if commit is not None and results.commit != commit:
+        raise BadInput(f"belongs to commit {results.commit}, not {commit}")
+    if run_id is not None and results.run_id != run_id:
+        raise BadInput(f"belongs to run {results.run_id}, not {run_id}")
+    return results
