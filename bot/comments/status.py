@@ -1,0 +1,120 @@
+"""The status comment: who must do what, the counts, then one entry per cause."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bot.comments import status_actions
+from bot.comments.status_entries import Detail, commit_link, render_sections
+from bot.comments.text import COMMENT_LIMIT, count, link, marker, text
+from bot.model.verdicts import Report, State, Verdict
+
+MARKER_NAME = "status"
+# Tools written for Dr. CI find the comment by these.
+DRCI_START = "<!-- drci-comment-start -->"
+DRCI_END = "<!-- drci-comment-end -->"
+
+_ICONS = {
+    State.NOT_STARTED: "⏳",
+    State.FAILING: "❌",
+    State.WAITING: "✋",
+    State.PENDING: "⏳",
+    State.PASSING: "✅",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    mention: str | None = "@pytorchbot"
+    """None where no bot listens, so that the comment offers no commands."""
+    links: tuple[tuple[str, str], ...] = ()
+    """Pairs of a title and an address."""
+
+
+def render_status(report: Report, style: Style) -> str:
+    """The fullest comment that fits. Excused failures give up their detail first."""
+    for blocking, excused in _levels(len(report.jobs)):
+        body = _render(report, style, blocking, excused)
+        if len(body.encode()) <= COMMENT_LIMIT:
+            break
+    return body
+
+
+def counts(report: Report) -> str:
+    """Plain text such as "1 new failure, 3 pending, 40 passed"."""
+    passed = report.having(Verdict.PASSED)
+    skipped = sum(judged.job.conclusion == "skipped" for judged in passed)
+    excused = report.having(Verdict.FLAKY, Verdict.BROKEN_TRUNK, Verdict.UNSTABLE)
+    unrelated = sum(judged.job.finished for judged in excused)
+    tallies = [
+        (len(report.having(Verdict.NEW)), "new failure", None),
+        (len(report.having(Verdict.UNCLASSIFIED)), "unclassified failure", None),
+        (len(report.having(Verdict.AWAITING_APPROVAL)), "awaiting approval", "awaiting approval"),
+        (len(report.having(Verdict.CANCELLED)), "cancelled", "cancelled"),
+        (unrelated, "unrelated failure", None),
+        (len(report.having(Verdict.PENDING)), "pending", "pending"),
+        (len(excused) - unrelated, "unstable job still running", "unstable jobs still running"),
+        (len(passed) - skipped, "passed", "passed"),
+        (skipped, "skipped", "skipped"),
+    ]
+    return ", ".join(count(*tally) for tally in tallies if tally[0]) or "No results yet"
+
+
+def _levels(jobs: int) -> Iterator[tuple[Detail, Detail]]:
+    full = Detail()
+    yield full, full
+    yield full, Detail(jobs=10)
+    yield full, Detail(jobs=1, excerpts=False, entries=20)
+    least = Detail(jobs=1, excerpts=False, entries=3, others=0)
+    yield Detail(links=20), least
+    yield Detail(links=1, excerpts=False), least
+    terse = Detail(terse=True, width=120)
+    yield terse, least
+    yield Detail(jobs=20, links=1, excerpts=False), least
+    yield replace(terse, jobs=1), least
+    yield replace(terse, jobs=1, width=60, others=0), least
+    # Names alone. Past that, the comment counts what it cannot name, and says where the whole list is.
+    while jobs:
+        yield replace(terse, jobs=1, width=0, others=0, entries=jobs), least
+        jobs = jobs * 3 // 4
+
+
+def _render(report: Report, style: Style, blocking: Detail, excused: Detail) -> str:
+    actions = status_actions.actions(report, style.mention)
+    # Other features' tables give way as soon as a blocking failure would have to.
+    details = [notice.details for notice in report.notices if notice.details and blocking == Detail()]
+    parts = [
+        f"{marker(MARKER_NAME)}\n{DRCI_START}",
+        f"## {_ICONS[report.state]} {status_actions.headline(report, actions)}",
+        "\n".join(f"- {action.line}" for action in actions),
+        _sevs(report),
+        f"**{counts(report)}** {_commits(report)}",
+        *render_sections(report, blocking, excused),
+        *details,
+        _footer(report, style),
+        DRCI_END,
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _commits(report: Report) -> str:
+    pull = report.pull
+    base = f"merge base {commit_link(pull, pull.merge_base)}" if pull.merge_base else "no known merge base"
+    return f"on {commit_link(pull, pull.head_sha)}, with {base}."
+
+
+def _sevs(report: Report) -> str:
+    lines = [
+        f"> - {link(text(sev.title, 150), sev.url)}{' (blocks merges)' if sev.blocks_merges else ''}"
+        for sev in report.sevs[:10]
+    ]
+    title = f"> ⚠️ **CI has {count(len(report.sevs), 'open incident')}**, which may affect these results:"
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _footer(report: Report, style: Style) -> str:
+    items = [link(text(title, 80), url) for title, url in style.links]
+    if style.mention:
+        if report.incidents:
+            items.append(f"`{style.mention} explain` gives the evidence")
+        items.append(f"`{style.mention} help` lists the commands")
+    return f"<sub>{' · '.join(items)}</sub>" if items else ""

@@ -1,0 +1,113 @@
+"""Who must do what: the top of the status comment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.comments.status_entries import commit_link, job_link
+from bot.comments.text import count, listing, text
+from bot.model.ci import Source
+from bot.model.verdicts import Incident, JobVerdict, Report, State, Verdict
+
+AUTHOR = "Author"
+MAINTAINER = "Maintainer"
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    who: str | None
+    what: str
+    needed: bool = True
+
+    @property
+    def line(self) -> str:
+        return f"**{text(self.who)}:** {self.what}" if self.who else self.what
+
+
+def actions(report: Report, mention: str | None) -> list[Action]:
+    """What must be done comes before advice and news."""
+    found = [
+        *_failures(report),
+        *_approvals(report),
+        *_retries(report, mention),
+        *_trunk_advice(report),
+        *(Action(notice.who, notice.summary, notice.blocking) for notice in report.notices),
+    ]
+    return sorted(found, key=lambda action: (not action.needed, action.who is None))
+
+
+def headline(report: Report, found: list[Action]) -> str:
+    people = dict.fromkeys(action.who for action in found if action.needed and action.who)
+    if people:
+        named = {AUTHOR: "the author", MAINTAINER: "a maintainer"}
+        return f"Waiting for {listing(named.get(who) or text(who.lower()) for who in people)}"
+    if report.state is State.PASSING:
+        if report.incidents:
+            return "No failure comes from this pull request"
+        ran = any(judged.job.succeeded for judged in report.having(Verdict.PASSED))
+        return "CI passed" if ran else "Nothing blocks, but no job has passed"
+    return {State.NOT_STARTED: "CI has not started", State.PENDING: "CI is running"}.get(
+        report.state, "Not ready to merge"
+    )
+
+
+def _failures(report: Report) -> Iterator[Action]:
+    failed = report.having(Verdict.NEW, Verdict.UNCLASSIFIED)
+    checks = [judged for judged in failed if _is_external(judged)]
+    incidents = [
+        incident
+        for incident in report.incidents
+        if not all(judged.lacks_secret or _is_external(judged) for judged in incident.jobs)
+    ]
+    if new := [incident for incident in incidents if incident.verdict is Verdict.NEW]:
+        yield Action(AUTHOR, f"fix {_extent(new, 'new failure')}.")
+    if unclear := [incident for incident in incidents if incident.verdict is Verdict.UNCLASSIFIED]:
+        yield Action(
+            AUTHOR, f"look into {_extent(unclear, 'failure')}, for which there is no excuse on record."
+        )
+    if checks:
+        yield Action(AUTHOR, f"see to {_some(checks)}.")
+    if secret := [judged for judged in failed if judged.lacks_secret]:
+        yield Action(
+            MAINTAINER,
+            f"{_some(secret)} cannot pass on forks, which get no secrets. "
+            "Run this commit from a branch of this repository, or merge without that result.",
+        )
+
+
+def _approvals(report: Report) -> Iterator[Action]:
+    if waiting := report.having(Verdict.AWAITING_APPROVAL):
+        yield Action(MAINTAINER, f"approve {count(len(waiting), 'workflow')}, so that CI can run.")
+
+
+def _retries(report: Report, mention: str | None) -> Iterator[Action]:
+    if cancelled := report.having(Verdict.CANCELLED):
+        how = f" with `{mention} retry`" if mention else ""
+        yield Action(AUTHOR, f"rerun {count(len(cancelled), 'cancelled job')}{how}.")
+
+
+def _trunk_advice(report: Report) -> Iterator[Action]:
+    broken = report.having(Verdict.BROKEN_TRUNK)
+    fixes = dict.fromkeys(found.fixed_by for judged in broken for found in judged.findings if found.fixed_by)
+    if fixes:
+        commits = listing(commit_link(report.pull, sha) for sha in list(fixes)[:5])
+        yield Action(
+            AUTHOR, f"you may rebase: trunk has a fix for what it broke, in {commits}.", needed=False
+        )
+
+
+def _is_external(judged: JobVerdict) -> bool:
+    return judged.job.source in (Source.CHECK, Source.STATUS)
+
+
+def _extent(incidents: list[Incident], noun: str) -> str:
+    jobs = [judged for incident in incidents for judged in incident.jobs if judged.verdict.blocks]
+    if len(jobs) == 1:
+        return f"the {noun} in {job_link(jobs[0].job)}"
+    if len(jobs) == len(incidents):
+        return count(len(jobs), noun)
+    return f"{count(len(jobs), noun)} with {count(len(incidents), 'cause')}"
+
+
+def _some(jobs: list[JobVerdict]) -> str:
+    more = [f"{len(jobs) - 3:,} more"] if len(jobs) > 3 else []
+    return listing([*(job_link(judged.job) for judged in jobs[:3]), *more])

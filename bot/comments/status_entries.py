@@ -1,0 +1,172 @@
+"""The sections of the status comment, at a chosen level of detail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.comments.text import block, code, count, link, text
+from bot.model.ci import Job, Source
+from bot.model.snapshots import Subject
+from bot.model.verdicts import Evidence, Incident, JobVerdict, Report, Verdict
+
+_HEADINGS = {
+    Verdict.AWAITING_APPROVAL: "✋ Awaiting approval",
+    Verdict.NEW: "❌ New failures",
+    Verdict.UNCLASSIFIED: "❓ Unclassified failures",
+    Verdict.CANCELLED: "🚫 Cancelled",
+    Verdict.BROKEN_TRUNK: "🚧 Broken trunk (not blocking)",
+    Verdict.FLAKY: "🎲 Flaky (not blocking)",
+    Verdict.UNSTABLE: "🧪 Unstable (not blocking)",
+}
+_UNFOLDED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    """How much to show. None is no limit; what a limit leaves out is always counted."""
+
+    entries: int | None = None
+    jobs: int | None = None
+    links: int | None = None
+    """How many of an entry's jobs get a link."""
+    others: int | None = None
+    """How many further causes an entry names."""
+    excerpts: bool = True
+    terse: bool = False
+    """One line an entry, without links or evidence."""
+    width: int = 240
+
+
+def render_sections(report: Report, blocking: Detail, excused: Detail) -> Iterator[str]:
+    incidents = report.incidents
+    for verdict, heading in _HEADINGS.items():
+        detail = blocking if verdict.blocks else excused
+        if verdict in (Verdict.AWAITING_APPROVAL, Verdict.CANCELLED):
+            # These have no cause to lose, so they shrink along with excused failures.
+            body = _plain_jobs(report.having(verdict), excused)
+        else:
+            body = _entries([found for found in incidents if found.verdict is verdict], report.pull, detail)
+        if body:
+            yield f"### {heading}\n\n{body}"
+
+
+def job_link(job: Job) -> str:
+    return link(text(job.full_name, 150), job.html_url)
+
+
+def commit_link(pull: Subject, sha: str) -> str:
+    return link(code(sha[:7]), pull.repo_url and f"{pull.repo_url}/commit/{sha}")
+
+
+def evidence_link(evidence: Evidence) -> str:
+    return link(text(evidence.text, 400), evidence.url)
+
+
+def verdict_name(verdict: Verdict) -> str:
+    return verdict.replace("_", " ")
+
+
+def fold(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _plain_jobs(jobs: list[JobVerdict], detail: Detail) -> str:
+    if len(jobs) <= _UNFOLDED:
+        return _job_list(jobs, Detail())
+    return fold(count(len(jobs), "job"), _job_list(jobs, detail))
+
+
+def _entries(incidents: list[Incident], pull: Subject, detail: Detail) -> str:
+    shown, rest = incidents[: detail.entries], incidents[detail.entries :] if detail.entries else []
+    if detail.terse:
+        parts = ["\n".join(_terse_entry(incident, detail) for incident in shown)] if shown else []
+    else:
+        parts = [_entry(incident, pull, detail) for incident in shown]
+    if rest:
+        jobs = count(sum(len(incident.jobs) for incident in rest), "more job")
+        parts.append(
+            f"**{jobs}** failed and cannot fit here. The dashboard and `lamplighter status` list all."
+        )
+    return "\n\n".join(parts)
+
+
+def _entry(incident: Incident, pull: Subject, detail: Detail) -> str:
+    cause, first = incident.finding.cause, incident.jobs[0].job
+    where = job_link(first)
+    if len(incident.jobs) > 1:
+        where += f" and {count(len(incident.jobs) - 1, 'more job')}"
+    facts = " · ".join([evidence_link(incident.finding.evidence), *_notes(incident, pull)])
+    lines = (
+        [f"**{code(cause.text, detail.width)}**", f"{where}: {facts}"] if cause else [f"**{where}**: {facts}"]
+    )
+    others = _other_causes(incident, detail)
+    parts = ["  \n".join(lines)]
+    if others and incident.verdict.blocks:
+        parts.append("Failing there too:\n" + "\n".join(f"- {other}" for other in others))
+    folded = {}
+    if detail.excerpts and cause and cause.excerpt.strip() not in ("", cause.text):
+        folded["log excerpt"] = block(cause.excerpt, limit=1500)
+    if others and not incident.verdict.blocks:
+        folded["other excused causes"] = "\n".join(f"- {other}" for other in others)
+    if len(incident.jobs) > 1 and detail.jobs != 1:
+        folded[count(len(incident.jobs), "job")] = _job_list(incident.jobs, detail)
+    if folded:
+        parts.append(fold(", ".join(folded).capitalize(), "\n\n".join(folded.values())))
+    return "\n\n".join(parts)
+
+
+def _terse_entry(incident: Incident, detail: Detail) -> str:
+    names = [code(judged.job.full_name, 150) for judged in incident.jobs[: detail.jobs]]
+    if len(incident.jobs) > len(names):
+        names.append(f"{len(incident.jobs) - len(names):,} more")
+    causes = [code(incident.title, detail.width), *_other_causes(incident, detail)] if detail.width else []
+    return f"- {', '.join(names)}{': ' if causes else ''}{', '.join(causes)}"
+
+
+def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
+    finding = incident.finding
+    if finding.first_seen:
+        yield f"first seen in {commit_link(pull, finding.first_seen)}"
+    if finding.fixed_by:
+        yield f"fixed in {commit_link(pull, finding.fixed_by)}"
+    if any(judged.lacks_secret for judged in incident.jobs):
+        yield "needs a secret, so it cannot pass on forks"
+    untested = sum(judged.verdict.excused and _never_tested(judged.job) for judged in incident.jobs)
+    if untested:
+        yield (
+            "⚠️ never reached its tests"
+            if len(incident.jobs) == 1
+            else (f"⚠️ {untested:,} of them never reached their tests")
+        )
+
+
+def _never_tested(job: Job) -> bool:
+    if job.source is not Source.JOB:
+        return False
+    if job.explanation is None:
+        return job.runner is None
+    # A linter's job has no tests to reach.
+    return not job.explanation.reached_tests and not any(cause.kind == "linter" for cause in job.causes)
+
+
+def _other_causes(incident: Incident, detail: Detail) -> list[str]:
+    """Further causes in the incident's jobs that weigh as much as its own: none may hide behind it."""
+    texts = {
+        found.cause.signature: found.cause.text
+        for judged in incident.jobs
+        for found in judged.findings[1:]
+        if found.cause and found.verdict.blocks == incident.verdict.blocks
+    }
+    shown = [code(cause, detail.width) for cause in list(texts.values())[: detail.others]]
+    return [*shown, count(len(texts) - len(shown), "more cause")] if len(texts) > len(shown) else shown
+
+
+def _job_list(jobs: Sequence[JobVerdict], detail: Detail) -> str:
+    lines = []
+    for at, judged in enumerate(jobs[: detail.jobs]):
+        linked = detail.links is None or at < detail.links
+        name = job_link(judged.job) if linked else code(judged.job.full_name, 150)
+        differs = judged.verdict is not jobs[0].verdict
+        lines.append(f"- {name} ({verdict_name(judged.verdict)})" if differs else f"- {name}")
+    if len(jobs) > len(lines):
+        lines.append(f"- and {len(jobs) - len(lines):,} more")
+    return "\n".join(lines)

@@ -1,0 +1,81 @@
+"""The reasons for which one failure may be excused. Each returns a finding with its evidence, or None."""
+
+from bot.model.causes import Cause
+from bot.model.ci import Job
+from bot.model.snapshots import Snapshot
+from bot.model.verdicts import Evidence, Finding, Verdict
+from bot.triage import marks
+from bot.triage.attempts import recoveries
+from bot.triage.trunk import Trunk
+
+INFRASTRUCTURE_KINDS = frozenset({"runner", "network"})
+
+
+class Excuses:
+    def __init__(self, snapshot: Snapshot, trunk: Trunk) -> None:
+        self._snapshot = snapshot
+        self._trunk = trunk
+        # The author's other pull requests may hold the very change that made a test unreliable.
+        pull = snapshot.pull
+        others = [job for job in snapshot.other_jobs if job.author not in (None, pull.author)]
+        own = [job for job in snapshot.jobs if job.sha == pull.head_sha]
+        self._recovered = {
+            cause.signature: job for job in (*recoveries(others), *recoveries(own)) for cause in job.causes
+        }
+
+    def find(self, job: Job, cause: Cause) -> Finding | None:
+        proven = None
+        if cause.specific and not self._trunk.own_breakage(cause.signature):
+            proven = self._on_merge_base(job, cause) or self._proven_flake(cause)
+        return proven or self._declared(job, cause) or self._by_rule(job, cause)
+
+    def holds_elsewhere(self, job: Job, finding: Finding) -> bool:
+        """Whether an excuse is about the cause itself, and so covers other jobs that fail with it."""
+        cause = finding.cause
+        if cause is None or not cause.specific or self._trunk.own_breakage(cause.signature):
+            return False
+        if finding.verdict is Verdict.BROKEN_TRUNK:
+            return True
+        if finding == self._by_rule(job, cause):
+            rule = marks.matching_rule(self._snapshot.flaky_rules, job, cause)
+            return rule is not None and not marks.matches_anything(rule)
+        # The other excuses either find every job by themselves, or are meant for some platforms only.
+        return False
+
+    def _on_merge_base(self, job: Job, cause: Cause) -> Finding | None:
+        base = self._trunk.base_failure(cause.signature, job.family)
+        if base is None:
+            return None
+        return Finding(
+            Verdict.BROKEN_TRUNK,
+            Evidence("fails the same way on the merge base", base.html_url),
+            cause,
+            first_seen=self._trunk.first_seen(cause.signature, job.family),
+            fixed_by=self._trunk.fixed_by(cause.signature, job.family),
+            infrastructure=cause.kind in INFRASTRUCTURE_KINDS,
+        )
+
+    def _proven_flake(self, cause: Cause) -> Finding | None:
+        if failed := self._trunk.recovery(cause.signature) or self._recovered.get(cause.signature):
+            return _flaky(cause, f"failed, then passed on a rerun of {failed.sha[:7]}", failed.html_url)
+        if failed := self._trunk.recurrence(cause.signature):
+            return _flaky(cause, "comes and goes on trunk", failed.html_url)
+        return None
+
+    def _declared(self, job: Job, cause: Cause) -> Finding | None:
+        if issue := marks.naming_test(self._snapshot.disabled, job, cause):
+            return _flaky(cause, "an open DISABLED issue names this test", issue.url)
+        for mark in self._snapshot.flaky_marks if cause.specific else ():
+            if mark.signature == cause.signature:
+                said = f"marked flaky by {mark.by} until {mark.expires_at:%Y-%m-%d}: {mark.reason}"
+                return _flaky(cause, said, mark.url)
+        return None
+
+    def _by_rule(self, job: Job, cause: Cause) -> Finding | None:
+        rule = marks.matching_rule(self._snapshot.flaky_rules, job, cause)
+        return _flaky(cause, f"matches the flaky rule for “{rule.name}”", rule.url) if rule else None
+
+
+def _flaky(cause: Cause, reason: str, url: str | None) -> Finding:
+    infrastructure = cause.kind in INFRASTRUCTURE_KINDS
+    return Finding(Verdict.FLAKY, Evidence(reason, url), cause, infrastructure=infrastructure)

@@ -1,0 +1,173 @@
+"""From a snapshot to verdicts. A job is excused only if every failure in it is explained."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from bot.model.causes import Cause
+from bot.model.ci import CANCELLED, PASSING, Job, Source
+from bot.model.snapshots import Snapshot
+from bot.model.verdicts import Evidence, Finding, JobVerdict, Report, Verdict
+from bot.triage import marks
+from bot.triage.attempts import successors
+from bot.triage.excuses import INFRASTRUCTURE_KINDS, Excuses
+from bot.triage.trunk import Trunk
+
+_RUNNER_SETUP = "Set up job"
+
+
+def classify(snapshot: Snapshot) -> Report:
+    judge = _Judge(snapshot)
+    verdicts = judge.share_excuses([judge.verdict(job) for job in snapshot.jobs])
+    counted = [judged.job for judged in verdicts if judged.verdict is not Verdict.SUPERSEDED]
+    if snapshot.expects_workflows:
+        counted = [job for job in counted if job.source in (Source.JOB, Source.RUN)]
+    return Report(snapshot.pull, tuple(verdicts), bool(counted), snapshot.sevs, snapshot.notices)
+
+
+class _Judge:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._trunk = Trunk(snapshot)
+        self._excuses = Excuses(snapshot, self._trunk)
+        self._successors = successors(snapshot.jobs)
+
+    def verdict(self, job: Job) -> JobVerdict:
+        if job in self._successors or job.sha != self._snapshot.pull.head_sha:
+            return JobVerdict(job, Verdict.SUPERSEDED)
+        if job.finished and job.conclusion in PASSING:
+            return JobVerdict(job, Verdict.PASSED)
+        if "action_required" in (job.status, job.conclusion) and job.source in (Source.JOB, Source.RUN):
+            return JobVerdict(job, Verdict.AWAITING_APPROVAL)
+        if unstable := self._unstable(job):
+            return self._decide(job, [unstable])
+        if not job.finished:
+            return JobVerdict(job, Verdict.PENDING)
+        if job.conclusion in CANCELLED:
+            return JobVerdict(job, Verdict.CANCELLED)
+        whole = _outside_jobs(job) or _infrastructure(job)
+        return self._decide(job, [whole] if whole else self._findings(job))
+
+    def share_excuses(self, verdicts: list[JobVerdict]) -> list[JobVerdict]:
+        """Excuses a cause that an excused job of this commit has too, until that excuses no more."""
+        known: dict[str, Finding] = {}
+        while True:
+            before = len(known)
+            for judged in verdicts:
+                for finding in judged.findings if judged.verdict.excused else ():
+                    if finding.cause and self._excuses.holds_elsewhere(judged.job, finding):
+                        said = f"same cause as {judged.job.full_name}, which {finding.evidence.text}"
+                        evidence = Evidence(said, finding.evidence.url or judged.job.html_url)
+                        known.setdefault(finding.cause.signature, replace(finding, evidence=evidence))
+            if len(known) == before:
+                return verdicts
+            verdicts = [self._with_excuses(judged, known) for judged in verdicts]
+
+    def _with_excuses(self, judged: JobVerdict, known: dict[str, Finding]) -> JobVerdict:
+        if not judged.findings or not judged.verdict.blocks:
+            return judged
+        findings = [
+            replace(known[found.cause.signature], cause=found.cause)
+            if found.verdict.blocks and found.cause and found.cause.signature in known
+            else found
+            for found in judged.findings
+        ]
+        return self._decide(judged.job, findings)
+
+    def _decide(self, job: Job, findings: list[Finding]) -> JobVerdict:
+        ranked = sorted(findings, key=lambda finding: finding.verdict.rank)
+        return JobVerdict(job, ranked[0].verdict, tuple(ranked), self._lacks_secret(job, ranked))
+
+    def _unstable(self, job: Job) -> Finding | None:
+        if job.source is Source.RUN:
+            return None
+        for keyword, issues in (
+            (marks.UNSTABLE, self._snapshot.unstable),
+            (marks.DISABLED, self._snapshot.disabled),
+        ):
+            if issue := marks.naming_job(issues, job):
+                evidence = Evidence(f"an open {keyword} issue names this job", issue.url)
+                return Finding(Verdict.UNSTABLE, evidence, next(iter(job.causes), None))
+        return None
+
+    def _findings(self, job: Job) -> list[Finding]:
+        if job.explanation is None:
+            return [Finding(Verdict.UNCLASSIFIED, Evidence("its log is not available", job.html_url))]
+        findings = [self._excuses.find(job, cause) or self._unexcused(job, cause) for cause in job.causes]
+        if not findings:
+            return [self._unexcused(job, None)]
+        if not job.explanation.complete:
+            evidence = Evidence("its log holds more than could be read", job.html_url)
+            findings.append(Finding(Verdict.UNCLASSIFIED, evidence))
+        return findings
+
+    def _unexcused(self, job: Job, cause: Cause | None) -> Finding:
+        verdict, said, shown_by = self._against_base(job, cause)
+        if cause and cause.specific:
+            if own := self._trunk.own_breakage(cause.signature):
+                verdict, said, shown_by = Verdict.NEW, "broke trunk when this pull request last landed", own
+            elif seen := self._trunk.latest_failure(cause.signature):
+                said, shown_by = f"{said}, though trunk showed this cause at {seen.sha[:7]}", seen
+        evidence = Evidence(said, shown_by.html_url if shown_by else None)
+        return Finding(verdict, evidence, cause, infrastructure=bool(cause and _is_infrastructure(cause)))
+
+    def _against_base(self, job: Job, cause: Cause | None) -> tuple[Verdict, str, Job | None]:
+        if self._snapshot.pull.merge_base is None:
+            return Verdict.UNCLASSIFIED, "the merge base is unknown", None
+        base = sorted(self._trunk.on_base(job.family), key=lambda other: other.name != job.name)
+        if running := [other for other in base if not other.finished]:
+            return Verdict.UNCLASSIFIED, "still running on the merge base", running[0]
+        if failed := [other for other in base if other.failed]:
+            legible = all(any(found.specific for found in other.causes) for other in failed)
+            if cause and cause.specific and legible:
+                return Verdict.NEW, "the merge base fails differently", failed[0]
+            return (
+                Verdict.UNCLASSIFIED,
+                "the merge base fails too, but the logs cannot be compared",
+                failed[0],
+            )
+        if passed := [other for other in base if other.succeeded]:
+            return Verdict.NEW, "passes on the merge base", passed[0]
+        return Verdict.UNCLASSIFIED, "did not run on the merge base", None
+
+    def _lacks_secret(self, job: Job, findings: list[Finding]) -> bool:
+        unexcused = [finding for finding in findings if finding.verdict.blocks]
+        if not self._snapshot.pull.from_fork or not unexcused or job.event == "push":
+            return False
+        if any(fnmatchcase(job.full_name, glob) for glob in self._snapshot.needs_secrets):
+            return True
+        return unexcused[0].cause is not None and unexcused[0].cause.kind == "secret"
+
+
+def _outside_jobs(job: Job) -> Finding | None:
+    """Failures that have no log to compare, and that nothing but an issue excuses."""
+    if job.source in (Source.CHECK, Source.STATUS):
+        evidence = Evidence(f"reported by {job.workflow or 'another system'}", job.html_url)
+        return Finding(Verdict.NEW, evidence, next(iter(job.causes), None))
+    if job.source is Source.RUN or job.conclusion == "startup_failure":
+        return Finding(
+            Verdict.NEW, Evidence("the workflow failed to start or to create its jobs", job.html_url)
+        )
+    if not job.failed:
+        return Finding(Verdict.UNCLASSIFIED, Evidence(f"ended as “{job.conclusion}”", job.html_url))
+    return None
+
+
+def _infrastructure(job: Job) -> Finding | None:
+    """The machine failed before any of the job's own steps did."""
+    if job.source is not Source.JOB or job.conclusion != "failure":
+        return None
+    if job.failed_step is None and job.explanation is None:
+        said = "the runner was lost before any step failed" if job.runner else "never got a runner"
+    elif job.explanation is None or not job.explanation.complete or not job.causes:
+        return None
+    elif job.failed_step is None and all(cause.kind == "runner" for cause in job.causes):
+        said = "the runner was lost before any step failed"
+    elif job.failed_step == _RUNNER_SETUP and all(map(_is_infrastructure, job.causes)):
+        said = "the runner could not be set up"
+    else:
+        return None
+    return Finding(Verdict.FLAKY, Evidence(said, job.html_url), infrastructure=True)
+
+
+def _is_infrastructure(cause: Cause) -> bool:
+    return cause.kind in INFRASTRUCTURE_KINDS
