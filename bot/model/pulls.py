@@ -94,3 +94,32 @@ class Pull:
     mergeable: bool | None = None
     """None until GitHub has computed it, and in listings."""
     mergeable_state: str = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class IssueChange:
+    kind: str
+    """As GitHub names it: labeled, unlabeled, closed, merged, referenced, head_ref_force_pushed..."""
+    actor: str
+    at: datetime
+    label: str | None = None
+    commit: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedFiles:
+    paths: tuple[str, ...]
+    """A renamed file counts under both names."""
+    complete: bool
+    """False when GitHub's listing stops short, so that any other path may have changed too."""
+
+
+@dataclass(frozen=True, slots=True)
+class CommitSummary:
+    sha: str
+    message: str
+    parents: tuple[str, ...]
+    committed_at: datetime
+    html_url: str
+    author: str | None = None
+    """The account that the commit's e-mail address belongs to. Anyone can write any address."""

@@ -1,0 +1,94 @@
+"""Runs a thread's commands once each, in the order they were written."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import structlog
+
+from bot.commands.context import CommandContext
+from bot.commands.dispatch import Dispatcher
+from bot.commands.scanning import command_lines
+from bot.comments import replies
+from bot.github.errors import GitHubError
+from bot.model.errors import Refusal, TryLater
+from bot.model.pulls import Comment
+from bot.model.utterances import Utterance
+from bot.store.commands import CommandRecord, Outcome, RecordedCommand
+from bot.tasks.context import Context
+
+log = structlog.get_logger()
+
+COMMANDS_PER_COMMENT = 20
+# As long as GitHub keeps deliveries. A command older than this would come as a surprise.
+_CATCH_UP = timedelta(days=3)
+
+
+def lines_for_the_bot(ctx: Context, said: Utterance | Comment) -> list[str]:
+    config = ctx.config.commands
+    if not config.enabled or (said.by_bot and said.author.lower() not in config.trusted_bots):
+        return []
+    return command_lines(said.body, config.mentions)
+
+
+def catch_up_from(ctx: Context) -> datetime:
+    return max(ctx.watched.since, ctx.now() - _CATCH_UP)
+
+
+def may_catch_up(ctx: Context, comment: Comment) -> bool:
+    """Only what is unedited: anyone with write access can put words into another's comment."""
+    return comment.created_at == comment.updated_at and comment.created_at >= catch_up_from(ctx)
+
+
+def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> None:
+    record = CommandRecord(ctx.db, ctx.repo)
+    for utterance in [*_earlier(ctx, latest), latest]:
+        recorded = record.of(utterance.key)
+        if not recorded and (lines := lines_for_the_bot(ctx, utterance)):
+            recorded = record.add(utterance, lines[: COMMANDS_PER_COMMENT + 1], claimed_by=latest.key)
+        ours = [one for one in recorded if utterance is latest or one.claimed_by == latest.key]
+        pending = [one for one in ours if one.outcome == "pending"]
+        if pending:
+            # A deleted comment or a locked thread takes no reaction; the command still counts.
+            with suppress(GitHubError):
+                ctx.github.issues.acknowledge(utterance)
+        for one in pending:
+            outcome, reason = _obey(CommandContext(ctx, utterance, one.position), dispatcher, record, one)
+            record.finish(utterance, one.position, outcome, reason)
+
+
+def _earlier(ctx: Context, latest: Utterance) -> Iterator[Utterance]:
+    """Comments before `latest`, whose webhooks may be late or lost."""
+    for comment in ctx.github.issues.comments(latest.thread.number):
+        before = (
+            comment.id < latest.id if latest.review_node is None else comment.created_at < latest.written_at
+        )
+        if before and may_catch_up(ctx, comment):
+            yield Utterance.of_comment(latest.thread, comment)
+
+
+def _obey(
+    ctx: CommandContext, dispatcher: Dispatcher, record: CommandRecord, command: RecordedCommand
+) -> tuple[Outcome, str | None]:
+    limit = ctx.config.commands.per_user_per_hour
+    written = ctx.utterance.written_at
+    if record.count_finished(ctx.user, since=written - timedelta(hours=1)) >= limit:
+        # One reply an hour, or the refusals would spend the budget that the limit protects.
+        reason = f"you have given {limit} commands within an hour, so further ones are ignored for now."
+        ctx.reply(ctx.number, f"limit:{ctx.user}:{written:%Y%m%d%H}", replies.addressed(ctx.user, reason))
+        return "refused", reason
+    try:
+        if command.position >= COMMANDS_PER_COMMENT:
+            raise Refusal(f"I ran only the first {COMMANDS_PER_COMMENT} commands of that comment.")
+        dispatcher.run(ctx, command.line)
+    except Refusal as refusal:
+        ctx.say(str(refusal))
+        return "refused", str(refusal)
+    except TryLater:
+        raise
+    except Exception as error:
+        log.exception("command_failed", line=command.line)
+        reason = str(error) if isinstance(error, GitHubError) else replies.describe_fault(error)
+        ctx.say(replies.command_failed(command.line, reason))
+        return "failed", reason
+    return "done", None

@@ -1,0 +1,83 @@
+"""Takes one line to its command, and is the one place that checks who may run it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from bot.commands import help
+from bot.commands.context import CommandContext
+from bot.commands.grammar import Command, UsageError
+from bot.commands.label import spell
+from bot.commands.scanning import Quoted, words
+from bot.comments import replies
+from bot.comments.text import code
+from bot.model.errors import Refusal
+from bot.model.spelling import nearest
+
+_HELP_FLAGS = ("-h", "--help")
+_LINE_LIMIT = 2000
+
+
+class Dispatcher:
+    def __init__(self, commands: Iterable[Command[Any]]) -> None:
+        self.commands = tuple(commands)
+        self._by_name = {name: one for one in self.commands for name in (one.name, *one.aliases)}
+
+    def run(self, ctx: CommandContext, line: str) -> None:
+        if len(line) > _LINE_LIMIT:
+            raise Refusal(f"a command can have at most {_LINE_LIMIT:,} characters.")
+        first, *rest = words(line)
+        name = first.lower().rstrip(".!?")
+        if name in ("help", *_HELP_FLAGS):
+            self._help(ctx, rest[0].lower() if rest else None)
+        elif name not in self._by_name:
+            raise Refusal(replies.unknown_command(ctx.bot_name, first, self._guess(ctx, [first, *rest])))
+        elif any(word in _HELP_FLAGS and not isinstance(word, Quoted) for word in rest):
+            self._help(ctx, name)
+        else:
+            _run(ctx, self._by_name[name], rest)
+
+    def _help(self, ctx: CommandContext, topic: str | None) -> None:
+        roles = ctx.config.commands.roles
+        if topic in self._by_name:
+            ctx.say(help.details(ctx.bot_name, self._by_name[topic], roles))
+        else:
+            ctx.say(help.overview(ctx.bot_name, (one for one in self.commands if _is_on(ctx, one)), roles))
+
+    def _guess(self, ctx: CommandContext, typed: Sequence[str]) -> str | None:
+        """The line that was probably meant."""
+        names = [name for name, one in self._by_name.items() if _is_on(ctx, one)] + ["help"]
+        if len(typed) > 1 and (joined := f"{typed[0]}-{typed[1]}".lower()) in names:
+            return _retype([joined, *typed[2:]])
+        spelled = spell(typed[:20], ctx.github.issues.repository_labels())
+        as_labels = _retype(["label", *map(Quoted, spelled.labels)]) if spelled.labels else None
+        if as_labels and not spelled.unclear:
+            return as_labels
+        if similar := nearest(typed[0], names, cutoff=75):
+            return _retype([*similar, *typed[1:]])
+        if any(":" in word or "/" in word for word in typed[:3]):
+            return _retype(["label", *typed])
+        return None
+
+
+def _run(ctx: CommandContext, command: Command[Any], typed: Sequence[str]) -> None:
+    name = code(command.name)
+    if not _is_on(ctx, command):
+        raise Refusal(f"{name} is turned off in this repository.")
+    if not (ctx.utterance.thread.is_pull or command.on_issues):
+        raise Refusal(f"{name} works on pull requests, not on issues.")
+    ctx.require(help.required_role(command, ctx.config.commands.roles), name)
+    try:
+        args = command.parse(typed)
+        for flag, role in command.guarded_arguments(args):
+            ctx.require(role, code(f"{command.name} {flag}"))
+        command.run(ctx, args)
+    except UsageError as error:
+        raise Refusal(replies.misused(str(error), ctx.bot_name, command.usage, command.example)) from None
+
+
+def _is_on(ctx: CommandContext, command: Command[Any]) -> bool:
+    return command.name not in ctx.config.commands.disabled and command.enabled(ctx)
+
+
+def _retype(typed: Sequence[str]) -> str:
+    return " ".join(f'"{word}"' if isinstance(word, Quoted) else word for word in typed)

@@ -1,0 +1,78 @@
+"""Finds the lines of a comment that address the bot, and splits them into words."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from bot.comments.text import code
+from bot.model.errors import Refusal
+
+# Only the rules that decide what is code or quotation, so `_` and `*` in a label stay as typed.
+_MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "link", "image", "autolink", "entity", "escape"])
+# Some mail programs append the earlier message without quoting it.
+_FORWARDED = re.compile(r"^(?:-{2,} ?(?:Original|Forwarded) Message|_{10,}\s{0,9}\nFrom: )", re.I | re.M)
+_QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre)\b", re.I)
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+_WORD = re.compile(
+    r"""
+      ["\u201c\u201d\u201e](?P<double>(?:\\"|[^"\u201c\u201d])*+)["\u201c\u201d]
+    | ['\u2018\u2019](?P<single>.*?)['\u2018\u2019](?![^\s,])
+    | `(?P<ticks>[^`]*)`
+    | (?P<bare>[^\s"'\u201c\u201d\u201e\u2018\u2019][^\s"\u201c\u201d\u201e]*)
+    | (?P<unclosed>\S)
+    """,
+    re.VERBOSE,
+)
+
+
+class Quoted(str):
+    """Text that was typed in quotes, and so is one whole."""
+
+
+def command_lines(body: str, mentions: Sequence[str]) -> list[str]:
+    """What follows the mention on each line that starts with one, outside code, quotations and lists."""
+    if "@" not in body:
+        return []
+    addressed = re.compile(rf"\s*@(?:{'|'.join(map(re.escape, mentions))})[:,]?\s+(\S.*)", re.I)
+    own_words = _FORWARDED.split(body.replace("\r\n", "\n"), maxsplit=1)[0]
+    matches = map(addressed.fullmatch, _plain_lines(own_words))
+    return [line for match in matches if match and (line := _INVISIBLE.sub("", match[1]).strip())]
+
+
+def words(line: str) -> list[str]:
+    found: list[str] = []
+    for match in _WORD.finditer(line):
+        if match["unclosed"]:
+            raise Refusal(f"a quote in {code(line, 100)} is never closed.")
+        if match["bare"]:
+            # Phones turn two hyphens into a dash.
+            found.append(re.sub("^[\u2013\u2014](?=[a-z])", "--", match["bare"]))
+        else:
+            found.append(Quoted(match[match.lastgroup or 0].replace('\\"', '"')))
+    return found
+
+
+def _plain_lines(body: str) -> Iterator[str]:
+    quoting = 0
+    for block in _MARKDOWN.parse(body):
+        line = ""
+        for token in block.children or [block]:
+            if token.type in ("html_block", "html_inline"):
+                for closing in _QUOTING_TAG.findall(token.content):
+                    quoting = max(0, quoting + (-1 if closing else 1))
+            if block.type != "inline" or block.level != 1:
+                continue
+            if token.type in ("softbreak", "hardbreak"):
+                yield line
+                line = ""
+            else:
+                line += "`" if quoting else _source(token)
+        yield line
+
+
+def _source(token: Token) -> str:
+    if token.type == "code_inline":
+        return f"`{token.content}`"
+    return "" if token.content.startswith("<!--") else token.content.replace("\n", " ")

@@ -1,0 +1,7 @@
+"""Backend checks."""
+
+from bot.config.reading import Feature
+
+
+class BackendsConfig(Feature):
+    """Backend checks."""

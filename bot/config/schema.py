@@ -1,0 +1,36 @@
+"""`.github/lamplighter.yml`."""
+
+from bot.config.backends import BackendsConfig
+from bot.config.commands import CommandsConfig, LabelsConfig
+from bot.config.lifecycle import AutolabelConfig, CiflowConfig, RequirementsConfig, SubscriptionsConfig
+from bot.config.merging import LintConfig, MergeConfig, RebaseConfig, RevertConfig, ViableStrictConfig
+from bot.config.reading import ConfigFile, Strict, read_yaml
+from bot.config.releases import ReleaseConfig
+from bot.config.triage import StatusConfig, TriageConfig
+
+
+class Config(Strict):
+    """Lamplighter's configuration for one repository. Every key is optional."""
+
+    commands: CommandsConfig = CommandsConfig()
+    labels: LabelsConfig = LabelsConfig()
+    status: StatusConfig = StatusConfig()
+    triage: TriageConfig = TriageConfig()
+    backends: BackendsConfig = BackendsConfig()
+    release: ReleaseConfig = ReleaseConfig()
+    ciflow: CiflowConfig = CiflowConfig()
+    autolabel: AutolabelConfig = AutolabelConfig()
+    subscriptions: SubscriptionsConfig = SubscriptionsConfig()
+    requirements: RequirementsConfig = RequirementsConfig()
+    merge: MergeConfig = MergeConfig()
+    rebase: RebaseConfig = RebaseConfig()
+    revert: RevertConfig = RevertConfig()
+    viable_strict: ViableStrictConfig = ViableStrictConfig()
+    lint: LintConfig = LintConfig()
+
+
+def parse_config(text: str, source: str) -> Config:
+    return read_yaml(Config, text, source, empty={})
+
+
+CONFIG = ConfigFile(".github/lamplighter.yml", parse_config)

@@ -1,0 +1,1 @@
+"""GitHub's API and webhooks, as the bot's own values. The only importer of PyGithub."""

@@ -1,0 +1,125 @@
+"""Requests for one repository: authenticated, conditional, paginated, and withheld in shadow mode."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from requests.utils import parse_header_links
+
+from bot.github.cache import ReplyCache
+from bot.github.credentials import Credentials
+from bot.github.errors import GitHubError, NotFound
+from bot.github.transport import Reply, Transport
+from bot.model.errors import TryLater
+from bot.model.work import Priority
+
+Withhold = Callable[[str, str, str], None]
+"""Told the repository, the action and the content of a write that must not happen."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """What all of a process's requests share."""
+
+    transport: Transport
+    credentials: Credentials
+    withhold: Withhold | None = None
+    cache: ReplyCache = field(default_factory=ReplyCache)
+
+
+def segment(name: str, *, slashes: bool = False) -> str:
+    """`name` as part of a path, where it cannot lead to another resource."""
+    parts = name.split("/") if slashes else [name]
+    if any(part in ("", ".", "..") for part in parts):
+        raise NotFound(404, "not a valid name", "a request")
+    return "/".join(quote(part, safe="", errors="replace") for part in parts)
+
+
+class Api:
+    """A path that does not start with `/` is relative to the repository."""
+
+    def __init__(self, connection: Connection, repo: str, priority: Priority = Priority.COMMAND) -> None:
+        self.connection = connection
+        self.repo = repo
+        self.priority = priority
+
+    def get(self, path: str, /, **query: Any) -> Any:
+        return self._read(self._absolute(path), query).json()
+
+    def find(self, path: str, /, **query: Any) -> Any:
+        """Like `get`, but None for what does not exist."""
+        try:
+            return self.get(path, **query)
+        except NotFound as error:
+            if type(error) is not NotFound:
+                raise  # Having lost access does not show that anything is absent.
+            return None
+
+    def pages(self, path: str, /, key: str | None = None, **query: Any) -> Iterator[Any]:
+        """Every item of a listing, fetched as far as it is read. `key` names the list within an object."""
+        reply = self._read(self._absolute(path), {"per_page": 100, **query})
+        while True:
+            items = reply.json()[key] if key else reply.json()
+            yield from items
+            links = parse_header_links(reply.headers.get("link", ""))
+            following = next((link["url"] for link in links if link.get("rel") == "next"), None)
+            if following is None:
+                return
+            reply = self._read(following, {})
+
+    def location(self, path: str) -> str:
+        """Where a log or an artifact redirects to. That address must not get the token."""
+        reply = self._send("GET", self._absolute(path))
+        if "location" not in reply.headers:
+            raise GitHubError(reply.status, "expected a redirect", f"GET {path}")
+        return reply.headers["location"]
+
+    def write(self, method: str, path: str, body: Any = None, *, stand_in: Any = None) -> Any:
+        """GitHub's answer. In shadow mode nothing is sent, and the answer is `stand_in`."""
+        if self.connection.withhold:
+            content = "" if body is None else json.dumps(body, indent=1, ensure_ascii=False)
+            self.connection.withhold(self.repo, f"{method} {path}", content)
+            return stand_in
+        return self._send(method, self._absolute(path), body=body).json()
+
+    def mutate(self, query: str, **variables: Any) -> None:
+        """A GraphQL mutation, for the little that REST cannot do."""
+        answer = self.write(
+            "POST", self.connection.transport.graphql_url, {"query": query, "variables": variables}
+        )
+        for error in (answer or {}).get("errors", []):
+            if error.get("type") == "RATE_LIMITED":
+                raise TryLater("GitHub's rate limit is used up", after=60)
+            raise GitHubError(422, error.get("message", "no reason given"), "POST /graphql")
+
+    def _absolute(self, path: str) -> str:
+        if path.startswith(("/", "http://", "https://")):
+            return path
+        return f"/repos/{self.repo}/{path}".rstrip("/")
+
+    def _read(self, path: str, query: Mapping[str, Any]) -> Reply:
+        key = json.dumps([self.repo, path, query], sort_keys=True)
+        cached = self.connection.cache.get(key)
+        headers = {"If-None-Match": cached.headers["etag"]} if cached else {}
+        reply = self._send("GET", path, query=query, headers=headers)
+        if cached and reply.status == 304:
+            return cached
+        if "etag" in reply.headers and not _is_full_last_page(reply):
+            self.connection.cache.put(key, reply)
+        return reply
+
+    def _send(self, method: str, path: str, **request: Any) -> Reply:
+        transport, credentials = self.connection.transport, self.connection.credentials
+        reply = transport.send(method, path, credentials.token(self.repo), **request)
+        if reply.status == 401 and credentials.renew(self.repo):
+            reply = transport.send(method, path, credentials.token(self.repo), **request)
+        return transport.check(reply, f"{method} {path}")
+
+
+def _is_full_last_page(reply: Reply) -> bool:
+    """Such a page keeps its ETag when a next one appears, so a cached copy would hide that one."""
+    if not reply.text.startswith("[") or 'rel="next"' in reply.headers.get("link", ""):
+        return False
+    return len(reply.json()) >= 100

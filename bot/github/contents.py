@@ -1,0 +1,61 @@
+"""A repository's files, commits and refs."""
+
+import base64
+from itertools import islice
+
+from bot.config.reading import SIZE_LIMIT
+from bot.github.api import Api, segment
+from bot.github.errors import GitHubError
+from bot.github.payloads import parse_commit
+from bot.model.errors import InputError
+from bot.model.pulls import CommitSummary
+
+
+class Contents:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def file(self, path: str, ref: str) -> bytes | None:
+        """A configuration file. None if there is none."""
+        data = self._api.find(f"contents/{segment(path, slashes=True)}", ref=ref)
+        if data is None:
+            return None
+        if not isinstance(data, dict) or data["type"] != "file":
+            raise InputError(f"{path}:1: not a file")
+        # GitHub leaves out the content of a large file, which must not pass for an empty one.
+        if data["size"] > SIZE_LIMIT:
+            raise InputError(f"{path}:1: larger than the limit of {SIZE_LIMIT // 1024} KiB")
+        return base64.b64decode(data["content"])
+
+    def commits(self, ref: str, limit: int, path: str | None = None) -> list[CommitSummary]:
+        """History from `ref`, newest first; with `path`, only the commits that changed it."""
+        return [parse_commit(data) for data in islice(self._api.pages("commits", sha=ref, path=path), limit)]
+
+    def merge_base(self, base: str, head: str) -> str | None:
+        span = f"{segment(base, slashes=True)}...{segment(head, slashes=True)}"
+        comparison = self._api.find(f"compare/{span}", per_page=1)
+        return comparison["merge_base_commit"]["sha"] if comparison else None
+
+    def ref(self, name: str) -> str | None:
+        """What `heads/NAME` or `tags/NAME` points at. None if it does not exist."""
+        data = self._api.find(f"git/ref/{segment(name, slashes=True)}")
+        return data["object"]["sha"] if data else None
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        """Every ref that starts with `prefix`, such as `tags/ciflow`, named without `refs/`."""
+        found = self._api.get(f"git/matching-refs/{segment(prefix, slashes=True)}")
+        return {data["ref"].removeprefix("refs/"): data["object"]["sha"] for data in found}
+
+    def create_ref(self, name: str, sha: str) -> None:
+        self._api.write("POST", "git/refs", {"ref": f"refs/{name}", "sha": sha})
+
+    def move_ref(self, name: str, sha: str, *, force: bool = False) -> None:
+        """Without `force`, GitHub allows only a fast-forward."""
+        self._api.write("PATCH", f"git/refs/{segment(name, slashes=True)}", {"sha": sha, "force": force})
+
+    def delete_ref(self, name: str) -> None:
+        try:
+            self._api.write("DELETE", f"git/refs/{segment(name, slashes=True)}")
+        except GitHubError:
+            if self.ref(name) is not None:
+                raise

@@ -1,0 +1,52 @@
+"""Webhook payloads as typed events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from bot.github.payloads import Json, login, parse_comment, parse_issue, parse_pull, parse_review
+from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent, ReviewEvent
+
+E = TypeVar("E")
+
+
+@dataclass(frozen=True)
+class EventKind(Generic[E]):
+    name: str
+    """The value of `X-GitHub-Event`."""
+    parse: Callable[[Json], E]
+
+
+def _pull_event(data: Json) -> PullEvent:
+    return PullEvent(
+        data["action"], parse_pull(data["pull_request"]), login(data.get("sender")), _label(data)
+    )
+
+
+def _issue_event(data: Json) -> IssueEvent:
+    return IssueEvent(data["action"], parse_issue(data["issue"]), login(data.get("sender")), _label(data))
+
+
+def _comment_event(data: Json) -> CommentEvent:
+    return CommentEvent(data["action"], parse_issue(data["issue"]), parse_comment(data["comment"]))
+
+
+def _review_event(data: Json) -> ReviewEvent:
+    return ReviewEvent(data["action"], parse_pull(data["pull_request"]), parse_review(data["review"]))
+
+
+def _push_event(data: Json) -> PushEvent:
+    return PushEvent(
+        data["ref"], data["before"], data["after"], bool(data.get("deleted")), login(data.get("sender"))
+    )
+
+
+def _label(data: Json) -> str | None:
+    return (data.get("label") or {}).get("name")
+
+
+PULL_REQUEST = EventKind("pull_request", _pull_event)
+ISSUES = EventKind("issues", _issue_event)
+ISSUE_COMMENT = EventKind("issue_comment", _comment_event)
+REVIEW = EventKind("pull_request_review", _review_event)
+PUSH = EventKind("push", _push_event)

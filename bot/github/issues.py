@@ -1,0 +1,99 @@
+"""Issues, and the comments and labels that pull requests share with them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from bot.github.api import Api, segment
+from bot.github.errors import NotFound
+from bot.github.payloads import login, moment, parse_comment, parse_issue, timestamp
+from bot.model.pulls import Comment, Issue, IssueChange
+from bot.model.utterances import Utterance
+
+_REACT = """mutation($subject: ID!) {
+  addReaction(input: {subjectId: $subject, content: EYES}) { reaction { content } }
+}"""
+
+
+class Issues:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def get(self, number: int) -> Issue:
+        return parse_issue(self._api.get(f"issues/{number}"))
+
+    def labelled(self, label: str, state: str = "open") -> list[Issue]:
+        """Issues only, newest first. `state` is open, closed or all."""
+        found = map(parse_issue, self._api.pages("issues", labels=label, state=state))
+        return [issue for issue in found if not issue.is_pull]
+
+    def create(self, title: str, body: str, labels: Sequence[str] = ()) -> Issue | None:
+        """None in shadow mode."""
+        created = self._api.write("POST", "issues", {"title": title, "body": body, "labels": list(labels)})
+        return parse_issue(created) if created else None
+
+    def update(self, number: int, **fields: Any) -> None:
+        self._api.write("PATCH", f"issues/{number}", fields)
+
+    def history(self, number: int) -> list[IssueChange]:
+        """Labelling, closing and the like, oldest first."""
+        return [
+            IssueChange(
+                kind=event["event"],
+                actor=login(event.get("actor")),
+                at=moment(event["created_at"]),
+                label=(event.get("label") or {}).get("name"),
+                commit=event.get("commit_id"),
+            )
+            for event in self._api.pages(f"issues/{number}/events")
+        ]
+
+    def comments(self, number: int) -> list[Comment]:
+        return [parse_comment(data) for data in self._api.pages(f"issues/{number}/comments")]
+
+    def comments_since(self, since: datetime) -> Iterator[tuple[int, Comment]]:
+        """The whole repository's comments, each with its issue's number."""
+        for data in self._api.pages("issues/comments", since=timestamp(since)):
+            yield int(data["issue_url"].rpartition("/")[2]), parse_comment(data)
+
+    def own_comment(self, number: int, marker: str) -> Comment | None:
+        """The bot's comment that starts with `marker`. Anyone can type a marker, so the author counts too."""
+        me = self._api.connection.credentials.login
+        return next((c for c in self.comments(number) if c.author == me and c.body.startswith(marker)), None)
+
+    def add_comment(self, number: int, body: str) -> Comment | None:
+        """None in shadow mode. Not safe to repeat; `put_comment` is."""
+        created = self._api.write("POST", f"issues/{number}/comments", {"body": body})
+        return parse_comment(created) if created else None
+
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        self._api.write("PATCH", f"issues/comments/{comment_id}", {"body": body})
+
+    def put_comment(self, number: int, marker: str, body: str) -> Comment | None:
+        """Makes the bot's comment with this marker say `body`, writing only if it does not yet."""
+        marked = f"{marker}\n{body}"
+        existing = self.own_comment(number, marker)
+        if existing is None:
+            return self.add_comment(number, marked)
+        if existing.body.strip() != marked.strip():
+            self.edit_comment(existing.id, marked)
+        return existing
+
+    def acknowledge(self, utterance: Utterance) -> None:
+        if utterance.review_node is None:
+            self._api.write("POST", f"issues/comments/{utterance.id}/reactions", {"content": "eyes"})
+        else:
+            self._api.mutate(_REACT, subject=utterance.review_node)
+
+    def repository_labels(self) -> list[str]:
+        return [label["name"] for label in self._api.pages("labels")]
+
+    def add_labels(self, number: int, labels: Sequence[str]) -> None:
+        """GitHub creates a label it does not know, so pass only names that it gave."""
+        if labels:
+            self._api.write("POST", f"issues/{number}/labels", {"labels": list(labels)})
+
+    def remove_label(self, number: int, label: str) -> None:
+        with suppress(NotFound):
+            self._api.write("DELETE", f"issues/{number}/labels/{segment(label)}")

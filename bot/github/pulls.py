@@ -1,0 +1,42 @@
+"""Pull requests."""
+
+from bot.github.api import Api, segment
+from bot.github.payloads import parse_commit, parse_pull, parse_review
+from bot.model.pulls import ChangedFiles, CommitSummary, Pull, Review
+
+_FILE_CAP = 3000
+
+
+class Pulls:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def get(self, number: int) -> Pull:
+        return parse_pull(self._api.get(f"pulls/{number}"))
+
+    def where(self, state: str = "open", *, base: str | None = None, branch: str | None = None) -> list[Pull]:
+        """`state` is open, closed or all. `branch` is a head branch in this repository."""
+        head = branch and f"{self._api.repo.partition('/')[0]}:{branch}"
+        return [parse_pull(data) for data in self._api.pages("pulls", state=state, base=base, head=head)]
+
+    def with_commit(self, sha: str) -> list[Pull]:
+        return [parse_pull(data) for data in self._api.pages(f"commits/{segment(sha)}/pulls")]
+
+    def files(self, number: int) -> ChangedFiles:
+        files = list(self._api.pages(f"pulls/{number}/files"))
+        names = (file.get(key) for file in files for key in ("filename", "previous_filename"))
+        return ChangedFiles(tuple(filter(None, names)), complete=len(files) < _FILE_CAP)
+
+    def commits(self, number: int) -> list[CommitSummary]:
+        """Oldest first. GitHub lists at most 250."""
+        return [parse_commit(data) for data in self._api.pages(f"pulls/{number}/commits")]
+
+    def reviews(self, number: int) -> list[Review]:
+        return [parse_review(data) for data in self._api.pages(f"pulls/{number}/reviews")]
+
+    def create(self, title: str, body: str, *, branch: str, base: str) -> Pull | None:
+        """None in shadow mode."""
+        created = self._api.write(
+            "POST", "pulls", {"title": title, "body": body, "head": branch, "base": base}
+        )
+        return parse_pull(created) if created else None

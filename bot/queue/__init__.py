@@ -1,0 +1,33 @@
+"""The work queue's interface."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from bot.model.work import QueuedWork, Retry, Work
+
+Execute = Callable[[Work], Retry | None]
+
+
+class Queue(Protocol):
+    """Durable work, run at least once: by priority, oldest first, one at a time for each lock."""
+
+    def add(self, work: Work, delay: float = 0) -> None:
+        """Joins the open transaction, if there is one.
+
+        Equal work that is still waiting collapses into one, due at the earlier time. Work that is already
+        running does not count, so an enqueue during a run causes one more run.
+        """
+
+    def start(self, execute: Execute, workers: int) -> None:
+        """Runs work in the background until `stop`."""
+
+    def stop(self) -> None:
+        """Waits for running work. The rest stays queued."""
+
+    def run_due(self, execute: Execute) -> int:
+        """Runs work in this thread until none is due, and returns how much ran."""
+
+    def backlog(self, limit: int) -> list[QueuedWork]:
+        """Running and waiting work, the soonest due first."""
+
+    def size(self) -> int: ...

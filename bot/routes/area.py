@@ -1,0 +1,32 @@
+"""The shape of one feature area's tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from bot.commands.grammar import Command
+from bot.config.reading import ConfigFile
+from bot.github.events import EventKind
+from bot.tasks.context import Context
+from bot.tasks.task import Task
+
+E = TypeVar("E")
+
+
+@dataclass(frozen=True)
+class On(Generic[E]):
+    """A handler for a kind of event. It stores and enqueues, quickly, and is safe to run twice."""
+
+    kind: EventKind[E]
+    handle: Callable[[Context, E], None]
+
+
+@dataclass(frozen=True)
+class Area:
+    events: tuple[On[Any], ...] = ()
+    commands: tuple[Command[Any], ...] = ()
+    tasks: tuple[Task[Any], ...] = ()
+    sweeps: tuple[Task[[]], ...] = ()
+    """Run periodically and on installation, after the index of open pull requests is brought up to date."""
+    files: tuple[ConfigFile[Any], ...] = ()
+    """Checked by `check-config`, and on pull requests that change them."""

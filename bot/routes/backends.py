@@ -1,0 +1,5 @@
+"""Routes for backends."""
+
+from bot.routes.area import Area
+
+AREA = Area()

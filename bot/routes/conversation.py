@@ -1,0 +1,56 @@
+"""From comments and reviews to commands."""
+
+from bot.commands.conversation import catch_up_from, lines_for_the_bot, may_catch_up, obey_in_order
+from bot.commands.dispatch import Dispatcher
+from bot.github.events import ISSUE_COMMENT, REVIEW
+from bot.model.events import CommentEvent, ReviewEvent
+from bot.model.utterances import Thread, Utterance, comment_key
+from bot.model.work import Priority
+from bot.routes.area import Area, On
+from bot.routes.features import COMMANDS
+from bot.store.commands import CommandRecord
+from bot.tasks.context import Context
+from bot.tasks.task import task
+
+_DISPATCHER = Dispatcher(COMMANDS)
+
+
+@task(lock="commands/{number}", priority=Priority.COMMAND)
+def obey(ctx: Context, *, number: int, utterance: Utterance) -> None:
+    obey_in_order(ctx, _DISPATCHER, utterance)
+
+
+def hear_comment(ctx: Context, event: CommentEvent) -> None:
+    if event.action == "created":
+        _hear(ctx, Utterance.of_comment(Thread.of(event.issue), event.comment))
+
+
+def hear_review(ctx: Context, event: ReviewEvent) -> None:
+    if event.action == "submitted":
+        _hear(ctx, Utterance.of_review(event.pull, event.review))
+
+
+@task(lock="sweep/commands", priority=Priority.SWEEP)
+def find_missed_commands(ctx: Context) -> None:
+    record = CommandRecord(ctx.db, ctx.repo)
+    # A day's boundary keeps the request the same between sweeps, so it can be conditional.
+    since = catch_up_from(ctx).replace(hour=0, minute=0, second=0)
+    for number, comment in ctx.github.issues.comments_since(since):
+        if (
+            may_catch_up(ctx, comment)
+            and lines_for_the_bot(ctx, comment)
+            and not record.of(comment_key(comment.id))
+        ):
+            _hear(ctx, Utterance.of_comment(Thread.of(ctx.github.issues.get(number)), comment))
+
+
+def _hear(ctx: Context, utterance: Utterance) -> None:
+    if lines_for_the_bot(ctx, utterance):
+        ctx.enqueue(obey.work(ctx.repo, number=utterance.thread.number, utterance=utterance))
+
+
+AREA = Area(
+    events=(On(ISSUE_COMMENT, hear_comment), On(REVIEW, hear_review)),
+    tasks=(obey,),
+    sweeps=(find_missed_commands,),
+)

@@ -1,0 +1,100 @@
+"""From a webhook, or the clock, to work."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from bot.github.payloads import Json
+from bot.model.errors import InputError
+from bot.model.events import Delivery
+from bot.model.work import Priority, Work
+from bot.routes import conversation
+from bot.routes.area import On
+from bot.routes.features import FEATURES
+from bot.store.deliveries import Deliveries
+from bot.tasks.context import Context
+from bot.tasks.task import by_name, task
+from bot.tasks.tracking import sync_open_pulls
+
+_AREAS = (*FEATURES, conversation.AREA)
+_SWEEPS = tuple(one for area in _AREAS for one in area.sweeps)
+_TASKS = tuple(one for area in _AREAS for one in area.tasks)
+_ROUTES = tuple(route for area in _AREAS for route in area.events)
+
+EVENTS: dict[str, list[On[Any]]] = {
+    name: [route for route in _ROUTES if route.kind.name == name] for name in {r.kind.name for r in _ROUTES}
+}
+
+# What people do goes before what CI does; a push may change the configuration that a command obeys.
+_URGENT = {"issue_comment", "pull_request_review", "pull_request", "push"}
+_ABOUT_ACCESS = {"installation", "installation_repositories", "ping", "public", "repository"}
+_REPO_NAME = re.compile(r"[\w-][\w.-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
+
+
+@task()
+def handle_delivery(ctx: Context, *, delivery_id: str) -> None:
+    delivery = Deliveries(ctx.db).get(delivery_id)
+    payload = json.loads(delivery.body)
+    told, known = payload["repository"], ctx.repository
+    if any(
+        told.get(fact, getattr(known, fact)) != getattr(known, fact) for fact in ("private", "default_branch")
+    ):
+        ctx.refresh_repository()
+    for route in EVENTS.get(delivery.event, ()):
+        route.handle(ctx, route.kind.parse(payload))
+
+
+@task(lock="sweep", priority=Priority.SWEEP)
+def sweep(ctx: Context) -> None:
+    """Enqueues what webhooks would have, so that a lost one heals."""
+    ctx.refresh_repository()
+    sync_open_pulls(ctx)
+    for one in _SWEEPS:
+        ctx.enqueue(one.work(ctx.repo))
+
+
+TASKS = by_name([handle_delivery, sweep, *_SWEEPS, *_TASKS])
+
+
+def work_for(delivery: Delivery) -> list[Work]:
+    """The work that a delivery calls for. Raises `InputError` if its body is not such an event."""
+    payload = _decode(delivery.body)
+    try:
+        if delivery.event in _ABOUT_ACCESS:
+            work = [sweep.work(name) for name in _repositories_named(payload)]
+        elif delivery.event in EVENTS:
+            EVENTS[delivery.event][0].kind.parse(payload)
+            priority = Priority.COMMAND if delivery.event in _URGENT else Priority.REFRESH
+            handling = handle_delivery.work(_name(payload["repository"]), delivery_id=delivery.id)
+            work = [replace(handling, priority=priority)]
+        else:
+            work = []
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"the body is not a valid {delivery.event} event: {detail[:200]}") from None
+    return [replace(one, delivery=delivery.id) for one in work]
+
+
+def _decode(body: bytes) -> Json:
+    try:
+        payload = json.loads(body)
+    except (ValueError, RecursionError):
+        raise InputError("the body is not JSON") from None
+    if not isinstance(payload, dict):
+        raise InputError("the body is not a JSON object")
+    return payload
+
+
+def _repositories_named(payload: Json) -> list[str]:
+    """Also those that were taken away: their sweep finds that out, and stops further ones."""
+    lists = (payload.get(key) or [] for key in ("repositories", "repositories_added", "repositories_removed"))
+    named = [*(one for listed in lists for one in listed), payload.get("repository")]
+    return [_name(one) for one in named if one]
+
+
+def _name(repository: Json) -> str:
+    name = repository["full_name"]
+    if not _REPO_NAME.fullmatch(name):
+        raise ValueError("the repository's name is not OWNER/NAME")
+    return str(name)

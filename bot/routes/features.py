@@ -1,0 +1,22 @@
+"""Every feature area, in the order its handlers run."""
+
+from bot.commands.label import label, unlabel
+from bot.config.probot import PROBOT
+from bot.config.schema import CONFIG
+from bot.github.events import PULL_REQUEST, PUSH
+from bot.routes import backends, lifecycle, merging, releases, triage
+from bot.routes.area import Area, On
+from bot.tasks.runner import report
+from bot.tasks.tracking import outdate_config, remember_pull
+
+_BASICS = Area(
+    events=(On(PULL_REQUEST, remember_pull), On(PUSH, outdate_config)),
+    commands=(label, unlabel),
+    tasks=(report,),
+    files=(CONFIG, PROBOT),
+)
+
+FEATURES = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA)
+
+COMMANDS = tuple(command for area in FEATURES for command in area.commands)
+CONFIG_FILES = tuple(file for area in FEATURES for file in area.files)

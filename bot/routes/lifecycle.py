@@ -1,0 +1,5 @@
+"""Routes for lifecycle."""
+
+from bot.routes.area import Area
+
+AREA = Area()

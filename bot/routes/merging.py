@@ -1,0 +1,5 @@
+"""Routes for merging."""
+
+from bot.routes.area import Area
+
+AREA = Area()

@@ -1,0 +1,5 @@
+"""Routes for releases."""
+
+from bot.routes.area import Area
+
+AREA = Area()

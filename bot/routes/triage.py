@@ -1,0 +1,5 @@
+"""Routes for triage."""
+
+from bot.routes.area import Area
+
+AREA = Area()

@@ -1,0 +1,1 @@
+"""What the bot remembers: SQLAlchemy tables, one module an area, and their Alembic migrations."""

@@ -1,0 +1,87 @@
+"""Who commanded what, and how it ended. This record is also what makes a command run once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Column, Index, Integer, Table, Text, func, select, update
+
+from bot.model.utterances import Utterance
+from bot.store.columns import Moment, Words, metadata
+from bot.store.database import Database
+
+Outcome = Literal["pending", "done", "refused", "failed"]
+
+commands = Table(
+    "commands",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("line", Words, nullable=False),
+    Column("html_url", Text, nullable=False),
+    Column("written_at", Moment, nullable=False, index=True),
+    Column("claimed_by", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Words),
+    Index(None, "repo", "author", "written_at"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedCommand:
+    position: int
+    line: str
+    claimed_by: str
+    """The comment whose task runs this: its own, or a later one whose webhook came first."""
+    outcome: Outcome
+
+
+class CommandRecord:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def of(self, key: str) -> list[RecordedCommand]:
+        query = select(commands).where(commands.c.repo == self._repo, commands.c.source == key)
+        with self._db.read() as connection:
+            rows = connection.execute(query.order_by(commands.c.position))
+            return [RecordedCommand(row.position, row.line, row.claimed_by, row.outcome) for row in rows]
+
+    def add(self, utterance: Utterance, lines: Sequence[str], claimed_by: str) -> list[RecordedCommand]:
+        shared = {
+            "repo": self._repo,
+            "source": utterance.key,
+            "number": utterance.thread.number,
+            "author": utterance.author,
+            "html_url": utterance.html_url,
+            "written_at": utterance.written_at,
+            "claimed_by": claimed_by,
+            "outcome": "pending",
+        }
+        rows = [{**shared, "position": position, "line": line} for position, line in enumerate(lines)]
+        with self._db.write() as connection:
+            connection.execute(self._db.insert(commands).on_conflict_do_nothing(), rows)
+            return self.of(utterance.key)
+
+    def finish(
+        self, utterance: Utterance, position: int, outcome: Outcome, reason: str | None = None
+    ) -> None:
+        statement = update(commands).where(
+            commands.c.repo == self._repo, commands.c.source == utterance.key, commands.c.position == position
+        )
+        with self._db.write() as connection:
+            connection.execute(statement.values(outcome=outcome, reason=reason))
+
+    def count_finished(self, author: str, since: datetime) -> int:
+        query = select(func.count()).where(
+            commands.c.repo == self._repo,
+            commands.c.author == author,
+            commands.c.written_at >= since,
+            commands.c.outcome != "pending",
+        )
+        with self._db.read() as connection:
+            return connection.execute(query).scalar_one()

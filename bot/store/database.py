@@ -1,0 +1,113 @@
+"""Connections and transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from bot.model.errors import InputError
+
+
+class _Transaction(threading.local):
+    connection: Connection | None = None
+    on_commit: list[Callable[[], object]]
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(_parse(url))
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite has one writer and makes the others poll; a lock hands over at once.
+        self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._current = _Transaction()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction. Reads, writes and enqueues within it join it. Never call GitHub inside one."""
+        if self._current.connection is not None:
+            yield self._current.connection
+            return
+        with self._writer, self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._current.connection, self._current.on_commit = connection, []
+            try:
+                yield connection
+            finally:
+                self._current.connection = None
+        for callback in self._current.on_commit:
+            callback()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        if self._current.connection is not None:
+            yield self._current.connection
+            return
+        with self.engine.connect() as connection:
+            yield connection
+
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        """Calls `callback` once the open transaction has committed."""
+        self._current.on_commit.append(callback)
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that offers `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def upsert(self, table: Table, **row: Any) -> None:
+        """Inserts `row`, or sets its columns on the row with the same primary key."""
+        keys = [column.name for column in table.primary_key]
+        changes = {name: value for name, value in row.items() if name not in keys}
+        statement = self.insert(table).values(row).on_conflict_do_update(index_elements=keys, set_=changes)
+        with self.write() as connection:
+            connection.execute(statement)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _parse(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise InputError(
+            "the database URL is malformed; use sqlite:///FILE or postgresql://HOST/NAME"
+        ) from None
+    backend = parsed.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InputError(f"{backend} databases are not supported; use SQLite or PostgreSQL")
+    if parsed.database in (None, "", ":memory:"):
+        raise InputError("the SQLite URL names no file, so deliveries would not survive a restart")
+    return parsed
+
+
+def _create_engine(url: URL) -> Engine:
+    if url.get_backend_name() != "sqlite":
+        try:
+            return create_engine(url, pool_pre_ping=True, pool_size=10, max_overflow=20, hide_parameters=True)
+        except ImportError:
+            raise InputError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]'") from None
+    folder = Path(str(url.database)).parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise InputError(f"cannot create the database's directory {folder}: {error.strerror}") from None
+    engine = create_engine(
+        url, pool_size=16, max_overflow=-1, hide_parameters=True, connect_args={"timeout": 30}
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `write` begins transactions itself.
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")  # An acknowledged delivery must survive a power cut.

@@ -1,0 +1,59 @@
+"""Pull requests as last seen. A fork's runs name no pull request, so they are found here by head commit."""
+
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, Boolean, Column, ColumnElement, Index, Integer, Table, Text, select
+
+from bot.model.pulls import Pull
+from bot.store.columns import Moment, metadata
+from bot.store.database import Database
+
+pulls = Table(
+    "pulls",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("head_sha", Text, nullable=False),
+    Column("is_open", Boolean, nullable=False),
+    Column("updated_at", Moment, nullable=False),
+    Column("pull", JSON, nullable=False),
+    Index(None, "repo", "head_sha"),
+    Index(None, "repo", "is_open"),
+)
+
+_PULL = TypeAdapter(Pull)
+
+
+class PullIndex:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def save(self, pull: Pull) -> None:
+        """Keeps `pull`, unless a later state of it is already stored."""
+        state = {
+            "head_sha": pull.head_sha,
+            "is_open": pull.is_open,
+            "updated_at": pull.updated_at,
+            "pull": _PULL.dump_python(pull, mode="json"),
+        }
+        insert = self._db.insert(pulls).values(repo=self._repo, number=pull.number, **state)
+        with self._db.write() as connection:
+            connection.execute(
+                insert.on_conflict_do_update(
+                    index_elements=["repo", "number"], set_=state, where=pulls.c.updated_at <= pull.updated_at
+                )
+            )
+
+    def get(self, number: int) -> Pull | None:
+        return next(iter(self._where(pulls.c.number == number)), None)
+
+    def with_head(self, sha: str) -> list[Pull]:
+        return self._where(pulls.c.head_sha == sha)
+
+    def open(self) -> list[Pull]:
+        return self._where(pulls.c.is_open)
+
+    def _where(self, condition: ColumnElement[bool]) -> list[Pull]:
+        query = select(pulls.c.pull).where(pulls.c.repo == self._repo, condition).order_by(pulls.c.number)
+        with self._db.read() as connection:
+            return [_PULL.validate_python(stored) for stored in connection.scalars(query)]

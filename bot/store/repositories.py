@@ -1,0 +1,103 @@
+"""The repositories that the bot serves, and their configuration files."""
+
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
+
+from sqlalchemy import Boolean, Column, Integer, Table, Text, select, update
+
+from bot.model.pulls import Repository
+from bot.store.columns import Moment, Words, metadata
+from bot.store.database import Database
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("default_branch", Text, nullable=False),
+    Column("private", Boolean, nullable=False),
+    Column("html_url", Text, nullable=False),
+    Column("clone_url", Text, nullable=False),
+    Column("active", Boolean, nullable=False),
+    Column("watched_since", Moment, nullable=False),
+    Column("config_generation", Integer, nullable=False),
+)
+
+config_files = Table(
+    "config_files",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("generation", Integer, nullable=False),
+    Column("last_good", Words, nullable=False),
+    Column("error", Words),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Watched:
+    repository: Repository
+    active: bool
+    """False while the bot has no access to it."""
+    since: datetime
+    """Comments older than this were meant for whoever served the repository before."""
+    config_generation: int
+    """Grows whenever the default branch may have moved, which outdates the stored files."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    generation: int
+    last_good: str
+    error: str | None
+
+
+class Repositories:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, name: str) -> Watched | None:
+        with self._db.read() as connection:
+            row = connection.execute(select(repositories).where(repositories.c.name == name)).first()
+        if row is None:
+            return None
+        repository = Repository(**{field.name: getattr(row, field.name) for field in fields(Repository)})
+        return Watched(repository, row.active, row.watched_since, row.config_generation)
+
+    def active_names(self) -> list[str]:
+        query = select(repositories.c.name).where(repositories.c.active).order_by(repositories.c.name)
+        with self._db.read() as connection:
+            return list(connection.scalars(query))
+
+    def watch(self, repository: Repository, now: datetime) -> Watched:
+        with self._db.write():
+            known = self.get(repository.name)
+            since = known.since if known and known.active else now
+            generation = known.config_generation + 1 if known else 0
+            self._db.upsert(
+                repositories,
+                **asdict(repository),
+                active=True,
+                watched_since=since,
+                config_generation=generation,
+            )
+        return Watched(repository, True, since, generation)
+
+    def deactivate(self, name: str) -> None:
+        with self._db.write() as connection:
+            connection.execute(update(repositories).where(repositories.c.name == name).values(active=False))
+
+    def file(self, repo: str, path: str) -> StoredFile | None:
+        query = select(config_files).where(config_files.c.repo == repo, config_files.c.path == path)
+        with self._db.read() as connection:
+            row = connection.execute(query).first()
+        return StoredFile(row.generation, row.last_good, row.error) if row else None
+
+    def save_file(self, repo: str, path: str, file: StoredFile) -> None:
+        self._db.upsert(config_files, repo=repo, path=path, **asdict(file))
+
+    def config_errors(self, repo: str) -> list[str]:
+        query = select(config_files.c.error).where(
+            config_files.c.repo == repo, config_files.c.error.is_not(None)
+        )
+        with self._db.read() as connection:
+            return list(connection.scalars(query.order_by(config_files.c.path)))

@@ -1,0 +1,103 @@
+"""What a task has at hand."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from bot.comments.text import COMMENT_LIMIT, marker, shorten
+from bot.config.reading import ConfigFile
+from bot.config.schema import CONFIG, Config
+from bot.git.mirror import Mirror, Mirrors
+from bot.github.api import Api, Connection
+from bot.github.client import GitHub
+from bot.model.clock import Clock
+from bot.model.commits import Person
+from bot.model.pulls import Pull, Repository
+from bot.model.work import Work
+from bot.queue import Queue
+from bot.settings import Settings
+from bot.store.database import Database
+from bot.store.pulls import PullIndex
+from bot.store.repositories import Repositories, Watched
+from bot.tasks.configuration import load_file
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a process has one of."""
+
+    settings: Settings
+    clock: Clock
+    db: Database
+    queue: Queue
+    github: Connection
+    mirrors: Mirrors
+
+
+class Context:
+    """One run of one piece of work, in one repository."""
+
+    def __init__(self, services: Services, work: Work) -> None:
+        self.services = services
+        self.settings = services.settings
+        self.db = services.db
+        self.work = work
+        self.repo = work.repo
+        self.github = GitHub(Api(services.github, work.repo, work.priority))
+        self.known_pulls = PullIndex(services.db, work.repo)
+
+    def now(self) -> datetime:
+        return self.services.clock()
+
+    @cached_property
+    def watched(self) -> Watched:
+        known = Repositories(self.db).get(self.repo)
+        return known if known and known.active else self.refresh_repository()
+
+    @property
+    def repository(self) -> Repository:
+        return self.watched.repository
+
+    def refresh_repository(self) -> Watched:
+        """Reads the repository's facts from GitHub again, and its configuration when next needed."""
+        # GitHub answers for a renamed repository under its old name too.
+        repository = replace(self.github.repository(), name=self.repo)
+        self.watched = Repositories(self.db).watch(repository, self.now())
+        vars(self).pop("config", None)
+        return self.watched
+
+    @cached_property
+    def config(self) -> Config:
+        return self.file(CONFIG)
+
+    def file(self, file: ConfigFile[T]) -> T:
+        """The default branch's `file`; while that is broken, its last good version."""
+        return load_file(file, self.watched, self.github, Repositories(self.db))
+
+    def pull(self, number: int) -> Pull:
+        """The pull request as GitHub has it now. `known_pulls` answers without a request."""
+        pull = self.github.pulls.get(number)
+        if pull != self.known_pulls.get(number):
+            self.known_pulls.save(pull)
+        return pull
+
+    def enqueue(self, work: Work, delay: float = 0) -> None:
+        self.services.queue.add(replace(work, delivery=self.work.delivery), delay)
+
+    def reply(self, number: int, key: str, body: str) -> None:
+        """Says `body` on an issue or pull request, in the one comment that `key` names."""
+        self.github.issues.put_comment(number, marker(key), shorten(body, COMMENT_LIMIT - 1000))
+
+    @property
+    def committer(self) -> Person:
+        """The bot, as commits name it."""
+        host = urlsplit(self.repository.html_url).hostname
+        return Person(self.github.login, f"{self.github.login}@users.noreply.{host}")
+
+    def mirror(self) -> AbstractContextManager[Mirror]:
+        return self.services.mirrors.open(self.repo, self.repository.clone_url, self.github.token)

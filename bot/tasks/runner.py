@@ -1,0 +1,76 @@
+"""Runs one piece of work, and decides what becomes of it when it does not finish."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import structlog
+
+from bot.comments import replies
+from bot.github.errors import GitHubError, NotInstalled
+from bot.model.errors import Refusal, TryLater
+from bot.model.work import Priority, Retry, Work
+from bot.store.failures import Failures
+from bot.store.repositories import Repositories
+from bot.tasks.context import Context, Services
+from bot.tasks.task import Task, task
+
+log = structlog.get_logger()
+
+# Seconds to wait after each failure. An outage gets about two hours; a fault of ours, two more tries.
+_PASSING_FAULT_WAITS = (2, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 1800, 1800)
+_OWN_FAULT_WAITS = (2, 10)
+
+
+@task(priority=Priority.COMMAND)
+def report(ctx: Context, *, thread: int, key: str, body: str) -> None:
+    """A reply as work of its own, so that it is retried. It has no `number`: its failure is not reported."""
+    ctx.reply(thread, key, body)
+
+
+class Runner:
+    def __init__(self, services: Services, tasks: Mapping[str, Task[Any]]) -> None:
+        self._services = services
+        self._tasks = tasks
+
+    def __call__(self, work: Work) -> Retry | None:
+        ctx = Context(self._services, work)
+        with structlog.contextvars.bound_contextvars(task=work.task, repo=work.repo, delivery=work.delivery):
+            try:
+                self._tasks[work.task].perform(ctx, work.args)
+            except Refusal as refusal:
+                self._refuse(ctx, refusal)
+            except TryLater as fault:
+                log.warning("work_postponed", reason=str(fault), failures=work.failures)
+                if fault.after is not None:
+                    return Retry(work, fault.after)
+                return self._retry(ctx, str(fault), _PASSING_FAULT_WAITS)
+            except NotInstalled as error:
+                Repositories(ctx.db).deactivate(work.repo)
+                Failures(ctx.db).add(work, str(error), ctx.now())
+            except GitHubError as error:
+                return self._retry(ctx, str(error), _OWN_FAULT_WAITS)
+            except Exception as error:
+                log.exception("work_crashed")
+                return self._retry(ctx, replies.describe_fault(error), _OWN_FAULT_WAITS)
+        return None
+
+    def _refuse(self, ctx: Context, refusal: Refusal) -> None:
+        if ctx.work.number is None:
+            Failures(ctx.db).add(ctx.work, str(refusal), ctx.now())
+        else:
+            key = f"refusal:{ctx.work.id}"
+            ctx.enqueue(report.work(ctx.repo, thread=ctx.work.number, key=key, body=str(refusal)))
+
+    def _retry(self, ctx: Context, reason: str, waits: tuple[int, ...]) -> Retry | None:
+        work = ctx.work
+        if work.failures < len(waits):
+            return Retry(replace(work, failures=work.failures + 1), waits[work.failures])
+        log.error("work_gave_up", reason=reason)
+        with ctx.db.write():
+            Failures(ctx.db).add(work, reason, ctx.now())
+            if work.number is not None:
+                # One comment for each kind of work, or every sweep would add another.
+                key, body = f"gave-up:{work.fingerprint}", replies.gave_up(work.task, reason)
+                ctx.enqueue(report.work(ctx.repo, thread=work.number, key=key, body=body))
+        return None

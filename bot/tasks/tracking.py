@@ -1,0 +1,29 @@
+"""Keeps what is stored of pull requests and configuration in step with GitHub."""
+
+from bot.model.events import PullEvent, PushEvent
+from bot.tasks.context import Context
+
+
+def remember_pull(ctx: Context, event: PullEvent) -> None:
+    known = ctx.known_pulls.get(event.pull.number)
+    if known and known.updated_at == event.pull.updated_at and known != event.pull:
+        # Times have whole seconds and webhooks no order, so only GitHub knows which state is the later.
+        ctx.pull(event.pull.number)
+    else:
+        ctx.known_pulls.save(event.pull)
+
+
+def sync_open_pulls(ctx: Context) -> None:
+    still_open = {pull.number: pull for pull in ctx.github.pulls.where("open")}
+    known = {pull.number: pull for pull in ctx.known_pulls.open()}
+    with ctx.db.write():
+        for number, pull in still_open.items():
+            if known.get(number) != pull:
+                ctx.known_pulls.save(pull)
+    for number in known.keys() - still_open.keys():
+        ctx.pull(number)
+
+
+def outdate_config(ctx: Context, event: PushEvent) -> None:
+    if event.branch == ctx.repository.default_branch:
+        ctx.refresh_repository()

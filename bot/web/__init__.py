@@ -1,0 +1,1 @@
+"""The HTTP side: the webhook, health, metrics and the dashboard."""

@@ -1,0 +1,79 @@
+"""`POST /webhook`."""
+
+import hashlib
+import hmac
+import re
+from urllib.parse import parse_qs
+
+import structlog
+from fastapi import APIRouter, HTTPException, Request, Response
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import ClientDisconnect
+
+from bot.model.errors import InputError
+from bot.model.events import Delivery
+from bot.routes.deliveries import work_for
+from bot.tasks.context import Services
+from bot.web.intake import Intake
+
+log = structlog.get_logger()
+
+# GitHub's own cap is "25 MB"; this is the larger reading of it.
+BODY_LIMIT = 25 * 1024 * 1024
+_HEADER_VALUE = re.compile(r"[!-~]{1,200}")
+
+
+def webhook_router(services: Services) -> APIRouter:
+    secret = services.settings.require_webhook_secret()
+    intake = Intake(services)
+
+    async def receive(request: Request) -> Response:
+        body = await _read_capped(request)
+        expected = f"sha256={hmac.digest(secret, body, hashlib.sha256).hex()}".encode()
+        if not hmac.compare_digest(expected, request.headers.get("x-hub-signature-256", "").encode()):
+            raise HTTPException(401, "the X-Hub-Signature-256 header is missing or wrong")
+        delivery = Delivery(
+            _header(request, "X-GitHub-Delivery"), _header(request, "X-GitHub-Event"), _payload(request, body)
+        )
+        try:
+            await intake.accept(delivery, work_for(delivery))
+        except InputError as error:
+            raise HTTPException(400, str(error)) from None
+        except SQLAlchemyError:
+            log.exception("delivery_not_stored", delivery=delivery.id)
+            raise HTTPException(503, "the delivery could not be stored; send it again") from None
+        return Response(status_code=202)
+
+    router = APIRouter()
+    router.add_route("/webhook", receive, methods=["POST"], include_in_schema=False)
+    return router
+
+
+async def _read_capped(request: Request) -> bytes:
+    declared = request.headers.get("content-length", "")
+    too_large = HTTPException(413, "the body is larger than 25 MB")
+    if declared.isdecimal() and int(declared) > BODY_LIMIT:
+        raise too_large
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > BODY_LIMIT:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "the body was cut short") from None
+    return bytes(body)
+
+
+def _header(request: Request, name: str) -> str:
+    value = request.headers.get(name, "")
+    if not _HEADER_VALUE.fullmatch(value):
+        raise HTTPException(400, f"the {name} header is missing or malformed")
+    return value
+
+
+def _payload(request: Request, body: bytes) -> bytes:
+    if request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+        # curl sends JSON under this type unless told otherwise.
+        return parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode() or body
+    return body
