@@ -59,6 +59,13 @@ class GitRepository:
         )
         return None if found.code else found.out.strip()
 
+    def named(self, revision: str) -> Commit:
+        """The commit that someone typed. A clone's `origin/NAME` will do for `NAME`, as in `git switch`."""
+        sha = self.resolve(revision) or self.resolve(f"refs/remotes/origin/{revision}")
+        if sha is None:
+            raise InputError(f"{revision!r} names no commit in {self.git_dir}")
+        return self.commit(sha)
+
     def refs(self, pattern: str) -> dict[str, str]:
         """Full names to commit ids, for a prefix such as `refs/tags` or a glob."""
         listed = self.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "--", pattern)
@@ -101,6 +108,12 @@ class GitRepository:
         """The paths that differ between two commits or trees. A rename gives both of its names."""
         listed = self.run("diff-tree", "-r", "-z", "--name-only", "--end-of-options", before, after, "--")
         return listed.out.split("\0")[:-1]
+
+    def renames(self, before: str, after: str) -> dict[str, str]:
+        """Old paths to new ones, between two commits or trees."""
+        options = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=R")
+        fields = self.run("diff-tree", *options, "--end-of-options", before, after, "--").out.split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def read(self, revision: str, path: str) -> str | None:
         """A file's text in a commit or tree, if it is there."""

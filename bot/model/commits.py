@@ -1,6 +1,7 @@
 """Commits, and what becomes of applying one."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +33,41 @@ class Applied:
     tree: str
     clean: bool
     conflicts: tuple[str, ...] = ()
+
+
+Patch = frozenset[tuple[str, str]]
+"""Each added or removed line with its file, without positions or context."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What becomes of one commit of a pick."""
+
+    commit: Commit
+    status: Literal["clean", "already_present", "conflict", "not_tried"]
+    tree: str | None = None
+    """The tree after a clean step."""
+
+
+@dataclass(frozen=True, slots=True)
+class Preflight:
+    """What picking some commits onto a branch would do. There is one step for each commit."""
+
+    onto: Commit
+    steps: tuple[Step, ...]
+    conflicts: tuple[str, ...] = ()
+    at_risk: tuple[Commit, ...] = ()
+    """The branch's own commits in the conflicting files: what taking trunk's side could overwrite."""
+    prerequisites: tuple[Commit, ...] = ()
+    """Oldest first. Empty unless picking these and then the commits was tried and is clean."""
+
+    @property
+    def status(self) -> Literal["clean", "already_present", "conflict"]:
+        if any(step.status == "conflict" for step in self.steps):
+            return "conflict"
+        return "already_present" if self.tree == self.onto.tree else "clean"
+
+    @property
+    def tree(self) -> str:
+        """The tree after the last clean step."""
+        return next((step.tree for step in reversed(self.steps) if step.tree), self.onto.tree)

@@ -1,0 +1,94 @@
+"""`lamplighter pick`: the cherry-pick preflight, on a local repository."""
+
+import json
+from pathlib import Path
+
+import click
+
+from bot.git.picking import preflight
+from bot.git.prerequisites import SEARCH_SECONDS
+from bot.git.process import GitError
+from bot.git.repository import GitRepository
+from bot.model.commits import Commit, Preflight
+from bot.model.errors import InputError
+
+
+@click.command("pick")
+@click.argument("commit")
+@click.option("--onto", required=True, metavar="REF", help="The branch or commit to pick onto.")
+@click.option(
+    "--repo",
+    "directory",
+    type=click.Path(path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="A clone, bare or not. Default: the current directory.",
+)
+@click.option(
+    "--search-seconds",
+    type=click.IntRange(min=0),
+    default=int(SEARCH_SECONDS),
+    show_default=True,
+    help="How long to look for prerequisites after a conflict.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(commit: str, onto: str, directory: Path, search_seconds: int, as_json: bool) -> int:
+    """Try a cherry-pick, and find what a conflict needs first.
+
+    It moves no ref and touches no working tree. Exits 0 if COMMIT applies or is already there, and 1 on a
+    conflict.
+
+    Example: lamplighter pick 4f2a9c1 --onto release/1.0
+    """
+    repository = GitRepository.discover(directory)
+    try:
+        result = preflight(repository, [repository.named(commit)], repository.named(onto), search_seconds)
+    except GitError as error:
+        raise InputError(f"git could not try the pick: {error}") from error
+    click.echo(json.dumps(_as_json(result)) if as_json else _for_a_person(result, onto))
+    return int(result.status == "conflict")
+
+
+def _as_json(result: Preflight) -> dict[str, object]:
+    if result.status == "clean":
+        return {"status": "clean", "tree": result.tree}
+    if result.status == "already_present":
+        return {"status": "already_present"}
+    return {
+        "status": "conflict",
+        "conflicts": result.conflicts,
+        "prerequisites": [commit.sha for commit in result.prerequisites],
+        "at_risk": [commit.sha for commit in result.at_risk],
+    }
+
+
+def _for_a_person(result: Preflight, onto: str) -> str:
+    commit = result.steps[0].commit
+    if result.status == "clean":
+        return f"{_line(commit)}\napplies cleanly to {onto}, giving tree {result.tree}."
+    if result.status == "already_present":
+        return f"{_line(commit)}\nis already on {onto}."
+    lines = [_line(commit), f"conflicts with {onto} in:", *(f"  {printable(p)}" for p in result.conflicts)]
+    if result.at_risk:
+        lines += [
+            "",
+            f"Commits on {onto} that changed these files:",
+            *(f"  {_line(c)}" for c in result.at_risk),
+        ]
+    if not result.prerequisites:
+        return "\n".join(
+            [*lines, "", "No earlier commits were found that make it clean. Resolve it by hand."]
+        )
+    chain = [*result.prerequisites, commit]
+    mainline = " -m 1" if any(len(link.parents) > 1 for link in chain) else ""
+    lines += ["", "It is clean after these, in this order:", *(f"  {_line(c)}" for c in result.prerequisites)]
+    return "\n".join([*lines, "", f"  git cherry-pick -x{mainline} {' '.join(c.sha[:12] for c in chain)}"])
+
+
+def _line(commit: Commit) -> str:
+    return f"{commit.sha[:10]} {printable(commit.subject)}"
+
+
+def printable(value: str) -> str:
+    """Keeps a commit's text from driving the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in value)

@@ -1,0 +1,70 @@
+"""Tries a pick, and writes its commits. A conflict is reported, never resolved by taking a side."""
+
+from collections.abc import Sequence
+
+from bot.git.patches import patches
+from bot.git.prerequisites import SEARCH_SECONDS, find_prerequisites
+from bot.git.repository import GitRepository
+from bot.model.commits import Commit, Person, Preflight, Step
+from bot.policy.releases import messages
+from bot.policy.releases.reverts import undone
+
+_MOST_PATHS = 200
+
+
+def preflight(
+    repository: GitRepository, commits: Sequence[Commit], onto: Commit, search_seconds: float = SEARCH_SECONDS
+) -> Preflight:
+    """Applies `commits` in order. On a conflict, looks for prerequisites for up to `search_seconds`."""
+    steps: list[Step] = []
+    tree = onto.tree
+    for index, commit in enumerate(commits):
+        applied = repository.apply(commit, tree)
+        if applied.clean and applied.tree != tree:
+            tree = applied.tree
+            steps.append(Step(commit, "clean", tree))
+        elif applied.clean or _was_taken(repository, commit, onto):
+            steps.append(Step(commit, "already_present"))
+        else:
+            wanted = [step.commit for step in steps if step.status == "clean"] + list(commits[index:])
+            steps += [Step(commit, "conflict"), *(Step(later, "not_tried") for later in commits[index + 1 :])]
+            paths = applied.conflicts[:_MOST_PATHS]
+            at_risk = repository.log(onto.sha, exclude=[commit.sha], paths=paths, merges=False)
+            chain = find_prerequisites(repository, wanted, onto, search_seconds) if search_seconds else ()
+            return Preflight(onto, tuple(steps), applied.conflicts, tuple(at_risk), chain)
+    return Preflight(onto, tuple(steps))
+
+
+def write_commits(repository: GitRepository, clean: Preflight, committer: Person) -> str:
+    """Commits each clean step with its author and message, and returns the new tip."""
+    tip = clean.onto.sha
+    for step in clean.steps:
+        if step.tree:
+            message = messages.with_origin(step.commit.message, step.commit.sha)
+            tip = repository.make_commit(
+                step.tree, [tip], message, author=step.commit.author, committer=committer
+            )
+    return tip
+
+
+def _was_taken(repository: GitRepository, commit: Commit, onto: Commit) -> bool:
+    """Whether the branch has the change, and a conflict only means that its lines were edited since."""
+    own = repository.log(onto.sha, exclude=[commit.sha], merges=False)
+    if repository.is_ancestor(commit.sha, onto.sha):
+        return commit.sha not in undone([commit, *own])
+    reverted = undone(own)
+    standing = [other for other in own if other.sha not in reverted]
+    if any(commit.sha.startswith(sha) for other in standing for sha in messages.picked_from(other.message)):
+        return True
+    if not commit.parents:
+        return False
+    paths = repository.changed_paths(commit.parents[0], commit.sha)[:_MOST_PATHS]
+    nearby = repository.log(onto.sha, exclude=[commit.sha], paths=paths, merges=False)
+    found = patches(repository, [commit, *(other for other in nearby if other.sha not in reverted)])
+    wanted = found.pop(commit.sha, None)
+    return any(
+        # Equal lines could have been changed in another place, so replay the pick where that commit stood.
+        repository.apply(commit, f"{sha}^^{{tree}}").tree == repository.commit(sha).tree
+        for sha, patch in found.items()
+        if patch == wanted
+    )

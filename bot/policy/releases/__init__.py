@@ -1,0 +1,1 @@
+"""Pure rules for releases: versions, commit messages, trackers, audits and notes."""

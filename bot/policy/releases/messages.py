@@ -1,0 +1,75 @@
+"""What commit messages say about where a change came from, and the message of a pick."""
+
+import re
+
+_TRAILER = re.compile(r"[\w-]+: |\(cherry picked from commit |[ \t]+\S")
+_PICKED_FROM = re.compile(r"cherry[- ]picked from(?: commit)?:? ([0-9a-f]{7,64})\b", re.IGNORECASE)
+_REVERTED_COMMIT = re.compile(r"This reverts commit ([0-9a-f]{7,64})\b")
+_REVERTED_PULL = re.compile(r"^Reverts (?:[\w.-]+/[\w.-]+)?#(\d{1,9})\b", re.MULTILINE)
+_REVERTED_TITLE = re.compile(r'(?:\[[^\]]*\] ?)*(?:Revert|Back out) "(.+)"', re.IGNORECASE)
+_OWN_NUMBER = re.compile(r"\(#(\d{1,9})\)$|^Merge pull request #(\d{1,9})\b")
+_RESOLVED = re.compile(
+    r"^Pull[ -]Request(?:[ -]resolved)?: \S+/pull/(\d{1,9})\b", re.MULTILINE | re.IGNORECASE
+)
+_REVIEW_ID = re.compile(r"^(?:Differential Revision: \S*?(D\d+)|Change-Id: (I[0-9a-f]{8,}))", re.MULTILINE)
+_DECORATION = re.compile(r"\(#\d+\)|^(?:\s*\[[^\]]*\])+|\bcherry[- ]?pick(?:ed)?\b", re.IGNORECASE)
+
+
+def with_origin(message: str, sha: str) -> str:
+    """`message` with the "cherry picked from" line, placed so that its trailers stay one last block.
+
+    GitHub credits a co-author only from a last paragraph that holds nothing but trailers.
+    """
+    paragraphs = re.split(r"\n(?:[ \t]*\n)+", message.replace("\r\n", "\n").strip())
+    has_trailers = len(paragraphs) > 1 and all(map(_TRAILER.match, paragraphs[-1].split("\n")))
+    text = message.replace("\r\n", "\n").strip()
+    origin = f"(cherry picked from commit {sha})"
+    if not has_trailers:
+        return f"{text}\n\n{origin}\n"
+    trailers = paragraphs[-1]
+    return f"{text.removesuffix(trailers).rstrip()}\n\n{origin}\n\n{trailers}\n"
+
+
+def picked_from(message: str) -> list[str]:
+    """The commit ids, perhaps abbreviated, that the message names as its originals."""
+    return [sha.lower() for sha in _PICKED_FROM.findall(message)]
+
+
+def pull_number(message: str) -> int | None:
+    """The pull request that landed this commit."""
+    if own := _OWN_NUMBER.search(message.strip().partition("\n")[0].strip()):
+        return int(own[1] or own[2])
+    resolved = _RESOLVED.findall(message)
+    return int(resolved[-1]) if resolved else None
+
+
+def cited_pulls(message: str) -> list[int]:
+    """Pull requests that the message presents as its content, as opposed to ones that it merely mentions."""
+    subject, _, body = message.strip().partition("\n")
+    announces_picks = re.search(r"cherry[- ]?pick|backport", subject, re.IGNORECASE)
+    numbers = re.findall(r"#(\d{1,9})\b" if announces_picks else r"\(#(\d{1,9})\)", subject)
+    numbers += re.findall(r"(?m)^\* .*\(#(\d{1,9})\)\s*$", body)  # GitHub's list of squashed commits.
+    return [int(number) for number in dict.fromkeys(numbers + _RESOLVED.findall(body))]
+
+
+def review_ids(message: str) -> list[str]:
+    """Phabricator's and Gerrit's ids of the change, which survive picks."""
+    return [phabricator or gerrit for phabricator, gerrit in _REVIEW_ID.findall(message)]
+
+
+def plain_title(subject: str) -> str:
+    """A subject without what picking adds to it, for comparing."""
+    return " ".join(re.findall(r"\w+", _DECORATION.sub(" ", subject).casefold()))
+
+
+def reverted_commits(message: str) -> list[str]:
+    return _REVERTED_COMMIT.findall(message)
+
+
+def reverted_pulls(message: str) -> list[int]:
+    return [int(number) for number in _REVERTED_PULL.findall(message)]
+
+
+def reverted_title(subject: str) -> str | None:
+    found = _REVERTED_TITLE.match(subject)
+    return found[1] if found else None

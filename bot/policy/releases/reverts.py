@@ -1,0 +1,45 @@
+"""Which commits of one line of history have been undone."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.model.commits import Commit
+from bot.policy.releases import messages
+
+
+def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
+    """For each revert in `history` (oldest first), the earlier commits of it that the revert undoes."""
+    by_prefix: dict[str, str] = {}
+    by_number: dict[int | None, list[str]] = {}
+    by_title: dict[str, str] = {}
+    targets = {}
+    for commit in history:
+        named = [by_prefix.get(sha[:7], "") for sha in messages.reverted_commits(commit.message)]
+        found = [sha for sha in named if sha and _names(commit, sha)]
+        title = messages.reverted_title(commit.subject)
+        if not found:
+            numbers = messages.reverted_pulls(commit.message) or messages.cited_pulls(title or "")[-1:]
+            found = [sha for number in numbers for sha in by_number.get(number, [])]
+        if not found and title and messages.plain_title(title) in by_title:
+            found = [by_title[messages.plain_title(title)]]
+        if found:
+            targets[commit.sha] = found
+        by_prefix[commit.sha[:7]] = commit.sha
+        by_number.setdefault(messages.pull_number(commit.message), []).append(commit.sha)
+        by_title[messages.plain_title(commit.subject)] = commit.sha
+    return targets
+
+
+def undone(
+    history: Sequence[Commit], targets: Mapping[str, Sequence[str]] | None = None
+) -> dict[str, Commit]:
+    """Each commit that stands reverted, with its revert. A revert that was itself reverted does not count."""
+    targets = revert_targets(history) if targets is None else targets
+    result: dict[str, Commit] = {}
+    for commit in reversed(history):
+        if commit.sha not in result:
+            result |= dict.fromkeys(targets.get(commit.sha, ()), commit)
+    return result
+
+
+def _names(revert: Commit, sha: str) -> bool:
+    return any(sha.startswith(named) for named in messages.reverted_commits(revert.message))
