@@ -48,14 +48,14 @@ def write_commits(repository: GitRepository, clean: Preflight, committer: Person
 
 
 def _was_taken(repository: GitRepository, commit: Commit, onto: Commit) -> bool:
-    """Whether the branch has the change, and a conflict only means that its lines were edited since."""
+    """Whether the branch has the change, and a conflict only means that its lines were edited since.
+
+    A "cherry picked from" line is no proof: a pick that was resolved by hand may have taken only a part.
+    """
     own = repository.log(onto.sha, exclude=[commit.sha], merges=False)
     if repository.is_ancestor(commit.sha, onto.sha):
         return commit.sha not in undone([commit, *own])
     reverted = undone(own)
-    standing = [other for other in own if other.sha not in reverted]
-    if any(commit.sha.startswith(sha) for other in standing for sha in messages.picked_from(other.message)):
-        return True
     if not commit.parents:
         return False
     paths = repository.changed_paths(commit.parents[0], commit.sha)[:_MOST_PATHS]
