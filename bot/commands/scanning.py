@@ -48,7 +48,8 @@ def words(line: str) -> list[str]:
             raise Refusal(f"a quote in {code(line, 100)} is never closed.")
         if match["bare"]:
             # Phones turn two hyphens into a dash.
-            found.append(re.sub("^[\u2013\u2014](?=[a-z])", "--", match["bare"]))
+            word = re.sub("^[\u2013\u2014](?=[a-z])", "--", match["bare"])
+            found.append(word.removesuffix("=") if word.startswith("--") else word)
         else:
             found.append(Quoted(match[match.lastgroup or 0].replace('\\"', '"')))
     return found
@@ -57,6 +58,7 @@ def words(line: str) -> list[str]:
 def _plain_lines(body: str) -> Iterator[str]:
     quoting = 0
     for block in _MARKDOWN.parse(body):
+        outside = quoting
         line = ""
         for token in block.children or [block]:
             if token.type in ("html_block", "html_inline"):
@@ -70,6 +72,8 @@ def _plain_lines(body: str) -> Iterator[str]:
             else:
                 line += "`" if quoting else _source(token)
         yield line
+        if block.type == "inline":
+            quoting = min(quoting, outside)  # A tag opened in a paragraph ends with it.
 
 
 def _source(token: Token) -> str:

@@ -161,6 +161,8 @@ def _compose(text: str) -> Node | None:
 
 def _describe_syntax(error: MarkedYAMLError) -> str:
     problem = " ".join((error.problem or error.context or "not valid YAML").split())[:200]
+    if "another document" in problem:
+        return "expected a single document, but `---` starts another"
     if "'\\t'" in problem:
         return "a tab is used to indent; use spaces"
     return problem

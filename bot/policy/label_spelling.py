@@ -33,14 +33,18 @@ class _Span:
 
 
 def spell_labels(words: Sequence[tuple[str, bool]], existing: Sequence[str]) -> Spelled:
-    """`words` are each a text, and whether it was quoted. A quoted one is never split or joined."""
+    """`words` are each a text, and whether it was quoted. A quoted one is split only at commas."""
     by_key: dict[str, list[str]] = {}
     for label in existing:
         by_key.setdefault(_key(label), []).append(label)
     readings: list[Spelled] = []
     for quoted, run in groupby(words, key=lambda word: word[1]):
         texts = [text for text, _ in run]
-        runs = [[text] for text in texts] if quoted else [re.findall(r",|[^\s,]+", " ".join(texts))]
+        runs = (
+            [_quoted_atoms(text, by_key) for text in texts]
+            if quoted
+            else [re.findall(r",|[^\s,]+", " ".join(texts))]
+        )
         readings += [_spell_run(atoms, by_key, existing) for atoms in runs]
     return Spelled(
         tuple(dict.fromkeys(label for reading in readings for label in reading.labels)),
@@ -51,6 +55,10 @@ def spell_labels(words: Sequence[tuple[str, bool]], existing: Sequence[str]) -> 
 def _key(text: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
     return re.sub(r" ?([:,]) ?", r"\1", folded)
+
+
+def _quoted_atoms(text: str, by_key: dict[str, list[str]]) -> list[str]:
+    return [text] if _key(text) in by_key else re.findall(r",|[^\s,][^,]*", text)
 
 
 def _join(atoms: Sequence[str]) -> str:

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+export PATH := $(abspath $(VENV))/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
+BIN := $(abspath $(VENV))/bin
+
+.PHONY: demo test lint models bench docs tools
+
+demo: $(VENV)/installed  ## Play the story against the simulator, then keep serving its pages
+	$(BIN)/lamplighter demo $(DEMO_FLAGS)
+
+test: $(VENV)/installed tools  ## Run every test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_FLAGS)
+
+lint: $(VENV)/installed  ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/installed  ## Rewrite the generated parts of docs/
+	$(BIN)/python -m scripts.generate_docs
+
+tools:
+	scripts/install-tools.sh
+
+# torch goes first, so that nothing else pulls in another build of it.
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[backends,postgres,dev]'
+	touch $@

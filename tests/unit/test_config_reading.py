@@ -1,0 +1,85 @@
+import codecs
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.config.reading import decode
+from bot.config.schema import Config, parse_config
+from bot.model.errors import InputError
+
+PLAIN = "commands:\n  mentions: [lamp]\n  per_user_per_hour: 5\n"
+
+
+def read(content):
+    return parse_config(decode(content if isinstance(content, bytes) else content.encode(), "f.yml"), "f.yml")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        codecs.BOM_UTF8 + PLAIN.encode(),
+        PLAIN.encode("utf-16"),
+        PLAIN.replace("\n", "\r\n"),
+        f"---\n# Ours\n{PLAIN}labels:\n  # protected: [x]\n",
+        "Commands:\n  MENTIONS: ['@Lamp']\n  per-user-per-hour: '5'",
+        '{\n\t"commands": {"mentions": ["lamp"], "per_user_per_hour": 5}\n}',
+    ],
+)
+def test_files_as_people_save_them_read_the_same(content):
+    assert read(content) == read(PLAIN) != Config()
+
+
+@pytest.mark.parametrize("content", ["", "\n", "# nothing yet\n", "---\n", codecs.BOM_UTF8])
+def test_an_empty_file_means_the_defaults(content):
+    assert read(content) == Config()
+
+
+ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\ncommands:\n  mentoins: [a]", "f.yml:3: commands.mentoins: unknown key; did you mean 'mentions'?"),
+        ("commands:\n  disabled:\n    - label\n    - lable", "f.yml:4: commands.disabled.1: Input should be"),
+        ("commands:\n  per_user_per_hour: 0", "f.yml:2: commands.per_user_per_hour"),
+        ("commands:\n\tenabled: false", "f.yml:2: a tab is used to indent"),
+        ("labels: {}\nlabels: {}", 'f.yml:2: found duplicate key "labels"'),
+        ('{"labels": {},\n"labels": {}}', 'f.yml:2: found duplicate key "labels"'),
+        ("labels: {}\nLabels: {}", "this key is given twice"),
+        ("labels:\n  protected: a", "f.yml:2: labels.protected: expected a list"),
+        ("- a", "f.yml:1: expected keys with values"),
+        ("a: 1\n---\nb: 2", "f.yml:2: expected a single document"),
+        ("a: !!python/object/apply:os.getcwd []", "f.yml:1: could not determine a constructor"),
+        (b"\n# caf\xe9", "f.yml:2: not UTF-8"),
+        pytest.param("[" * 5000, "nested deeper than 20 levels", id="deep"),
+        ("a: &a [*a]", "nested deeper than 20 levels"),
+        pytest.param(ALIAS_BOMB, "more than 50,000 values", id="aliases"),
+        pytest.param("#" * 300_000, "larger than the limit of 256 KiB", id="large"),
+    ],
+)
+def test_an_unusable_file_is_refused_by_line(content, message):
+    with pytest.raises(InputError) as error:
+        read(content)
+    assert message in str(error.value)
+
+
+PIECES = [
+    *Config.model_fields,
+    *":-[]{}&*!|>'\"#%?,\n\t ",
+    ": ",
+    "\n  ",
+    "enabled",
+    "<<",
+    "!!int ",
+    "2026-13-40",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=15).map("".join))
+def test_any_text_is_a_configuration_or_an_error_with_a_line(content):
+    try:
+        assert isinstance(read(content), Config)
+    except InputError as error:
+        assert str(error).split(":")[1].isdigit()
