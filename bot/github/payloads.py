@@ -76,6 +76,7 @@ def parse_pull(data: Json) -> Pull:
         merged=merged,
         # Before the merge this field holds a test merge.
         merge_commit=data.get("merge_commit_sha") if merged else None,
+        closed_at=moment(data["closed_at"]) if data.get("closed_at") else None,
         maintainer_can_modify=bool(data.get("maintainer_can_modify")),
         mergeable=data.get("mergeable"),
         mergeable_state=data.get("mergeable_state") or "unknown",

@@ -90,6 +90,7 @@ class Pull:
     merged: bool
     merge_commit: str | None
     """Set only once merged: the merge commit, the squash, or the last rebased commit."""
+    closed_at: datetime | None = None
     maintainer_can_modify: bool = False
     mergeable: bool | None = None
     """None until GitHub has computed it, and in listings."""

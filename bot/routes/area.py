@@ -1,13 +1,13 @@
 """The shape of one feature area's tables."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from bot.commands.grammar import Command
 from bot.config.reading import ConfigFile
 from bot.github.events import EventKind
-from bot.tasks.context import Context
+from bot.tasks.context import Context, StatusHooks
 from bot.tasks.task import Task
 
 E = TypeVar("E")
@@ -28,5 +28,6 @@ class Area:
     tasks: tuple[Task[Any], ...] = ()
     sweeps: tuple[Task[[]], ...] = ()
     """Run periodically and on installation, after the index of open pull requests is brought up to date."""
+    status: StatusHooks = field(default_factory=StatusHooks)
     files: tuple[ConfigFile[Any], ...] = ()
     """Checked by `check-config`, and on pull requests that change them."""

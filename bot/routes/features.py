@@ -19,4 +19,5 @@ _BASICS = Area(
 FEATURES = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA)
 
 COMMANDS = tuple(command for area in FEATURES for command in area.commands)
+STATUS_HOOKS = tuple(area.status for area in FEATURES)
 CONFIG_FILES = tuple(file for area in FEATURES for file in area.files)

@@ -1,5 +1,6 @@
 """What a task has at hand."""
 
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -15,7 +16,10 @@ from bot.github.api import Api, Connection
 from bot.github.client import GitHub
 from bot.model.clock import Clock
 from bot.model.commits import Person
+from bot.model.notices import Notice
 from bot.model.pulls import Pull, Repository
+from bot.model.snapshots import ExtraJobs
+from bot.model.verdicts import Report
 from bot.model.work import Work
 from bot.queue import Queue
 from bot.settings import Settings
@@ -28,6 +32,17 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class StatusHooks:
+    """How a feature takes part in the status comment. Hooks run on every refresh, so they spare requests."""
+
+    notices: tuple[Callable[["Context", Pull], Iterable[Notice]], ...] = ()
+    extra_jobs: tuple[Callable[["Context", Pull, str | None], ExtraJobs], ...] = ()
+    """Also given the merge base."""
+    on_report: tuple[Callable[["Context", Pull, Report], None], ...] = ()
+    """Called when the report has changed."""
+
+
+@dataclass(frozen=True)
 class Services:
     """What a process has one of."""
 
@@ -37,6 +52,7 @@ class Services:
     queue: Queue
     github: Connection
     mirrors: Mirrors
+    status_hooks: tuple[StatusHooks, ...] = ()
 
 
 class Context:
