@@ -1,0 +1,1 @@
+"""The state as the JSON of GitHub's replies and webhooks."""

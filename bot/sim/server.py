@@ -1,0 +1,138 @@
+"""The simulator's HTTP server."""
+
+import json
+import shutil
+import socket
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import uvicorn
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from bot.sim import site, smart_http
+from bot.sim.rest import gateway
+from bot.sim.rest.routing import Call, Reply
+from bot.sim.state.base import LOCK, ApiError
+from bot.sim.state.github import GitHub
+from bot.sim.state.traffic import LoggedRequest
+
+_ENTERPRISE_PREFIX = "/api/v3"
+
+
+class Simulator(GitHub):
+    """A GitHub that listens on loopback from when it is made until `close()`."""
+
+    def __init__(self, port: int = 0) -> None:
+        self._socket = socket.create_server(("127.0.0.1", port), backlog=512)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._scratch = Path(tempfile.mkdtemp(prefix="github-simulator-"))
+        super().__init__(f"http://127.0.0.1:{self._socket.getsockname()[1]}", self._scratch / "repositories")
+        config = uvicorn.Config(
+            self._serve,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            timeout_keep_alive=3600,
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(
+            target=self._server.run, args=([self._socket],), name="simulator", daemon=True
+        )
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        self._thread.join()
+        self._socket.close()
+        self.discard()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        response = await run_in_threadpool(self._respond, request, await request.body())
+        await response(scope, receive, send)
+
+    def _respond(self, request: Request, body: bytes) -> Response:
+        path = request.scope["path"]
+        api_path = "/graphql" if path == "/api/graphql" else path.removeprefix(_ENTERPRISE_PREFIX)
+        logged = LoggedRequest(
+            request.method, api_path, dict(request.query_params), dict(request.headers), self.now()
+        )
+        call = Call(self, logged)
+        if git := smart_http.PATH.fullmatch(path):
+            call.params, logged.kind = git.groupdict(), "git"
+            reply = self._with_faults(call, partial(smart_http.serve, call, body))
+            if isinstance(reply.body, dict):
+                reply = Reply(
+                    reply.body["message"].encode(),
+                    reply.status,
+                    reply.headers | {"content-type": "text/plain"},
+                )
+        else:
+            with LOCK:
+                reply = self._page(call, body) or self._api(call, body, enterprise=api_path != path)
+        logged.status = reply.status
+        logged.reply = None if isinstance(reply.body, bytes) else reply.body
+        self.requests.append(logged)
+        kind = Response if reply.body is None or isinstance(reply.body, bytes) else JSONResponse
+        return kind(reply.body, reply.status, reply.headers)
+
+    def _page(self, call: Call, body: bytes) -> Reply | None:
+        request = call.request
+        if request.path.startswith("/repos/"):
+            return None
+        for route in site.routes.table:
+            if (params := route.match(request.method, request.path)) is not None:
+                call.params, request.body = params, body.decode(errors="replace")
+                request.kind = "download" if "key" in params else "page"
+                return self._with_faults(call, partial(route.handler, call))
+        return None
+
+    def _api(self, call: Call, body: bytes, *, enterprise: bool) -> Reply:
+        self.api_url = self.url + (_ENTERPRISE_PREFIX if enterprise else "")
+        route = gateway.find_route(call)
+        try:
+            call.request.body = _parsed(body)
+            gateway.authenticate(call)
+            if route is None:
+                raise ApiError(404, "Not Found")
+            reply = self._with_faults(call, partial(gateway.answer, call, route))
+        except ApiError as error:
+            reply = gateway.refusal(error)
+        reply.headers = gateway.limit_headers(call) | reply.headers
+        return reply
+
+    def _with_faults(self, call: Call, handle: Callable[[], object]) -> Reply:
+        with LOCK:
+            fault = self.faults.take(call.request)
+        if fault and not fault.after:
+            return gateway.refusal(fault.error)
+        try:
+            outcome = handle()
+        except ApiError as error:
+            outcome = gateway.refusal(error)
+        if fault:
+            return gateway.refusal(fault.error)
+        return outcome if isinstance(outcome, Reply) else Reply(outcome)
+
+
+def _parsed(body: bytes) -> object:
+    try:
+        return json.loads(body) if body else None
+    except ValueError:
+        raise ApiError(400, "Problems parsing JSON") from None
