@@ -1,0 +1,11 @@
+"""Pull requests that are copies of a change under review elsewhere."""
+
+import re
+
+_REVISION = re.compile(r"^[ \t]*Differential Revision:[ \t]*(?:\[|https?://\S*/)?(D\d+)\b", re.M)
+
+
+def exported_revision(body: str) -> str | None:
+    """The other system's name for the change, such as `D1234`."""
+    match = _REVISION.search(body)
+    return match[1] if match else None
