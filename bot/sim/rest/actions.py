@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from bot.sim.render import ci as render
 from bot.sim.rest.routing import REPO, Call, Reply, Routes, parse_time
 from bot.sim.state.actions import Artifact, Attempt, Job, Run
-from bot.sim.state.base import ApiError, Json, found
+from bot.sim.state.base import ApiError, Json, capped, found
 from bot.sim.state.traffic import Download
 
 routes = Routes("actions")
@@ -75,6 +75,13 @@ def dispatch(call: Call) -> Reply:
     if not call.body.get("return_run_details"):
         return Reply(status=204)
     return Reply({"workflow_run_id": run.id, "run_url": run.url, "html_url": run.html_url})
+
+
+@routes(f"POST {REPO}/dispatches", "contents", role="write")
+def dispatch_event(call: Call) -> Reply:
+    capped(call.text("event_type"), 100, "event_type")
+    call.repository.repository_dispatches.append(call.body)
+    return Reply(status=204)
 
 
 def _created_within(moment: datetime, span: str) -> bool:

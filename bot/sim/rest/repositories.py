@@ -75,7 +75,7 @@ def list_team(call: Call) -> Reply:
 def get_membership(call: Call) -> Json:
     if call.github.users.get(call.params["username"].lower()) not in _team(call):
         raise ApiError(404, "Not Found")
-    return {"state": "active", "role": "member", "url": call.github.api_url + quote(call.request.path)}
+    return {"state": "active", "role": "member", "url": call.url}
 
 
 def _classic_rules(repository: Repository, branch: str) -> Protection | None:
@@ -107,7 +107,7 @@ def get_protection(call: Call) -> Json:
     found(call.repository.branches.get(call.params["branch"]), "Branch not found")
     rules = found(_classic_rules(call.repository, call.params["branch"]), "Branch not protected")
     shown: Json = {
-        "url": call.github.api_url + quote(call.request.path),
+        "url": call.url,
         "allow_force_pushes": {"enabled": False},
     }
     if rules.checks or rules.strict:

@@ -38,6 +38,10 @@ class Call:
     """The App whose JWT signed the request."""
 
     @property
+    def url(self) -> str:
+        return self.github.api_url + quote(self.request.path)
+
+    @property
     def query(self) -> dict[str, str]:
         return self.request.query
 
@@ -101,7 +105,7 @@ class Call:
         return Reply(body, headers={"link": ", ".join(links)} if links else {})
 
     def link(self, relation: str, **query: str) -> str:
-        return f'<{self.github.api_url}{quote(self.request.path)}?{urlencode(self.query | query)}>; rel="{relation}"'
+        return f'<{self.url}?{urlencode(self.query | query)}>; rel="{relation}"'
 
 
 def parse_time(text: str) -> datetime:

@@ -31,6 +31,8 @@ class Pull(Issue):
     head_repository: Repository = field(repr=False)
     branch: str
     base: str
+    head_sha: str = field(init=False)
+    base_sha: str = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,6 +144,7 @@ class Pull(Issue):
         changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
         self.base = base
         self._catch_up()
+        self.record("base_ref_changed", by or self.user)
         self.announce("edited", by or self.user, {"changes": changes})
 
     @atomic
@@ -295,8 +298,8 @@ class Pull(Issue):
             self.repository.close_mentioned(self.body or "", by)
 
     def _catch_up(self) -> None:
-        self.head_sha: str = self.head_repository.refs[f"refs/heads/{self.branch}"]
-        self.base_sha: str = self.repository.refs[f"refs/heads/{self.base}"]
+        self.head_sha = self.head_repository.refs[f"refs/heads/{self.branch}"]
+        self.base_sha = self.repository.refs[f"refs/heads/{self.base}"]
         self.repository.refs.write(f"refs/pull/{self.number}/head", self.head_sha)
 
     def _announce_review(self, action: str, review: Review, by: User) -> None:

@@ -57,6 +57,7 @@ class Repository:
         self.issues: dict[int, Issue] = {}
         self.workflows = Workflows(self)
         self.runs: list[Run] = []
+        self.repository_dispatches: list[Json] = []
         self.checks = Checks(self)
         self._numbers = count(1)
         github.repositories[self.full_name.lower()] = self
