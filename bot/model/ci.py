@@ -54,6 +54,7 @@ class Run:
     head_repo: str | None = None
     title: str = ""
     actor: str | None = None
+    check_suite_id: int | None = None
     pulls: tuple[int, ...] = ()
     """Empty on a fork's runs."""
 
@@ -83,6 +84,7 @@ class Job:
     """What triggered its run, where known."""
     html_url: str | None = None
     runner: str | None = None
+    """The machine that took it; for another system's check, that system."""
     failed_step: str | None = None
     created_at: datetime | None = None
     started_at: datetime | None = None
@@ -117,8 +119,24 @@ class Job:
         return self.finished and self.conclusion in FAILING
 
     @property
+    def seconds(self) -> int:
+        """How long it ran; 0 until it has."""
+        if self.started_at is None or self.completed_at is None:
+            return 0
+        return max(0, int((self.completed_at - self.started_at).total_seconds()))
+
+    @property
     def causes(self) -> tuple[Cause, ...]:
         return self.explanation.causes if self.explanation else ()
+
+
+@dataclass(frozen=True, slots=True)
+class CheckRun:
+    """An entry in a commit's list of check runs, where each job of Actions has one with its own id."""
+
+    check: Job
+    suite_id: int | None
+    by_actions: bool
 
 
 @dataclass(frozen=True, slots=True)

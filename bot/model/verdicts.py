@@ -1,7 +1,8 @@
 """What triage concludes about a pull request."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from bot.model.causes import Cause
@@ -68,6 +69,8 @@ class Finding:
     fixed_by: str | None = None
     """The trunk commit, later than the merge base, since which the cause is gone."""
     infrastructure: bool = False
+    via: str | None = None
+    """The job of the same commit whose excuse this one shares."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,11 +134,38 @@ class Report:
     def incidents(self) -> list[Incident]:
         """The most urgent first, then the largest."""
         groups: defaultdict[object, list[JobVerdict]] = defaultdict(list)
-        for judged in sorted(self.jobs, key=lambda judged: (judged.verdict.rank, judged.job.full_name)):
-            if judged.job.failed and judged.findings:
-                groups[_shared_cause(judged)].append(judged)
+        failed = (judged for judged in self.jobs if judged.job.finished and judged.findings)
+        for judged in sorted(
+            failed, key=lambda j: (j.verdict.rank, bool(j.findings[0].via), j.job.full_name)
+        ):
+            groups[_shared_cause(judged)].append(judged)
         incidents = [Incident(tuple(jobs)) for jobs in groups.values()]
         return sorted(incidents, key=lambda incident: (incident.verdict.rank, -len(incident.jobs)))
+
+
+@dataclass(frozen=True, slots=True)
+class PublishedCheck:
+    id: int | None
+    """None for a commit status, and in shadow mode."""
+    digest: str
+    finished: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """What GitHub shows of a pull request's report, so that writing the next one takes no read."""
+
+    head_sha: str = ""
+    comment_id: int | None = None
+    body: str = ""
+    """A digest, as `news` and `notices` are."""
+    news: str = ""
+    notices: str = ""
+    written_at: datetime | None = None
+    news_edits: int = 0
+    count_edits: int = 0
+    """With `news_edits`, how many edits this round of CI has had."""
+    checks: dict[str, PublishedCheck] = field(default_factory=dict)
 
 
 def _shared_cause(judged: JobVerdict) -> object:

@@ -99,7 +99,7 @@ class Trunk:
         return [list(stretch) for failing, stretch in stretches if failing]
 
     def _timeline(self, signature: str, family: str) -> list[_Sighting]:
-        """Oldest first. A commit that failed otherwise, or is unfinished, may hide the cause: it is left out."""
+        """Oldest first, without commits that are unfinished or fail otherwise: they may hide the cause."""
         failing = {job.sha: job for job in self._failures[signature] if job.family == family}
         return [
             _Sighting(sha, failing.get(sha))

@@ -55,9 +55,7 @@ class _Judge:
             for judged in verdicts:
                 for finding in judged.findings if judged.verdict.excused else ():
                     if finding.cause and self._excuses.holds_elsewhere(judged.job, finding):
-                        said = f"same cause as {judged.job.full_name}, which {finding.evidence.text}"
-                        evidence = Evidence(said, finding.evidence.url or judged.job.html_url)
-                        known.setdefault(finding.cause.signature, replace(finding, evidence=evidence))
+                        known.setdefault(finding.cause.signature, replace(finding, via=judged.job.full_name))
             if len(known) == before:
                 return verdicts
             verdicts = [self._with_excuses(judged, known) for judged in verdicts]

@@ -1,0 +1,126 @@
+"""GitHub Actions: runs, jobs, logs and artifacts."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import islice
+
+from bot.github.api import Api, segment
+from bot.github.downloads import download
+from bot.github.events import EventKind
+from bot.github.payloads import Json, moment
+from bot.model.ci import Artifact, Job, Run
+
+LOG_LIMIT = 512 * 1024 * 1024
+_RUN_CAP = 1000
+
+
+class Actions:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def run(self, run_id: int) -> Run:
+        return parse_run(self._api.get(f"actions/runs/{run_id}"))
+
+    def runs(self, *, workflow: str | None = None, limit: int = _RUN_CAP, **filters: str) -> list[Run]:
+        """Newest first. `workflow` is a file's name; filters are GitHub's, such as `head_sha` and `event`."""
+        path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"
+        return [parse_run(data) for data in islice(self._api.pages(path, "workflow_runs", **filters), limit)]
+
+    def in_use(self) -> bool:
+        """Whether the repository has ever run a workflow."""
+        return bool((self._api.find("actions/runs", per_page=1) or {}).get("workflow_runs"))
+
+    def jobs(self, run: Run) -> list[Job]:
+        """Those of every attempt."""
+        listed = self._api.pages(f"actions/runs/{run.id}/jobs", "jobs", filter="all")
+        return [
+            parse_job({**data, "workflow_name": data.get("workflow_name") or run.workflow}) for data in listed
+        ]
+
+    def log(self, job_id: int) -> Iterator[bytes]:
+        """While it is read, raises `NotFound` if there is none and `TooLarge` past the limit."""
+        return download(self._api, f"actions/jobs/{job_id}/logs", LOG_LIMIT)
+
+    def artifacts(self, run_id: int) -> list[Artifact]:
+        return [
+            Artifact(data["id"], data["name"], data["size_in_bytes"], data["expired"])
+            for data in self._api.pages(f"actions/runs/{run_id}/artifacts", "artifacts")
+        ]
+
+    def artifact(self, artifact_id: int, limit: int) -> bytes:
+        """The zip file. Raises `NotFound` once it has expired, and `TooLarge` past `limit` bytes."""
+        return b"".join(download(self._api, f"actions/artifacts/{artifact_id}/zip", limit))
+
+    def rerun_failed(self, run_id: int) -> None:
+        """Reruns a finished run's failed and cancelled jobs, and those that need them."""
+        self._api.write("POST", f"actions/runs/{run_id}/rerun-failed-jobs")
+
+    def rerun_job(self, job_id: int) -> None:
+        self._api.write("POST", f"actions/jobs/{job_id}/rerun")
+
+    def rerun(self, run_id: int) -> None:
+        self._api.write("POST", f"actions/runs/{run_id}/rerun")
+
+    def cancel(self, run_id: int) -> None:
+        self._api.write("POST", f"actions/runs/{run_id}/cancel")
+
+    def dispatch(self, workflow: str, ref: str, inputs: Mapping[str, str]) -> int | None:
+        """The new run's id, if GitHub tells it. `ref` is a branch or a tag. Not safe to repeat."""
+        body = {"ref": ref, "inputs": dict(inputs), "return_run_details": True}
+        answer = self._api.write("POST", f"actions/workflows/{segment(workflow)}/dispatches", body)
+        return answer["workflow_run_id"] if answer else None
+
+
+def parse_run(data: Json) -> Run:
+    path = data.get("path") or ""
+    return Run(
+        id=data["id"],
+        workflow=data.get("name") or path,
+        path=path,
+        sha=data["head_sha"],
+        branch=data.get("head_branch"),
+        event=data["event"],
+        attempt=data.get("run_attempt") or 1,
+        status=data.get("status") or "queued",
+        conclusion=data.get("conclusion"),
+        html_url=data["html_url"],
+        created_at=moment(data["created_at"]),
+        updated_at=moment(data["updated_at"]),
+        started_at=moment_in(data, "run_started_at"),
+        head_repo=(data.get("head_repository") or {}).get("full_name"),
+        title=data.get("display_title") or "",
+        actor=(data.get("actor") or {}).get("login"),
+        check_suite_id=data.get("check_suite_id"),
+        pulls=tuple(pull["number"] for pull in data.get("pull_requests") or () if pull),
+    )
+
+
+def parse_job(data: Json) -> Job:
+    steps = data.get("steps") or ()
+    stopped = [step["name"] for step in steps if step.get("conclusion") == "failure"] or [
+        step["name"] for step in steps if step.get("conclusion") in ("cancelled", "timed_out")
+    ]
+    return Job(
+        id=int(data["id"]),
+        workflow=data.get("workflow_name") or "",
+        name=data["name"],
+        sha=data["head_sha"],
+        status=data["status"],
+        conclusion=data.get("conclusion"),
+        attempt=data.get("run_attempt") or 1,
+        run_id=int(data["run_id"]),
+        html_url=data.get("html_url"),
+        runner=data.get("runner_name") or None,
+        failed_step=next(iter(stopped), None),
+        created_at=moment_in(data, "created_at"),
+        started_at=moment_in(data, "started_at"),
+        completed_at=moment_in(data, "completed_at"),
+    )
+
+
+def moment_in(data: Json, key: str) -> datetime | None:
+    return moment(data[key]) if data.get(key) else None
+
+
+WORKFLOW_RUN = EventKind("workflow_run", lambda data: parse_run(data["workflow_run"]))
+WORKFLOW_JOB = EventKind("workflow_job", lambda data: parse_job(data["workflow_job"]))

@@ -1,0 +1,276 @@
+"""Runs, jobs and other systems' checks. However events arrive, nothing here moves backwards."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Index,
+    Integer,
+    Row,
+    Table,
+    Text,
+    func,
+    select,
+    tuple_,
+    update,
+)
+
+from bot.model.causes import Explanation
+from bot.model.ci import Job, Run, Source
+from bot.store.columns import Moment, Words, metadata
+from bot.store.database import Database
+from bot.store.pulls import pulls
+
+runs = Table(
+    "ci_runs",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    Column("sha", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("on_trunk", Boolean, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("progress", Integer, nullable=False),
+    Column("updated_at", Moment, nullable=False, index=True),
+    Column("run", JSON, nullable=False),
+    Index(None, "repo", "sha"),
+)
+
+jobs = Table(
+    "ci_jobs",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    Column("run_id", BigInteger, nullable=False),
+    Column("sha", Text, nullable=False),
+    Column("workflow", Words, nullable=False),
+    Column("name", Words, nullable=False),
+    Column("family", Words, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("progress", Integer, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("conclusion", Text),
+    Column("html_url", Text),
+    Column("runner", Words),
+    Column("failed_step", Words),
+    Column("created_at", Moment),
+    Column("started_at", Moment),
+    Column("completed_at", Moment),
+    Column("explanation", JSON(none_as_null=True)),
+    Column("log_misses", Integer, nullable=False),
+    Column("log_missed_at", Moment),
+    Index(None, "repo", "sha", "family"),
+    Index(None, "repo", "completed_at"),
+)
+
+causes = Table(
+    "ci_causes",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("job_id", BigInteger, primary_key=True),
+    Column("signature", Text, primary_key=True),
+    Column("seen_at", Moment, nullable=False, index=True),
+    Index(None, "repo", "signature", "seen_at"),
+)
+
+checks = Table(
+    "ci_checks",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("system", Words, primary_key=True),
+    Column("name", Words, primary_key=True),
+    Column("id", BigInteger, nullable=False),
+    Column("progress", Integer, nullable=False),
+    Column("seen_at", Moment, nullable=False, index=True),
+    Column("job", JSON, nullable=False),
+)
+
+_RUN = TypeAdapter(Run)
+_JOB = TypeAdapter(Job)
+_EXPLANATION = TypeAdapter(Explanation)
+_FIXED = ("id", "run_id", "sha", "workflow", "name", "attempt", "html_url", "created_at")
+_MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "completed_at")
+_FINISHED = 2
+_OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
+_BATCH = 500
+
+
+@dataclass(frozen=True, slots=True)
+class LogMisses:
+    count: int
+    last_at: datetime
+
+
+class CiHistory:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def save_run(self, run: Run, *, on_trunk: bool) -> None:
+        # Approval reopens a run that GitHub has already called completed.
+        progress = _FINISHED if run.finished and not run.awaits_approval else 0
+        state = {
+            "attempt": run.attempt,
+            "progress": progress,
+            "updated_at": run.updated_at,
+            "on_trunk": on_trunk,
+            "run": _RUN.dump_python(run, mode="json"),
+        }
+        insert = self._db.insert(runs).values(
+            repo=self._repo, id=run.id, sha=run.sha, event=run.event, **state
+        )
+        self._advance(runs, insert, state, order=("attempt", "progress", "updated_at"))
+
+    def save_check(self, check: Job, now: datetime) -> None:
+        state = {
+            "id": check.id,
+            "progress": _progress(check),
+            "seen_at": now,
+            "job": _JOB.dump_python(check, mode="json"),
+        }
+        system = check.runner if check.source is Source.CHECK else ""
+        key = {"repo": self._repo, "sha": check.sha, "system": system or "", "name": check.name}
+        self._advance(checks, self._db.insert(checks).values(**key, **state), state, order=("id", "progress"))
+
+    def save_jobs(self, given: Sequence[Job]) -> None:
+        rows = [
+            {name: getattr(job, name) for name in (*_FIXED, *_MOVING)}
+            | {"repo": self._repo, "family": job.family, "progress": _progress(job), "log_misses": 0}
+            for job in given
+        ]
+        insert = self._db.insert(jobs)
+        changes = {
+            name: func.coalesce(insert.excluded[name], jobs.c[name]) for name in (*_MOVING, "progress")
+        }
+        forwards = jobs.c.progress <= insert.excluded.progress
+        if rows:
+            with self._db.write() as connection:
+                connection.execute(
+                    insert.on_conflict_do_update(index_elements=["repo", "id"], set_=changes, where=forwards),
+                    rows,
+                )
+
+    def save_explanation(self, job: Job, explanation: Explanation, now: datetime) -> None:
+        seen = {"repo": self._repo, "job_id": job.id, "seen_at": job.completed_at or now}
+        rows = [{**seen, "signature": cause.signature} for cause in explanation.causes if cause.specific]
+        with self._db.write() as connection:
+            self._update(job, explanation=_EXPLANATION.dump_python(explanation, mode="json"))
+            if rows:
+                connection.execute(self._db.insert(causes).on_conflict_do_nothing(), rows)
+
+    def note_missing_log(self, job: Job, now: datetime) -> None:
+        self._update(job, log_misses=jobs.c.log_misses + 1, log_missed_at=now)
+
+    def log_misses(self, shas: Collection[str]) -> dict[int, LogMisses]:
+        query = select(jobs.c.id, jobs.c.log_misses, jobs.c.log_missed_at).where(
+            jobs.c.repo == self._repo, jobs.c.sha.in_(shas), jobs.c.log_misses > 0
+        )
+        return {row.id: LogMisses(row.log_misses, row.log_missed_at) for row in self._rows(query)}
+
+    def run(self, run_id: int) -> Run | None:
+        return next(iter(self._runs(runs.c.id == run_id)), None)
+
+    def runs(self, sha: str) -> list[Run]:
+        return self._runs(runs.c.sha == sha)
+
+    def checks(self, sha: str) -> list[Job]:
+        query = select(checks.c.job).where(checks.c.repo == self._repo, checks.c.sha == sha)
+        return [_JOB.validate_python(row.job) for row in self._rows(query.order_by(checks.c.name))]
+
+    def jobs(self, sha: str) -> list[Job]:
+        """Every attempt of every job on a commit."""
+        return self._jobs(jobs.c.sha == sha)
+
+    def is_busy(self, sha: str) -> bool:
+        """Whether a job on the commit is still to finish."""
+        unfinished = (jobs.c.repo == self._repo, jobs.c.sha == sha, jobs.c.progress < _FINISHED)
+        return bool(self._rows(select(jobs.c.id).where(*unfinished).limit(1)))
+
+    def trunk_jobs(self, shas: Collection[str], families: Collection[str] | None = None) -> list[Job]:
+        """The jobs that ran on these commits as trunk, rather than for a pull request or on request."""
+        conditions = [jobs.c.sha.in_(shas), runs.c.on_trunk]
+        if families is None:
+            return self._jobs(*conditions)
+        return [
+            job for some in _batches(families) for job in self._jobs(*conditions, jobs.c.family.in_(some))
+        ]
+
+    def trunk_families_failing(self, signatures: Collection[str], shas: Collection[str]) -> set[str]:
+        query = select(jobs.c.family).distinct().select_from(self._by_cause().join(runs, _OF_JOB))
+        query = query.where(causes.c.repo == self._repo, jobs.c.sha.in_(shas), runs.c.on_trunk)
+        batches = (query.where(causes.c.signature.in_(some)) for some in _batches(signatures))
+        return {row.family for batch in batches for row in self._rows(batch)}
+
+    def pull_heads_failing(self, signatures: Collection[str], since: datetime) -> dict[str, set[str]]:
+        """By head commit, the families that failed in one of these ways in a run that was then rerun."""
+        heads = (pulls.c.repo == jobs.c.repo) & (pulls.c.head_sha == jobs.c.sha)
+        query = select(jobs.c.sha, jobs.c.family).distinct()
+        query = query.select_from(self._by_cause().join(runs, _OF_JOB).join(pulls, heads))
+        query = query.where(
+            causes.c.repo == self._repo, causes.c.seen_at >= since, runs.c.attempt > jobs.c.attempt
+        )
+        found: dict[str, set[str]] = {}
+        for some in _batches(signatures):
+            for row in self._rows(query.where(causes.c.signature.in_(some)).limit(_BATCH)):
+                found.setdefault(row.sha, set()).add(row.family)
+        return found
+
+    def _by_cause(self) -> Any:
+        return causes.join(jobs, (jobs.c.repo == causes.c.repo) & (jobs.c.id == causes.c.job_id))
+
+    def _advance(self, table: Table, insert: Any, state: dict[str, Any], order: tuple[str, ...]) -> None:
+        stored, given = (tuple_(*(side[name] for name in order)) for side in (table.c, insert.excluded))
+        keys = [column.name for column in table.primary_key]
+        with self._db.write() as connection:
+            connection.execute(
+                insert.on_conflict_do_update(index_elements=keys, set_=state, where=stored <= given)
+            )
+
+    def _update(self, job: Job, **values: Any) -> None:
+        with self._db.write() as connection:
+            connection.execute(
+                update(jobs).where(jobs.c.repo == self._repo, jobs.c.id == job.id).values(values)
+            )
+
+    def _runs(self, condition: ColumnElement[bool]) -> list[Run]:
+        query = select(runs.c.run).where(runs.c.repo == self._repo, condition)
+        return sorted((_RUN.validate_python(row.run) for row in self._rows(query)), key=lambda run: run.id)
+
+    def _jobs(self, *conditions: ColumnElement[bool]) -> list[Job]:
+        columns = [jobs.c[name] for name in (*_FIXED, *_MOVING)]
+        query = select(*columns, runs.c.event, jobs.c.explanation).select_from(jobs.outerjoin(runs, _OF_JOB))
+        # Sorted here: with ORDER BY, SQLite would walk the repository's whole primary key.
+        rows = self._rows(query.where(jobs.c.repo == self._repo, *conditions))
+        return sorted(map(_job, rows), key=lambda job: job.id)
+
+    def _rows(self, query: Any) -> Sequence[Row[Any]]:
+        with self._db.read() as connection:
+            return connection.execute(query).all()
+
+
+def _job(row: Row[Any]) -> Job:
+    *values, event, explanation = row
+    return Job(
+        **dict(zip((*_FIXED, *_MOVING), values, strict=True)),
+        event=event,
+        explanation=explanation and _EXPLANATION.validate_python(explanation),
+    )
+
+
+def _progress(job: Job) -> int:
+    return _FINISHED if job.finished else int(job.status == "in_progress")
+
+
+def _batches(values: Iterable[str]) -> list[list[str]]:
+    """Databases limit how many values one statement may hold."""
+    listed = sorted(values)
+    return [listed[at : at + _BATCH] for at in range(0, len(listed), _BATCH)]

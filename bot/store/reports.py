@@ -1,0 +1,113 @@
+"""The last report on each pull request, and what of it has been written to GitHub."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text, select
+
+from bot.model.verdicts import Published, Report, State
+from bot.store.columns import Moment, metadata
+from bot.store.database import Database
+from bot.store.pulls import pulls
+
+reports = Table(
+    "reports",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("head_sha", Text, nullable=False),
+    Column("base_ref", Text, nullable=False),
+    Column("merge_base", Text),
+    Column("state", Text, nullable=False),
+    Column("counts", Text, nullable=False),
+    Column("has_failures", Boolean, nullable=False),
+    Column("changed_at", Moment, nullable=False),
+    Column("verified_at", Moment),
+    Column("report", JSON, nullable=False),
+    Index(None, "repo", "changed_at"),
+)
+
+publications = Table(
+    "report_publications",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("published", JSON, nullable=False),
+)
+
+_REPORT = TypeAdapter(Report)
+_PUBLISHED = TypeAdapter(Published)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredReport:
+    report: Report
+    base_ref: str
+    changed_at: datetime
+    verified_at: datetime | None
+    """When GitHub last confirmed these jobs' states. None if they rest on webhooks alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReportSummary:
+    number: int
+    head_sha: str
+    merge_base: str | None
+    state: State
+    counts: str
+    has_failures: bool
+    changed_at: datetime
+    verified_at: datetime | None
+
+
+class Reports:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def get(self, number: int) -> StoredReport | None:
+        """It may be about an earlier head commit."""
+        query = select(reports).where(reports.c.repo == self._repo, reports.c.number == number)
+        with self._db.read() as connection:
+            row = connection.execute(query).first()
+        if row is None:
+            return None
+        return StoredReport(
+            _REPORT.validate_python(row.report), row.base_ref, row.changed_at, row.verified_at
+        )
+
+    def save(self, stored: StoredReport, counts: str) -> None:
+        report = stored.report
+        self._db.upsert(
+            reports,
+            repo=self._repo,
+            number=report.pull.number,
+            head_sha=report.pull.head_sha,
+            base_ref=stored.base_ref,
+            merge_base=report.pull.merge_base,
+            state=report.state,
+            counts=counts,
+            has_failures=bool(report.incidents),
+            changed_at=stored.changed_at,
+            verified_at=stored.verified_at,
+            report=_REPORT.dump_python(report, mode="json", exclude_defaults=True),
+        )
+
+    def of_open_pulls(self) -> dict[int, ReportSummary]:
+        """Without parsing any report."""
+        same_pull = (pulls.c.repo == reports.c.repo) & (pulls.c.number == reports.c.number)
+        query = select(*(reports.c[name] for name in ReportSummary.__slots__)).join(pulls, same_pull)
+        with self._db.read() as connection:
+            rows = connection.execute(query.where(pulls.c.repo == self._repo, pulls.c.is_open))
+            return {row.number: ReportSummary(**{**row._asdict(), "state": State(row.state)}) for row in rows}
+
+    def published(self, number: int) -> Published:
+        this = (publications.c.repo == self._repo, publications.c.number == number)
+        with self._db.read() as connection:
+            stored = connection.scalar(select(publications.c.published).where(*this))
+        return _PUBLISHED.validate_python(stored or {})
+
+    def save_published(self, number: int, published: Published) -> None:
+        stored = _PUBLISHED.dump_python(published, mode="json")
+        self._db.upsert(publications, repo=self._repo, number=number, published=stored)

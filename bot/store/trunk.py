@@ -1,0 +1,85 @@
+"""The default branch's commits in order, and when each part of history was last read from GitHub."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from datetime import datetime
+
+from sqlalchemy import Column, ColumnElement, Index, Integer, Table, Text, delete, func, select, true
+
+from bot.model.ci import TrunkCommit
+from bot.store.columns import Moment, Words, metadata
+from bot.store.database import Database
+
+trunk_commits = Table(
+    "trunk_commits",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("title", Words, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("committed_at", Moment, nullable=False),
+    Column("pull", Integer),
+    Index(None, "repo", "position"),
+    Index(None, "repo", "pull"),
+)
+
+syncs = Table(
+    "ci_syncs",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("synced_at", Moment, nullable=False, index=True),
+)
+
+
+class TrunkCommits:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def follow(self, chain: Sequence[TrunkCommit]) -> None:
+        """Makes history end in `chain`, newest first. Commits that a force push took away are forgotten."""
+        row, ours = trunk_commits.c, trunk_commits.c.repo == self._repo
+        with self._db.write() as connection:
+            found = select(row.sha, row.position).where(ours, row.sha.in_([commit.sha for commit in chain]))
+            known = {sha: position for sha, position in connection.execute(found)}
+            fresh = next((at for at, commit in enumerate(chain) if commit.sha in known), len(chain))
+            if fresh < len(chain):
+                last = known[chain[fresh].sha]
+                connection.execute(delete(trunk_commits).where(ours, row.position > last))
+            else:
+                last = connection.scalar(select(func.max(row.position)).where(ours)) or 0
+            for position, commit in enumerate(reversed(chain[:fresh]), last + 1):
+                self._db.upsert(trunk_commits, repo=self._repo, position=position, **asdict(commit))
+
+    def latest(self, limit: int) -> list[TrunkCommit]:
+        """Newest first."""
+        return self._where(true(), limit)
+
+    def landings(self, number: int) -> list[TrunkCommit]:
+        return self._where(trunk_commits.c.pull == number, None)
+
+    def _where(self, condition: ColumnElement[bool], limit: int | None) -> list[TrunkCommit]:
+        query = select(*(trunk_commits.c[field.name] for field in fields(TrunkCommit)))
+        query = query.where(trunk_commits.c.repo == self._repo, condition)
+        with self._db.read() as connection:
+            rows = connection.execute(query.order_by(trunk_commits.c.position.desc()).limit(limit))
+            return [TrunkCommit(*row) for row in rows]
+
+
+class Syncs:
+    """A subject is a commit whose CI had ended when it was read, or a name such as `issues`."""
+
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def last(self, subject: str) -> datetime | None:
+        query = select(syncs.c.synced_at).where(syncs.c.repo == self._repo, syncs.c.subject == subject)
+        with self._db.read() as connection:
+            synced_at: datetime | None = connection.scalar(query)
+        return synced_at
+
+    def note(self, subject: str, now: datetime) -> None:
+        self._db.upsert(syncs, repo=self._repo, subject=subject, synced_at=now)
