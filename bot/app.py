@@ -11,7 +11,7 @@ from bot.github.api import Connection
 from bot.github.credentials import credentials_from
 from bot.github.transport import Transport
 from bot.model.clock import Clock, system_clock
-from bot.queue.embedded import EmbeddedQueue
+from bot.queue.engines import open_queue
 from bot.routes.deliveries import TASKS, sweep
 from bot.settings import Settings
 from bot.store.database import Database
@@ -39,7 +39,7 @@ class App:
             settings=settings,
             clock=clock,
             db=db,
-            queue=EmbeddedQueue(db, clock),
+            queue=open_queue(db, clock, settings.takeover_seconds),
             github=Connection(transport, credentials, withhold if settings.shadow else None),
             mirrors=Mirrors(settings.data_dir / "mirrors", withhold if settings.shadow else None),
         )

@@ -1,7 +1,7 @@
 """What the operator sets: `LAMPLIGHTER_*` environment variables, or a `.env` file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -48,10 +48,18 @@ class Settings(BaseSettings):
     """Compute everything, write nothing to GitHub, and record what would have been written."""
     workers: int = Field(default=6, ge=1, le=64)
     """How many tasks one process runs at once."""
+    takeover_seconds: float = Field(default=30, gt=0)
+    """On PostgreSQL, how long a process may be silent before others take over its work."""
+    content_per_minute: int = Field(default=80, ge=10)
+    """How many writes GitHub allows an installation in a minute. Enterprise Server may allow more."""
+    content_per_hour: int = Field(default=500, ge=10)
+    """How many writes GitHub allows an installation in an hour."""
     sweep_minutes: float = Field(default=15, gt=0)
     """How often everything is checked against GitHub, to repair lost webhooks."""
     retention_days: int = Field(default=90, ge=7)
     """How long history is kept."""
+    log_format: Literal["auto", "json", "text"] = "auto"
+    """How logs are written to standard error. `auto` is text on a terminal and JSON elsewhere."""
 
     @field_validator("github_url", "public_url")
     @classmethod

@@ -5,7 +5,8 @@ from typing import Protocol
 
 from bot.model.work import QueuedWork, Retry, Work
 
-Execute = Callable[[Work], Retry | None]
+Execute = Callable[[Work, int], Retry | None]
+"""Given the work, and how many times in a row a process has died while running it."""
 
 
 class Queue(Protocol):
@@ -14,8 +15,8 @@ class Queue(Protocol):
     def add(self, work: Work, delay: float = 0) -> None:
         """Joins the open transaction, if there is one.
 
-        Equal work that is still waiting collapses into one, due at the earlier time. Work that is already
-        running does not count, so an enqueue during a run causes one more run.
+        Equal work that is still waiting collapses into one, due at the earlier time and with the higher
+        priority. Work that is already running does not count, so an enqueue during a run causes one more.
         """
 
     def start(self, execute: Execute, workers: int) -> None:
@@ -23,6 +24,9 @@ class Queue(Protocol):
 
     def stop(self) -> None:
         """Waits for running work. The rest stays queued."""
+
+    def is_working(self) -> bool:
+        """Whether every background worker is alive."""
 
     def run_due(self, execute: Execute) -> int:
         """Runs work in this thread until none is due, and returns how much ran."""

@@ -9,13 +9,34 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from bot.model.errors import InputError
+from bot.model.errors import InputError, TryLater
+
+# SQLite reports a mistake in a statement as an operational error too.
+_SQLITE_OUTAGES = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_READONLY,
+}
+# A server that vanishes without a word must not hold a worker for the system's two hours.
+_POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "30", "tcp_user_timeout": "30000"}
+
+
+class DatabaseUnavailable(TryLater):
+    """The database is down, locked or full. The cause is in `__cause__`, since this may be shown to anyone."""
+
+    def __init__(self) -> None:
+        super().__init__("the database is unavailable")
 
 
 class _Transaction(threading.local):
     connection: Connection | None = None
+    synced = True
     on_commit: list[Callable[[], object]]
 
 
@@ -33,9 +54,9 @@ class Database:
         if self._current.connection is not None:
             yield self._current.connection
             return
-        with self._writer, self.engine.begin() as connection:
+        with _naming_outages(), self._writer, self.engine.begin() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin_sqlite(connection, self._current.synced)
             self._current.connection, self._current.on_commit = connection, []
             try:
                 yield connection
@@ -49,8 +70,20 @@ class Database:
         if self._current.connection is not None:
             yield self._current.connection
             return
-        with self.engine.connect() as connection:
+        with _naming_outages(), self.engine.connect() as connection:
             yield connection
+
+    @contextmanager
+    def repeatable(self) -> Iterator[None]:
+        """For writes that would be made again if a power cut lost them: SQLite does not wait for the disk.
+
+        They survive a crash of the process, and reach the disk no later than any write that follows them.
+        """
+        before, self._current.synced = self._current.synced, False
+        try:
+            yield
+        finally:
+            self._current.synced = before
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         """Calls `callback` once the open transaction has committed."""
@@ -72,6 +105,24 @@ class Database:
         self.engine.dispose()
 
 
+@contextmanager
+def _naming_outages() -> Iterator[None]:
+    try:
+        yield
+    except PoolTimeout as error:
+        raise DatabaseUnavailable from error
+    except DBAPIError as error:
+        if _is_outage(error):
+            raise DatabaseUnavailable from error.orig
+        raise
+
+
+def _is_outage(error: DBAPIError) -> bool:
+    if isinstance(error.orig, sqlite3.Error):
+        return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
+    return error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+
+
 def _parse(url: str) -> URL:
     try:
         parsed = make_url(url)
@@ -81,7 +132,7 @@ def _parse(url: str) -> URL:
         ) from None
     backend = parsed.get_backend_name()
     if backend in ("postgres", "postgresql"):
-        return parsed.set(drivername="postgresql+psycopg")
+        return parsed.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **parsed.query})
     if backend != "sqlite":
         raise InputError(f"{backend} databases are not supported; use SQLite or PostgreSQL")
     if parsed.database in (None, "", ":memory:"):
@@ -109,5 +160,12 @@ def _create_engine(url: URL) -> Engine:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # `write` begins transactions itself.
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")  # An acknowledged delivery must survive a power cut.
+
+
+def _begin_sqlite(connection: Connection, synced: bool) -> None:
+    driver = connection.connection.driver_connection
+    assert driver is not None
+    if connection.info.get("synced") is not synced:
+        driver.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+        connection.info["synced"] = synced
+    connection.exec_driver_sql("BEGIN IMMEDIATE")

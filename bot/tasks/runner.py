@@ -20,6 +20,7 @@ log = structlog.get_logger()
 # Seconds to wait after each failure. An outage gets about two hours; a fault of ours, two more tries.
 _PASSING_FAULT_WAITS = (2, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 1800, 1800)
 _OWN_FAULT_WAITS = (2, 10)
+_CRASH_LIMIT = 5
 
 
 @task(priority=Priority.COMMAND)
@@ -33,9 +34,12 @@ class Runner:
         self._services = services
         self._tasks = tasks
 
-    def __call__(self, work: Work) -> Retry | None:
+    def __call__(self, work: Work, crashes: int = 0) -> Retry | None:
         ctx = Context(self._services, work)
         with structlog.contextvars.bound_contextvars(task=work.task, repo=work.repo, delivery=work.delivery):
+            if crashes >= _CRASH_LIMIT:
+                self._give_up(ctx, f"the bot's process died {crashes} times while running it")
+                return None
             try:
                 self._tasks[work.task].perform(ctx, work.args)
             except Refusal as refusal:
@@ -66,6 +70,11 @@ class Runner:
         work = ctx.work
         if work.failures < len(waits):
             return Retry(replace(work, failures=work.failures + 1), waits[work.failures])
+        self._give_up(ctx, reason)
+        return None
+
+    def _give_up(self, ctx: Context, reason: str) -> None:
+        work = ctx.work
         log.error("work_gave_up", reason=reason)
         with ctx.db.write():
             Failures(ctx.db).add(work, reason, ctx.now())
@@ -73,4 +82,3 @@ class Runner:
                 # One comment for each kind of work, or every sweep would add another.
                 key, body = f"gave-up:{work.fingerprint}", replies.gave_up(work.task, reason)
                 ctx.enqueue(report.work(ctx.repo, thread=work.number, key=key, body=body))
-        return None

@@ -98,6 +98,8 @@ def upgrade() -> None:
         sa.Column("due_at", sa.DateTime(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=True),
         sa.Column("started", sa.Boolean(), nullable=False),
+        sa.Column("running", sa.Boolean(), nullable=False),
+        sa.Column("crashes", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_queued_work")),
         sa.UniqueConstraint("fingerprint", name=op.f("uq_queued_work_fingerprint")),
         sqlite_autoincrement=True,
