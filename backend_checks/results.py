@@ -123,6 +123,11 @@ class Shard(_Record):
     shard: Annotated[int, Field(ge=1, le=256)] = 1
     shards: Annotated[int, Field(ge=1, le=256)] = 1
 
+    @property
+    def name(self) -> str:
+        """Also the name of the artifact that holds the job's results."""
+        return f"cells-{self.target}-{self.suite}-{self.shard}"
+
 
 class Results(_Record):
     format: Literal[1] = 1

@@ -52,6 +52,11 @@ class Case:
     suites: tuple[Suite, ...]
     file: Path
     description: str = ""
+    only: tuple[str, ...] = ()
+    """The targets or vendors that it is for. Empty for all."""
+
+    def applies_to(self, target: Target) -> bool:
+        return not self.only or target.name in self.only or target.vendor in self.only
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""Whole models from `transformers`, with seeded random weights, so that nothing is downloaded."""
+
+import torch
+from torch import nn
+from transformers import (
+    MobileNetV2Config,
+    MobileNetV2ForImageClassification,
+    MobileNetV2ForSemanticSegmentation,
+    Wav2Vec2ConformerConfig,
+)
+from transformers.models.wav2vec2_conformer.modeling_wav2vec2_conformer import Wav2Vec2ConformerEncoder
+
+from backend_checks.cases import Example, case
+
+
+class _FirstOutput(nn.Module):  # type: ignore[misc]
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.model(x, return_dict=False)[0]
+
+
+def _pictures(count: int, size: int) -> torch.Tensor:
+    """Patches of colour. Pure noise would look the same everywhere to the deeper layers."""
+    patches = nn.functional.interpolate(torch.randn(count, 3, 4, 4), size=size, mode="bilinear")
+    return patches + torch.randn(count, 3, 1, 1) + 0.1 * torch.randn(count, 3, size, size)
+
+
+def _vision(model: nn.Module, size: int) -> Example:
+    """As initialised, these models fade every input to zero. With statistics from real activations they do
+    not, and a positive bias keeps them from amplifying each rounding error as random networks do."""
+    module = _FirstOutput(model).eval()
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            nn.init.constant_(layer.weight, 0.5)
+            nn.init.constant_(layer.bias, 1.0)
+            layer.momentum = 1.0
+            layer.train()
+    pictures = _pictures(8, size)
+    with torch.no_grad():
+        module(pictures)
+    return Example(module, (pictures[:1].clone(),), float_tolerance=1e-3, quantized_tolerance=0.1)
+
+
+@case("models")
+def mv2() -> Example:
+    """MobileNetV2 at 224 by 224."""
+    return _vision(
+        MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000, tf_padding=False)), 224
+    )
+
+
+@case("models")
+def dl3() -> Example:
+    """DeepLabV3 on MobileNetV2 at 128 by 128, with 21 classes."""
+    config = MobileNetV2Config(num_labels=21, output_stride=16, tf_padding=False)
+    return _vision(MobileNetV2ForSemanticSegmentation(config), 128)
+
+
+@case("models")
+def conformer() -> Example:
+    """A Conformer encoder of two layers, on 48 frames."""
+    config = Wav2Vec2ConformerConfig(
+        hidden_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        intermediate_size=128,
+        conv_depthwise_kernel_size=15,
+        num_conv_pos_embedding_groups=4,
+        position_embeddings_type=None,
+    )
+    module = _FirstOutput(Wav2Vec2ConformerEncoder(config))
+    return Example(module, (torch.randn(1, 48, 64),), float_tolerance=1e-3, quantized_tolerance=0.1)

@@ -1,0 +1,1 @@
+"""One file for each vendor, which fills in `lowering.Backend`. These import torch."""

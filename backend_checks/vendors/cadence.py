@@ -1,0 +1,72 @@
+"""Cadence: operators become its own kernels, memory is planned, and its reference operators are run."""
+
+import typing
+from typing import Any
+
+import torch
+import typing_extensions
+from executorch.exir import EdgeProgramManager, ExecutorchBackendConfig
+from executorch.exir.passes import ToOutVarPass
+from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
+from torch.export import ExportedProgram
+
+from backend_checks.lowering import KernelLibrary
+from backend_checks.vendors import cadence_memory
+
+# The backend imports this from `typing`, which has it only from Python 3.12.
+vars(typing).setdefault("override", typing_extensions.override)
+
+# ruff: noqa: E402
+from executorch.backends.cadence.aot import compiler, ref_implementations  # noqa: F401 (registers them)
+from executorch.backends.cadence.aot.memory_planning import CadenceMemoryPlanning
+from executorch.backends.cadence.aot.pass_utils import CompileMode
+from executorch.backends.cadence.aot.passes import apply_exir_ops_passes
+from executorch.backends.cadence.aot.quantizer.quantizer import CadenceWakeWordQuantizer
+from executorch.backends.cadence.aot.utils import MemoryConfig
+
+MEMORY_SIZES = (128 * 1024, 128 * 1024, 256 * 1024 * 1024)
+"""Fastest first: two local memories, then system memory."""
+
+
+class Cadence(KernelLibrary):
+    package = namespace = "cadence"
+    replaces = frozenset(
+        f"aten.{name}" for name in ("convolution", "linear", "addmm", "mm", "bmm", "relu", "max_pool2d")
+    )
+
+    def quantizer(self) -> Any:
+        return CadenceWakeWordQuantizer()  # The default patterns, with add and cat.
+
+    def export(self, module: torch.nn.Module) -> ExportedProgram:
+        kept = self.quantizer().get_ops_to_preserve_from_decomposition()
+        return compiler.trace(module, self.inputs, ops_to_keep=kept)
+
+    def quantize(self, program: ExportedProgram) -> torch.nn.Module:
+        prepared = compiler.prepare_traced_pt2(program, self.quantizer())
+        prepared(*self.inputs)
+        return compiler.convert_pt2(prepared)
+
+    def lower(self, program: ExportedProgram) -> EdgeProgramManager:
+        fused = compiler.apply_pre_edge_transform_passes(program, self.quantizer())
+        return apply_exir_ops_passes(CompileMode.DEFAULT, compiler._lower_ep_to_edge(fused))
+
+    def compile(self, lowered: EdgeProgramManager) -> bytes:
+        sizes = list(self.example.options.get("memory_sizes", MEMORY_SIZES))
+        transfers = cadence_memory.transfers(lowered.exported_program().graph)
+        planning = CadenceMemoryPlanning(
+            MemoryConfig(sizes),
+            mode=CompileMode.DEFAULT,
+            mem_algo=self.example.options.get("memory_planner", 0),
+            additional_constraint_gen_passes=[cadence_memory.pin_transferred_buffers(len(sizes))],
+        )
+        config = ExecutorchBackendConfig(
+            memory_planning_pass=planning,
+            to_out_var_pass=ToOutVarPass(),
+            sym_shape_eval_pass=ConstraintBasedSymShapeEvalPass(),
+        )
+        compiled = lowered.to_executorch(config)
+        planned = compiled.exported_program().graph
+        (self.folder / "memory-plan.txt").write_text(cadence_memory.describe(planned), encoding="utf-8")
+        cadence_memory.check_placement(planned, sizes)
+        cadence_memory.check_copies(planned, transfers)
+        return bytes(compiled.buffer)
