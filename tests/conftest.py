@@ -1,6 +1,57 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from bot.sim import Simulator
+
+pytest.register_assert_rewrite("tests.world")
+
+from tests.world import World  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+_PASSED = pytest.StashKey[bool]()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_github():
+    """Whatever the developer's environment holds, a bot that a test starts can reach only loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("LAMPLIGHTER_", "GITHUB_", "GH_"))]:
+            patch.delenv(name)
+        patch.setenv("LAMPLIGHTER_GITHUB_URL", "http://127.0.0.1:9")
+        yield
+
+
+@pytest.fixture(scope="session")
+def _simulator():
+    with Simulator() as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def github(_simulator):
+    _simulator.reset()
+    return _simulator
+
+
+@pytest.fixture
+def world(github, tmp_path, request):
+    world = World(github, tmp_path / "bot")
+    try:
+        yield world
+        if request.node.stash.get(_PASSED, False):
+            world.check_nothing_went_unnoticed()
+    finally:
+        world.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    result = yield
+    item.stash[_PASSED] = True
+    return result

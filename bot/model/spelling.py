@@ -11,3 +11,8 @@ def nearest(typed: str, known: Iterable[str], limit: int = 1, cutoff: int = 60) 
         typed, list(known), scorer=fuzz.ratio, processor=str.casefold, limit=limit, score_cutoff=cutoff
     )
     return [name for name, _score, _index in matches]
+
+
+def closeness(typed: str, known: Iterable[str]) -> float:
+    """How similar the nearest of `known` is, out of 100."""
+    return max((fuzz.ratio(typed, name, processor=str.casefold) for name in known), default=0)

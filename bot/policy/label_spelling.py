@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bot.model.spelling import nearest
+from bot.model.spelling import closeness, nearest
 
 _TYPO_SIMILARITY = 85
 
@@ -126,7 +126,9 @@ def _belongs_to_a_typo(span: _Span, atoms: list[str], spans: set[_Span], existin
         end += 1
     longer = [label for label in existing if len(label) > len(span.label)]
     widenings = {(start, span.end), (span.start, end), (start, end)} - {(span.start, span.end)}
-    return any(nearest(_join(atoms[a:b]), longer, cutoff=_TYPO_SIMILARITY) for a, b in widenings)
+    together = max((closeness(_join(atoms[a:b]), longer) for a, b in widenings), default=0)
+    apart = max(closeness(_join(atoms[a:b]), existing) for a, b in ((start, span.start), (span.end, end)))
+    return together >= _TYPO_SIMILARITY and together > apart
 
 
 def _suggest(typed: str, existing: Sequence[str]) -> list[str]:
