@@ -1,23 +1,55 @@
 """Merging, rebasing and reverting."""
 
-from bot.config.reading import Feature
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from bot.config.reading import Feature, Strict
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class MergeConfig(Feature):
-    """The merge command."""
+class MergeConfig(Strict):
+    """The `merge` command. Who must approve what is in `.github/merge_rules.yaml`."""
+
+    enabled: bool | None = None
+    """Whether `merge` works. If unset, `mergebot` in `pytorch-probot.yml` decides."""
+    method: Literal["squash", "merge", "rebase"] = "squash"
+    """How a pull request lands. The repository's settings must allow it."""
+    time_limit_hours: float = Field(default=12, gt=0, le=168)
+    """How long a merge may wait before it is cancelled."""
+    keep_approvals: bool = False
+    """Whether an approval still counts after a later push."""
+    refuse_exported: bool = False
+    """Whether to refuse pull requests exported from another review system, which lands them itself."""
 
 
 class RebaseConfig(Feature):
-    """The rebase command."""
+    """The `rebase` command, and `merge -r`."""
 
 
 class RevertConfig(Feature):
-    """The revert command."""
+    """The `revert` command."""
+
+    push: bool = False
+    """Push the revert straight to the branch, instead of opening a pull request."""
 
 
 class ViableStrictConfig(Feature):
-    """The branch that follows green trunk commits."""
+    """The branch that follows green trunk commits. It is left alone until `requires` names a workflow."""
+
+    branch: Name = "viable/strict"
+    """The branch to fast-forward. It is also where `rebase` goes by default."""
+    requires: tuple[Name, ...] = ()
+    """The names of the workflows that must have passed on a commit, in any letter case."""
+
+    @property
+    def maintained(self) -> bool:
+        return self.enabled and bool(self.requires)
 
 
 class LintConfig(Feature):
-    """The lint command."""
+    """The `lint` command."""
+
+    workflow: str = Field(default="apply-lint.yml", pattern=r"^[\w.-]+\.ya?ml$")
+    """The file in `.github/workflows` that applies the linter's fixes."""

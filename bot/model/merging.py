@@ -1,0 +1,140 @@
+"""Merges that were asked for, what holds them, and how viable/strict stands."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from bot.model.commits import Commit
+from bot.model.verdicts import JobVerdict
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A command, as the work that it starts remembers it."""
+
+    key: str
+    by: str
+    at: datetime
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class IgnoredFailure:
+    """A job that had already failed when `merge -i` was written."""
+
+    name: str
+    sha: str
+    ended_at: datetime | None
+    signatures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    request: Request
+    number: int
+    base: str
+    sha: str
+    """The one commit that may land: the head when asked, and after `-r` our own rebase of it."""
+    deadline: datetime
+    force_reason: str | None = None
+    ignores_failures: bool = False
+    ignored: tuple[IgnoredFailure, ...] | None = None
+    """None until the failures have been looked up."""
+    rebase_onto: str | None = None
+    """Set while a rebase is still to be done."""
+    rebased_from: str | None = None
+    waits_for: tuple[str, ...] = ()
+    """As last announced, in plain text."""
+    failure_announced: bool = False
+    account: str | None = None
+    """What to say once it has landed. It is stored before the attempt, whose answer may be lost."""
+
+
+class Hold(StrEnum):
+    """Why a merge waits."""
+
+    APPROVAL = "approval"
+    STALE_APPROVAL = "stale_approval"
+    CHANGES_REQUESTED = "changes_requested"
+    NOTICE = "notice"
+    SEV = "sev"
+    FAILED = "failed"
+    RUN_APPROVAL = "run_approval"
+    NOT_STARTED = "not_started"
+    MISSING = "missing"
+    SKIPPED = "skipped"
+    RUNNING = "running"
+    PROTECTION = "protection"
+    GITHUB = "github"
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    hold: Hold
+    names: tuple[str, ...] = ()
+    """People, jobs or issues, in plain text. For a notice, its Markdown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """How a merge stands under the rule that is closest to being met."""
+
+    rule: str
+    approvers: tuple[str, ...]
+    obstacles: tuple[Obstacle, ...]
+    excused: tuple[JobVerdict, ...] = ()
+    overridden: tuple[JobVerdict, ...] = ()
+    """The jobs that would block but for `-f` or `-i`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    """What merging a commit would do to its base branch as that is now."""
+
+    paths: tuple[str, ...] = ()
+    clean: bool = True
+    conflicts: tuple[str, ...] = ()
+    marked: tuple[str, ...] = ()
+    """The files that would gain conflict markers."""
+    commits: tuple[Commit, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Rebase:
+    before: str
+    after: str
+    onto: str
+    keeps_approvals: bool
+    """False when it brought in commits that the base branch lacks, which nobody has reviewed here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unmet:
+    """A required workflow that has not passed on a commit."""
+
+    workflow: str
+    state: str
+    """`not run`, `running`, or how it ended, such as `failure`."""
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class HeldCommit:
+    sha: str
+    title: str
+    unmet: tuple[Unmet, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ViableStanding:
+    branch: str
+    sha: str | None
+    """None while the branch does not exist."""
+    committed_at: datetime | None
+    behind: int | None
+    """How many commits trunk has that it lacks."""
+    checked_at: datetime
+    held: tuple[HeldCommit, ...] = ()
+    """The newest of the trunk commits that it has not reached, newest first."""
+    problem: str | None = None
+    """Why it cannot move even to a green commit, in plain text."""
