@@ -13,6 +13,7 @@ from bot.github.transport import Transport
 from bot.model.clock import Clock, system_clock
 from bot.queue.engines import open_queue
 from bot.routes.deliveries import TASKS, sweep
+from bot.routes.features import STATUS_HOOKS
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.migrate import migrate
@@ -42,6 +43,7 @@ class App:
             queue=open_queue(db, clock, settings.takeover_seconds),
             github=Connection(transport, credentials, withhold if settings.shadow else None),
             mirrors=Mirrors(settings.data_dir / "mirrors", withhold if settings.shadow else None),
+            status_hooks=STATUS_HOOKS,
         )
         self._runner = Runner(self.services, TASKS)
 
