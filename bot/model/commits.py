@@ -25,6 +25,11 @@ class Commit:
     def subject(self) -> str:
         return self.message.strip().partition("\n")[0].strip()
 
+    @property
+    def committed_at(self) -> int:
+        """Seconds since 1970."""
+        return int((self.committer.date or "0").split()[0])
+
 
 @dataclass(frozen=True, slots=True)
 class Applied:

@@ -73,3 +73,9 @@ def reverted_pulls(message: str) -> list[int]:
 def reverted_title(subject: str) -> str | None:
     found = _REVERTED_TITLE.match(subject)
     return found[1] if found else None
+
+
+def is_revert_of(message: str, number: int) -> bool:
+    """A revert that was pushed directly has no number of its own, only that of what it undoes."""
+    title = reverted_title(message.strip().partition("\n")[0])
+    return number in reverted_pulls(message) or number in cited_pulls(title or "")

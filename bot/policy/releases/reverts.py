@@ -1,9 +1,12 @@
 """Which commits of one line of history have been undone."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from bot.model.commits import Commit
 from bot.policy.releases import messages
+
+_RELAND = re.compile(r"\bre[- ]?(?:land|apply)\b ?")
 
 
 def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
@@ -39,6 +42,21 @@ def undone(
         if commit.sha not in result:
             result |= dict.fromkeys(targets.get(commit.sha, ()), commit)
     return result
+
+
+def relanded(history: Sequence[Commit], reverts: Mapping[str, Commit]) -> set[str]:
+    """The reverted commits whose change came back later, under the same title or pull request."""
+    seen: set[object] = set()
+    again = set()
+    for commit in reversed(history):
+        title = _RELAND.sub("", messages.plain_title(commit.subject))
+        names = {title, messages.pull_number(commit.message)} - {"", None}
+        if commit.sha in reverts:
+            again |= {commit.sha} if names & seen else set()
+        elif not messages.reverted_title(commit.subject):
+            announced = _RELAND.search(commit.subject.casefold())
+            seen |= names | {int(n) for n in re.findall(r"#(\d{1,9})", commit.subject) if announced}
+    return again
 
 
 def _names(revert: Commit, sha: str) -> bool:

@@ -1,0 +1,104 @@
+"""Compares a release branch with trunk."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from bot.git.patches import patches, touched_paths
+from bot.git.repository import GitRepository
+from bot.model.commits import Commit
+from bot.model.releases import BranchHistory, Original
+from bot.policy.releases import messages
+from bot.policy.releases.matching import Matcher
+from bot.policy.releases.reverts import relanded, undone
+from bot.policy.releases.versions import in_release_order
+
+_SHARED_COMMITS = 2000
+_PICK_BRANCH = re.compile(r"refs/(?:heads|remotes/origin)/(cherry-pick-(\d{1,9})-.*)")
+
+
+def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[str, str]) -> BranchHistory:
+    """`tags` maps the names of the branch's release tags to their commits."""
+    with_merges = repository.log(tip, exclude=[trunk_tip])
+    branch = [commit for commit in with_merges if len(commit.parents) < 2]
+    trunk = repository.log(trunk_tip, exclude=[tip])
+    originals = find_originals(repository, branch, trunk)
+    # Trunk can also revert what the branch has had since the cut.
+    fork = repository.merge_base(tip, trunk_tip)
+    shared = repository.log(fork, limit=_SHARED_COMMITS) if fork else []
+    reverts = undone([*shared, *trunk])
+    first_tags: dict[str, str] = {}
+    for tag in in_release_order(tags):
+        for commit in repository.log(tags[tag], exclude=[trunk_tip]):
+            first_tags.setdefault(commit.sha, tag)
+    return BranchHistory(
+        branch=tuple(branch),
+        trunk=tuple(trunk),
+        shared=tuple(shared),
+        brought_by={commit.sha: _brought_by(repository, commit) for commit in with_merges},
+        originals=originals,
+        reverted_on_branch=undone([*shared, *branch]),
+        reverted_on_trunk={
+            sha: reverts[sha] for sha in reverts.keys() - relanded([*shared, *trunk], reverts)
+        },
+        first_tags=first_tags,
+    )
+
+
+def find_originals(
+    repository: GitRepository, copies: Sequence[Commit], trunk: Sequence[Commit]
+) -> dict[str, tuple[Original, ...]]:
+    if not copies:
+        return {}
+    matcher = Matcher(trunk, touched_paths(repository, [*copies, *trunk]))
+    compared = {other for commit in copies for other in matcher.candidates(commit)}
+    changes = patches(repository, [*copies, *compared])
+    return {commit.sha: matcher.originals(commit, changes) for commit in copies}
+
+
+def unmerged_pick_branches(repository: GitRepository, branch: str, history: BranchHistory) -> dict[str, int]:
+    """A clone's `cherry-pick-N-…` branches that were made for this branch, each with its N."""
+    patterns = ("refs/heads/cherry-pick-*", "refs/remotes/origin/cherry-pick-*")
+    globs = [glob for pattern in patterns for glob in (pattern, f"{pattern}/**")]
+    refs = [ref for glob in globs for ref in repository.refs(glob) if ref.endswith(f"-onto-{branch}")]
+    if history.branch:
+        since_cut = f"--contains={history.branch[0].sha}"
+        refs += repository.run("for-each-ref", "--format=%(refname)", since_cut, *globs).out.split()
+    return {found[1]: int(found[2]) for found in map(_PICK_BRANCH.fullmatch, refs) if found}
+
+
+def landed_as(repository: GitRepository, trunk_tip: str, number: int) -> list[Commit]:
+    """The trunk commits whose messages say that they land pull request `number`."""
+    pattern = f"(#|/pull/){number}([^0-9]|$)"
+    found = repository.run("rev-list", "--reverse", "-E", f"--grep={pattern}", trunk_tip, "--").out.split()
+    commits = map(repository.commit, found)
+    return [
+        commit
+        for commit in commits
+        if messages.pull_number(commit.message) == number
+        and not messages.is_revert_of(commit.message, number)
+    ]
+
+
+def conflict_markers(repository: GitRepository, base: str, head: str) -> list[tuple[str, int]]:
+    """Each file in which `head` adds a conflict marker, with the line of the first."""
+    start = repository.merge_base(base, head) or base
+    marker = "^(<{7}|>{7})( |\r?$)"
+    found = []
+    renamed = {new: old for old, new in repository.renames(start, head).items()}
+    changed = repository.run("diff-tree", "-r", "-z", "--name-only", f"-G{marker}", start, head, "--")
+    for path in changed.out.split("\0")[:-1]:
+        before = (repository.read(start, renamed.get(path, path)) or "").split("\n")
+        after = (repository.read(head, path) or "").split("\n")
+        added = (
+            n
+            for n, line in enumerate(after, 1)
+            if re.match(marker, line) and after.count(line) > before.count(line)
+        )
+        if line_number := next(added, None):
+            found.append((path, line_number))
+    return found
+
+
+def _brought_by(repository: GitRepository, commit: Commit) -> tuple[str, ...]:
+    merged = repository.log(commit.sha, exclude=commit.parents[:1]) if len(commit.parents) > 1 else [commit]
+    return tuple(one.sha for one in merged)

@@ -1,0 +1,153 @@
+"""Pick requests, and what is known of a release branch."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from bot.model.commits import Commit
+
+
+class PickState(StrEnum):
+    REQUESTED = "requested"
+    WAITING = "waiting"
+    """The trunk pull request has not landed yet."""
+    CONFLICT = "conflict"
+    FAILED = "failed"
+    OPEN = "open"
+    APPROVED = "approved"
+    DECLINED = "declined"
+    CLOSED = "closed"
+    """Its pull request was closed without landing."""
+    LANDED = "landed"
+    PRESENT = "present"
+    """The branch had the change without this pick."""
+    REVERTED = "reverted"
+    """It landed, and was reverted on the branch."""
+
+
+@dataclass(frozen=True, slots=True)
+class PickRequest:
+    """A `cherry-pick` command for one branch, and what has come of it."""
+
+    number: int
+    branch: str
+    category: str
+    requester: str
+    key: str
+    """Names the command."""
+    fixes: str | None = None
+    """`#N`, `owner/name#N` or an address."""
+    with_prerequisites: bool = False
+    state: PickState = PickState.REQUESTED
+    pick: int | None = None
+    """The pull request that the bot opened."""
+    tried_on: str | None = None
+    """The branch's tip at the last conflict."""
+    prerequisites: tuple[int, ...] = ()
+    """Trunk pull requests: after a conflict those it needs, once open those it includes."""
+
+    @property
+    def pending(self) -> bool:
+        return self.state in (PickState.REQUESTED, PickState.WAITING, PickState.CONFLICT)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """A release manager's word on a pull request: a pick, or the trunk original of one."""
+
+    number: int
+    approved: bool
+    by: str
+    head_sha: str
+    """An approval holds for this commit only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One request, as a tracker comment words it."""
+
+    trunk: tuple[int, ...] = ()
+    trunk_commits: tuple[str, ...] = ()
+    picks: tuple[int, ...] = ()
+    category: str = ""
+    requester: str | None = None
+    """None for a pull request to the branch that nobody has requested."""
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One line of the tracker's table."""
+
+    entry: Entry
+    state: PickState
+    title: str = ""
+    ci: str | None = None
+    """The least good CI state among its open pull requests."""
+    decision: Decision | None = None
+    commits: tuple[str, ...] = ()
+    """Its commits on the branch."""
+    first_tag: str | None = None
+    reverted_on_trunk: str | None = None
+    """The trunk commit that reverts it."""
+    needs: tuple[int, ...] = ()
+    """The trunk pull requests that would end its conflict."""
+
+
+class Concern(StrEnum):
+    REVERTED_ON_TRUNK = "reverted_on_trunk"
+    FAILED = "failed"
+    FORGOTTEN = "forgotten"
+    DECLINED_BUT_LANDED = "declined_but_landed"
+    UNREQUESTED = "unrequested"
+    BRANCH_ONLY = "branch_only"
+    """No trunk original was found. Reported in place of `UNREQUESTED` where requests are unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class AuditFinding:
+    concern: Concern
+    summary: str
+    """Plain text, not yet escaped."""
+    number: int | None = None
+    commit: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """A release branch as last checked."""
+
+    branch: str
+    tip: str
+    checked_at: datetime
+    tracker: int | None = None
+    tracker_url: str | None = None
+    phase: str | None = None
+    rows: tuple[Row, ...] = ()
+    findings: tuple[AuditFinding, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """The trunk commit that a branch commit copies."""
+
+    commit: Commit
+    signals: tuple[str, ...]
+    """Why the two are taken for the same change."""
+
+
+@dataclass(frozen=True, slots=True)
+class BranchHistory:
+    """A branch and trunk since they parted. Commits are oldest first; mappings are by commit id."""
+
+    branch: tuple[Commit, ...]
+    trunk: tuple[Commit, ...]
+    shared: tuple[Commit, ...]
+    """The latest of the commits that both have."""
+    brought_by: dict[str, tuple[str, ...]]
+    """For each commit of the branch, itself; for a merge, the commits that it brought."""
+    originals: dict[str, tuple[Original, ...]]
+    reverted_on_branch: dict[str, Commit]
+    reverted_on_trunk: dict[str, Commit]
+    """Without the changes that trunk has landed again since."""
+    first_tags: dict[str, str]

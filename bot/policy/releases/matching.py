@@ -1,0 +1,100 @@
+"""Matches a branch's commits to their trunk originals.
+
+No one signal is enough: squashing loses the "cherry picked from" line, resolving a conflict changes the
+patch, and titles such as "Update README.md" repeat.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from bot.model.commits import Commit, Patch
+from bot.model.releases import Original
+from bot.policy.releases import messages
+
+Paths = Mapping[str, frozenset[str]]
+
+_MOST_ALIKE = 12
+_SIMILAR = 0.7
+_SIMILAR_WITH_TITLE = 0.3
+_LEAST_LINES = 4
+"""A smaller patch can resemble another by chance."""
+
+
+class Matcher:
+    def __init__(self, trunk: Sequence[Commit], paths: Paths) -> None:
+        self._paths = paths
+        self._position = {commit.sha: index for index, commit in enumerate(trunk)}
+        self._index: defaultdict[tuple[str, object], list[Commit]] = defaultdict(list)
+        for commit in trunk:
+            keys: list[tuple[str, object]] = [
+                ("sha", commit.sha[:7]),
+                ("number", messages.pull_number(commit.message)),
+                ("title", messages.plain_title(commit.subject)),
+                *(("review", review) for review in messages.review_ids(commit.message)),
+                *(("path", path) for path in paths[commit.sha]),
+            ]
+            for key in keys:
+                self._index[key].append(commit)
+
+    def candidates(self, commit: Commit) -> list[Commit]:
+        """The trunk commits whose patches are worth comparing with that of `commit`."""
+        own = self._paths[commit.sha]
+        nearby = {other.sha: other for path in sorted(own) for other in self._index["path", path]}
+        alike = sorted(
+            (other for other in nearby.values() if _overlap(own, self._paths[other.sha]) >= 0.5),
+            key=lambda other: (-_overlap(own, self._paths[other.sha]), _apart(commit, other)),
+        )
+        titled = self._sharing_files(commit, self._index["title", messages.plain_title(commit.subject)])
+        return list({other.sha: other for other in [*titled, *alike[:_MOST_ALIKE]]}.values())
+
+    def originals(self, commit: Commit, patches: Mapping[str, Patch]) -> tuple[Original, ...]:
+        found: dict[Commit, list[str]] = defaultdict(list)
+        for signal, other in self._named(commit):
+            found[other].append(signal)
+        ranked = [(*self._resemblance(commit, other, patches), other) for other in self.candidates(commit)]
+        ranked.sort(key=lambda entry: (-entry[0], _apart(commit, entry[2])))
+        for _, signals, other in ranked:
+            # What the message names is not second-guessed; resemblance adds at most one original.
+            if signals and (other in found or not found):
+                found[other] += signals
+        ordered = sorted(found, key=lambda other: self._position[other.sha])
+        return tuple(Original(other, tuple(dict.fromkeys(found[other]))) for other in ordered)
+
+    def _named(self, commit: Commit) -> Iterable[tuple[str, Commit]]:
+        for sha in messages.picked_from(commit.message):
+            yield from (("cherry-pick line", c) for c in self._index["sha", sha[:7]] if c.sha.startswith(sha))
+        # A revert cites what it undoes, which is not its original.
+        undoes = messages.cited_pulls(messages.reverted_title(commit.subject) or "")
+        for number in messages.cited_pulls(commit.message):
+            cited = [] if number in undoes else self._index["number", number]
+            yield from (("pull request number", other) for other in self._sharing_files(commit, cited))
+        for review in messages.review_ids(commit.message):
+            yield from (("review id", c) for c in self._sharing_files(commit, self._index["review", review]))
+
+    def _resemblance(
+        self, commit: Commit, other: Commit, patches: Mapping[str, Patch]
+    ) -> tuple[float, list[str]]:
+        mine, theirs = patches.get(commit.sha), patches.get(other.sha)
+        alike = _overlap(mine, theirs) if mine and theirs else 0.0
+        same_title = messages.plain_title(commit.subject) == messages.plain_title(other.subject)
+        signals = []
+        if alike == 1:
+            signals.append("same patch")
+        elif alike >= _SIMILAR and len(mine or ()) >= _LEAST_LINES:
+            signals.append("similar patch")
+        if same_title and commit.author == other.author:
+            signals.append("title, author and date")
+        elif same_title and (alike >= _SIMILAR_WITH_TITLE or mine is None or theirs is None):
+            signals.append("title")
+        return alike + same_title / 2, signals
+
+    def _sharing_files(self, commit: Commit, others: Iterable[Commit]) -> list[Commit]:
+        return [other for other in others if self._paths[commit.sha] & self._paths[other.sha]]
+
+
+def _overlap(one: frozenset[object], other: frozenset[object]) -> float:
+    return len(one & other) / len(one | other)
+
+
+def _apart(one: Commit, other: Commit) -> int:
+    return abs(one.committed_at - other.committed_at)

@@ -1,0 +1,52 @@
+"""Versions in branch names, tags and tracker titles."""
+
+import re
+from collections.abc import Iterable
+
+from packaging.version import InvalidVersion, Version
+
+from bot.model.pulls import Issue
+
+_NUMBERS = r"\d{1,9}(?:\.\d{1,9}){1,3}"
+_IN_TITLE = (
+    re.compile(rf"\[\s*v?\.?\s*({_NUMBERS})(?!\.?\d)", re.IGNORECASE),
+    re.compile(rf"(?<![\w.])(?:v\.?)?({_NUMBERS})(?!\.?\d)", re.IGNORECASE),
+)
+
+
+def branch_version(branch: str, prefix: str) -> Version | None:
+    """The version of a release branch. None for any other branch."""
+    found = re.fullmatch(rf"{re.escape(prefix)}v?({_NUMBERS})(?:\.x)?", branch, re.ASCII)
+    return Version(found[1]) if found else None
+
+
+def title_version(title: str) -> Version | None:
+    found = next(filter(None, (pattern.search(title) for pattern in _IN_TITLE)), None)
+    return tag_version(found[1]) if found else None
+
+
+def tag_version(tag: str) -> Version | None:
+    try:
+        return Version(tag) if "." in tag else None
+    except InvalidVersion:
+        return None
+
+
+def belongs_to(version: Version, branch: Version) -> bool:
+    """Whether `version` is released from the branch: 1.0.2 is from 1.0, while 1.1.0 and 1.10.0 are not."""
+    return (*version.release, 0, 0)[: len(branch.release)] == branch.release
+
+
+def find_tracker(issues: Iterable[Issue], branch: Version) -> Issue | None:
+    """Of a branch's trackers, an open one before a closed one, then that of the latest version."""
+    ranked = [
+        (issue.is_open, version, -issue.number, issue)
+        for issue in issues
+        if (version := title_version(issue.title)) and belongs_to(version, branch)
+    ]
+    return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
+
+
+def in_release_order(tags: Iterable[str]) -> list[str]:
+    """The tags that are versions, earliest first."""
+    return [tag for _, tag in sorted((version, tag) for tag in tags if (version := tag_version(tag)))]
