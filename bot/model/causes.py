@@ -17,6 +17,8 @@ class Cause:
     specific: bool = True
     """False for a line such as "exit code 1", which two unrelated failures can share. It proves nothing."""
     test: str | None = None
+    routine: bool = False
+    """A passing run prints this too, so it is not worth showing. It must still be explained to be excused."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,40 +1,27 @@
-"""Finds failures line by line."""
+"""From a log to its ranked causes."""
 
-import re
+import math
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 from bot.model.causes import Cause, Explanation
-from bot.triage.logs.masking import mask_secrets
+from bot.triage.logs.baseline import Baseline
+from bot.triage.logs.endings import last_words
+from bot.triage.logs.findings import Finding, Hit, examine
+from bot.triage.logs.reading import Reader
+from bot.triage.logs.rules import Role, RuleSet, built_in_rules
+from bot.triage.logs.selection import select, unexplained
+from bot.triage.logs.signatures import signature, steady_name
+from bot.triage.logs.steps import Step, read_steps
 
-_NOISE = re.compile(r"\x1b\[[\d;]*[A-Za-z]|^\S+Z |##\[error\]")
-_WRAPPER = re.compile(r"exit code \d|exited with [1-9]|\d+ failed")
-_KINDS = (
-    ("test", re.compile(r"^FAILED (\S+)")),
-    ("linter", re.compile(r"^>>> Lint for ")),
-    ("runner", re.compile(r"runner has received a shutdown|lost communication with the server")),
-    ("secret", re.compile(r"Input required and not supplied|not accessible by integration|_KEY is not set")),
-    ("network", re.compile(r"unable to access|Could not resolve host")),
-    ("error", re.compile(r"(?:[Ee]rror|fatal): ")),
-)
+CAUSE_LIMIT = 2_000
+FAILED_STEP_LIMIT = 1_000
+EARLIER_LIMIT = 200
+# How many lines may follow an error before it can no longer be taken for what stopped the step.
+NEAR_THE_END = 10
 
-
-@dataclass(frozen=True)
-class Baseline:
-    lines: frozenset[str]
-
-
-@dataclass(frozen=True)
-class RuleSet:
-    kinds: tuple[tuple[str, re.Pattern[str]], ...] = _KINDS
-
-
-def load_rules(text: str, source: str) -> RuleSet:
-    return RuleSet()
-
-
-def read_baseline(chunks: Iterable[bytes]) -> Baseline:
-    return Baseline(frozenset(_lines(chunks)))
+_COUNTED_KINDS = ("compiler", "linter")
 
 
 def explain(
@@ -44,22 +31,126 @@ def explain(
     rules: RuleSet | None = None,
     failed_step: str | None = None,
 ) -> Explanation:
-    causes: dict[str, Cause] = {}
-    wrappers = []
-    for number, line in enumerate(_lines(chunks), 1):
-        signature = re.sub(r"\b\d+\b", "#", line)
-        if _WRAPPER.search(line):
-            wrappers.append(Cause(number, line, signature, "exit", line, specific=False))
-            continue
-        for kind, pattern in (rules or RuleSet()).kinds:
-            if found := pattern.search(line):
-                test = found[1] if kind == "test" else None
-                causes.setdefault(signature, Cause(number, line, signature, kind, line, test=test))
-                break
-    tested = any(cause.test for cause in causes.values())
-    return Explanation(tuple(causes.values()) or tuple(wrappers[:1]), reached_tests=tested)
+    """Every distinct failure in a log, the best first.
+
+    `chunks` are the log's bytes in pieces of any size. `failed_step` is the name that the CI system gives
+    the step that failed; where the log has a step of that name, its causes come first.
+    """
+    reader, rules = Reader(chunks), rules or built_in_rules()
+    survey = _Survey(rules, baseline, failed_step)
+    for step in read_steps(reader.windows(), rules):
+        survey.add(step)
+    causes = survey.causes()
+    complete = reader.complete and survey.complete and len(causes) <= CAUSE_LIMIT
+    return Explanation(tuple(causes[:CAUSE_LIMIT]), complete, survey.reached_tests)
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    for line in b"".join(chunks).decode(errors="replace").split("\n"):
-        yield mask_secrets(_NOISE.sub("", line[:1000]).strip())
+class _Survey:
+    """Takes a log's steps one by one, and keeps only what the answer needs."""
+
+    def __init__(self, rules: RuleSet, baseline: Baseline | None, failed_step: str | None) -> None:
+        self._rules, self._baseline, self._failed_step = rules, baseline, failed_step
+        self._failed: list[list[Cause]] = []
+        self._listed = 0
+        self._last: Step | None = None
+        self._earlier: deque[Hit] = deque(maxlen=EARLIER_LIMIT)
+        self.complete = True
+        self.reached_tests = False
+
+    def add(self, step: Step) -> None:
+        self.reached_tests |= step.first_test_line is not None
+        named = bool(step.title) and step.title == self._failed_step
+        if step.failed or named:
+            if self._listed > CAUSE_LIMIT or len(self._failed) >= FAILED_STEP_LIMIT:
+                self.complete = False
+                return
+            causes = self._causes_of(step)
+            self._listed += len(causes)
+            self._failed.insert(0 if named else len(self._failed), causes)
+        elif not (self._failed or step.cleanup or step.passed) and (
+            step.title or step.hits or not self._last
+        ):
+            if self._last:
+                self._earlier += (hit for hit in self._last.hits if hit.rule.role is Role.FAILURE)
+            self._last = step
+
+    def causes(self) -> list[Cause]:
+        steps = self._failed
+        if self._last and not steps:
+            steps = [self._causes_of(self._last)]
+        elif self._last:
+            self._earlier += (hit for hit in self._last.hits if hit.rule.role is Role.FAILURE)
+        causes = [cause for step in steps for cause in step]
+        if not any(cause.specific for cause in causes):
+            # A step may only pass on the verdict of an earlier one, whose tests were allowed to fail.
+            earlier = [hit for hit in self._earlier if hit.rule.kind == "test"]
+            causes = [*self._as_causes(select(earlier, None)), *causes]
+        distinct = {cause.signature: cause for cause in reversed(causes)}
+        return sorted((c for c in causes if distinct[c.signature] is c), key=lambda cause: cause.routine)
+
+    def _causes_of(self, step: Step) -> list[Cause]:
+        self.complete &= not step.overflowed
+        hits = step.hits
+        findings = select(hits, step.first_test_line)
+        ending = last_words(step, self._rules, None)
+        if ending and findings and not any(found.rule.role is Role.FAILURE for found in findings):
+            _tie_to_ending(findings, ending)
+        if self._baseline:
+            # What a passing run prints too may have crowded out the real cause.
+            listed = {found.line for found in findings}
+            novel = select([hit for hit in hits if hit.text not in self._baseline], step.first_test_line)
+            findings += [found for found in novel if found.line not in listed]
+        wrappers = unexplained(hits, findings)
+        if all(map(self._is_routine, findings)):
+            wrappers += self._stand_ins(step, hits)
+        ranked = sorted(findings + wrappers, key=lambda found: (-_score(found, step), found.line))
+        return list(self._as_causes(ranked))
+
+    def _stand_ins(self, step: Step, hits: list[Hit]) -> list[Finding]:
+        """The most telling line of a step in which nothing specific went wrong."""
+        wrappers = [hit for hit in hits if hit.rule.role is Role.WRAPPER]
+        if not wrappers and not step.failed:
+            return []
+        options = [examine(hit) for hit in sorted(wrappers, key=lambda hit: -hit.rule.weight)[:1]]
+        options += filter(None, [last_words(step, self._rules, self._baseline)])
+        return sorted(options, key=lambda found: -found.rule.weight)
+
+    def _is_routine(self, finding: Finding) -> bool:
+        baseline = self._baseline
+        if baseline is None or finding.rule.role is Role.WRAPPER:
+            return False
+        return all(line in baseline for line in (finding.text, *finding.context))
+
+    def _as_causes(self, findings: Iterable[Finding]) -> Iterator[Cause]:
+        places: dict[str, dict[str, int]] = defaultdict(dict)
+        for found in findings:
+            kind = found.rule.kind
+            cause = Cause(
+                found.line,
+                found.text,
+                signature(kind, [steady_name(found.test or ""), *found.identity]),
+                kind,
+                found.excerpt,
+                specific=found.rule.role is not Role.WRAPPER,
+                test=found.test,
+                routine=self._is_routine(found),
+            )
+            if kind in _COUNTED_KINDS:
+                # Line numbers are not part of a signature, yet the same mistake made once more is new.
+                seen = places[cause.signature]
+                if repeat := seen.setdefault("\n".join([found.text, *found.context]), len(seen)):
+                    cause = replace(cause, signature=f"{cause.signature}+{repeat}")
+            yield cause
+
+
+def _tie_to_ending(findings: list[Finding], ending: Finding) -> None:
+    """An error that the step outlived may be harmless, so it matches only where the step also ends alike."""
+    last = max(findings, key=lambda found: found.line)
+    if last.rule.role is Role.HINT or ending.last_line - last.last_line > NEAR_THE_END:
+        last.identity += ending.identity
+
+
+def _score(finding: Finding, step: Step) -> float:
+    if finding.rule.role in (Role.FAILURE, Role.WRAPPER):
+        return finding.rule.weight
+    return finding.rule.weight - 4 * math.log2(1 + max(0, step.last_line - finding.line) / NEAR_THE_END)

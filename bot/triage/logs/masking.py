@@ -14,7 +14,9 @@ _TOKENS = re.compile(
     r"|(?m:^[ \t]*(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])(?=\S{0,63}\d)[A-Za-z0-9+/]{64,76}={0,2}$)",
     re.ASCII,
 )
-_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|account)[_-]?key)"
+_SECRET_NAME = (
+    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|account)[_-]?key)"
+)
 _LABELLED = re.compile(
     r"(?P<label>://[^\s/:@]{0,100}:(?=[^\s/]{1,500}@)|://(?=[\w-]{20,200}@))[^\s/]+(?=@)"
     r"|(?P<header>\b(?:authorization[\"']?[:=] ?[\"']?(?:(?:basic|bearer|token) )?|bearer (?=\S{16}))"

@@ -1,0 +1,38 @@
+"""What a step's last words say, for when no rule knows the tool that failed."""
+
+import re
+
+from bot.triage.logs.baseline import Baseline
+from bot.triage.logs.findings import LINE_LIMIT, Finding, classify, quote
+from bot.triage.logs.markers import is_runner_line
+from bot.triage.logs.masking import mask_secrets
+from bot.triage.logs.rules import Role, Rule, RuleSet
+from bot.triage.logs.signatures import steady
+from bot.triage.logs.steps import Step
+
+PARAGRAPH_LINES = 6
+
+_LAST_WORDS = Rule("last-words", "", kind="unknown", role=Role.WRAPPER, rank=18)
+_SILENT_ROLES = (Role.WRAPPER, Role.IGNORE, Role.TESTS)
+_WORDS = re.compile(r"(?!\++ ?\w|\$ ).*?[^\W\d_]{3}")
+
+
+def last_words(step: Step, rules: RuleSet, baseline: Baseline | None) -> Finding | None:
+    """The step's last paragraph, leaving out wrappers, shell traces and what a passing run prints too."""
+    paragraph: list[tuple[int, str]] = []
+    for number, raw in reversed(step.ending):
+        text, matching = classify(rules, raw[:LINE_LIMIT])
+        role = next((rule.role for rule in matching if not rule.previous and not rule.next), None)
+        says_something = _WORDS.match(text) and not is_runner_line(text) and role not in _SILENT_ROLES
+        if says_something and not (baseline and text in baseline):
+            paragraph.insert(0, (number, text))
+        elif paragraph:
+            break
+    if not paragraph:
+        return None
+    number, text = paragraph[0 if len(paragraph) <= PARAGRAPH_LINES else -1]
+    lines = [line for _, line in paragraph[-PARAGRAPH_LINES:]]
+    identity = [steady(mask_secrets(line)) for line in lines]
+    return Finding(
+        _LAST_WORDS, number, mask_secrets(text.strip()), quote(lines), identity, last_line=paragraph[-1][0]
+    )

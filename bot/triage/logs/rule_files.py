@@ -1,0 +1,70 @@
+"""A repository's own log rules."""
+
+from typing import Annotated, Self
+
+import re2
+from pydantic import AfterValidator, Field, model_validator
+
+from bot.config.reading import Strict, read_yaml
+from bot.model.errors import InputError
+from bot.triage.logs.rules import Role, Rule, RuleSet, built_in_rules, compiled
+
+RULE_LIMIT = 100
+# RE2's time is linear in the text, times the size of the pattern, so that is limited too.
+PATTERN_SIZE_LIMIT = 1_000
+TOTAL_SIZE_LIMIT = 10_000
+
+
+def _usable(pattern: str) -> str:
+    try:
+        program = compiled(pattern)
+        compiled(f"(?:{pattern})")
+    except (re2.error, UnicodeError) as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise ValueError(f"not an RE2 pattern ({reason})") from None
+    if program.programsize > PATTERN_SIZE_LIMIT:
+        raise ValueError("this pattern is too complex; use smaller repeat counts or split it")
+    if program.search(""):
+        raise ValueError("this pattern matches empty text; name some of the line's words")
+    return pattern
+
+
+Pattern = Annotated[str, Field(max_length=1_000), AfterValidator(_usable)]
+Kind = Annotated[str, Field(pattern=r"^[a-z][a-z-]{0,29}$")]
+
+
+class _Rule(Strict):
+    name: str = Field(min_length=1, max_length=100)
+    match: Pattern
+    kind: Kind = "error"
+    role: Role = Role.FAILURE
+    rank: int | None = Field(default=None, ge=0, le=100)
+    previous: Pattern | None = None
+    next: Pattern | None = None
+    heading: Pattern | None = None
+    detail: Pattern | None = None
+    needs_detail: bool = False
+    up_to_detail: bool = False
+    span: int = Field(default=0, ge=0, le=20)
+    explained_by: tuple[Kind, ...] = ()
+    example: str = ""
+
+    @model_validator(mode="after")
+    def _matches_its_example(self) -> Self:
+        if self.example and not any(map(compiled(self.match).search, self.example.splitlines())):
+            raise ValueError("`match` fits no line of `example`")
+        return self
+
+
+class _File(Strict):
+    rules: tuple[_Rule, ...] = Field(default=(), max_length=RULE_LIMIT)
+
+
+def read_rules(text: str, source: str) -> RuleSet:
+    own = [Rule(**rule.model_dump()) for rule in read_yaml(_File, text, source, empty={}).rules]
+    built_in = built_in_rules()
+    if not own:
+        return built_in
+    if sum(compiled(rule.match).programsize for rule in own) > TOTAL_SIZE_LIMIT:
+        raise InputError(f"{source}:1: the patterns are too complex together; use fewer or simpler ones")
+    return RuleSet(built_in.rules, built_in.keywords, own)
