@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from bot.comments import status_actions
 from bot.comments.status_entries import Detail, commit_link, render_sections
 from bot.comments.text import COMMENT_LIMIT, count, link, marker, text
+from bot.config.triage import StatusConfig
 from bot.model.verdicts import Report, State, Verdict
 
-MARKER_NAME = "status"
+MARKER = marker("status")
 # Tools written for Dr. CI find the comment by these.
 DRCI_START = "<!-- drci-comment-start -->"
 DRCI_END = "<!-- drci-comment-end -->"
@@ -28,13 +29,14 @@ class Style:
     """None where no bot listens, so that the comment offers no commands."""
     links: tuple[tuple[str, str], ...] = ()
     """Pairs of a title and an address."""
+    cla_checks: tuple[str, ...] = StatusConfig().cla_checks
 
 
 def render_status(report: Report, style: Style) -> str:
     """The fullest comment that fits. Excused failures give up their detail first."""
     for blocking, excused in _levels(len(report.jobs)):
         body = _render(report, style, blocking, excused)
-        if len(body.encode()) <= COMMENT_LIMIT:
+        if len(body.encode()) < COMMENT_LIMIT - len(MARKER):
             break
     return body
 
@@ -79,11 +81,11 @@ def _levels(jobs: int) -> Iterator[tuple[Detail, Detail]]:
 
 
 def _render(report: Report, style: Style, blocking: Detail, excused: Detail) -> str:
-    actions = status_actions.actions(report, style.mention)
+    actions = status_actions.actions(report, style.mention, style.cla_checks)
     # Other features' tables give way as soon as a blocking failure would have to.
     details = [notice.details for notice in report.notices if notice.details and blocking == Detail()]
     parts = [
-        f"{marker(MARKER_NAME)}\n{DRCI_START}",
+        DRCI_START,
         f"## {_ICONS[report.state]} {status_actions.headline(report, actions)}",
         "\n".join(f"- {action.line}" for action in actions),
         _sevs(report),

@@ -23,10 +23,11 @@ class Action:
         return f"**{text(self.who)}:** {self.what}" if self.who else self.what
 
 
-def actions(report: Report, mention: str | None) -> list[Action]:
+def actions(report: Report, mention: str | None, cla_checks: tuple[str, ...]) -> list[Action]:
     """What must be done comes before advice and news."""
     found = [
         *_failures(report),
+        *_other_systems(report, cla_checks),
         *_approvals(report),
         *_retries(report, mention),
         *_trunk_advice(report),
@@ -52,7 +53,6 @@ def headline(report: Report, found: list[Action]) -> str:
 
 def _failures(report: Report) -> Iterator[Action]:
     failed = report.having(Verdict.NEW, Verdict.UNCLASSIFIED)
-    checks = [judged for judged in failed if _is_external(judged)]
     incidents = [
         incident
         for incident in report.incidents
@@ -62,16 +62,23 @@ def _failures(report: Report) -> Iterator[Action]:
         yield Action(AUTHOR, f"fix {_extent(new, 'new failure')}.")
     if unclear := [incident for incident in incidents if incident.verdict is Verdict.UNCLASSIFIED]:
         yield Action(
-            AUTHOR, f"look into {_extent(unclear, 'failure')}, for which there is no excuse on record."
+            AUTHOR, f"look into {_extent(unclear, 'failure')}, which may or may not come from this change."
         )
-    if checks:
-        yield Action(AUTHOR, f"see to {_some(checks)}.")
     if secret := [judged for judged in failed if judged.lacks_secret]:
         yield Action(
             MAINTAINER,
             f"{_some(secret)} cannot pass on forks, which get no secrets. "
             "Run this commit from a branch of this repository, or merge without that result.",
         )
+
+
+def _other_systems(report: Report, cla_checks: tuple[str, ...]) -> Iterator[Action]:
+    failed = [judged for judged in report.having(Verdict.NEW) if _is_external(judged)]
+    unsigned = [judged for judged in failed if judged.job.is_named(cla_checks)]
+    if unsigned:
+        yield Action(AUTHOR, f"sign the contributor licence agreement (CLA): see {_some(unsigned)}.")
+    if others := [judged for judged in failed if judged not in unsigned]:
+        yield Action(AUTHOR, f"find out why {_some(others)} failed.")
 
 
 def _approvals(report: Report) -> Iterator[Action]:
@@ -91,7 +98,7 @@ def _trunk_advice(report: Report) -> Iterator[Action]:
     if fixes:
         commits = listing(commit_link(report.pull, sha) for sha in list(fixes)[:5])
         yield Action(
-            AUTHOR, f"you may rebase: trunk has a fix for what it broke, in {commits}.", needed=False
+            AUTHOR, f"a rebase would pick up the fix for broken trunk, which has passed since {commits}.", needed=False
         )
 
 

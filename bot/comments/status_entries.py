@@ -124,10 +124,12 @@ def _terse_entry(incident: Incident, detail: Detail) -> str:
 
 def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
     finding = incident.finding
+    if finding.via:
+        yield f"as seen in {text(finding.via, 150)}"
     if finding.first_seen:
         yield f"first seen in {commit_link(pull, finding.first_seen)}"
     if finding.fixed_by:
-        yield f"fixed in {commit_link(pull, finding.fixed_by)}"
+        yield f"passing on trunk since {commit_link(pull, finding.fixed_by)}"
     if any(judged.lacks_secret for judged in incident.jobs):
         yield "needs a secret, so it cannot pass on forks"
     untested = sum(judged.verdict.excused and _never_tested(judged.job) for judged in incident.jobs)

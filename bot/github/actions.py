@@ -22,7 +22,7 @@ class Actions:
         return parse_run(self._api.get(f"actions/runs/{run_id}"))
 
     def runs(self, *, workflow: str | None = None, limit: int = _RUN_CAP, **filters: str) -> list[Run]:
-        """Newest first. `workflow` is a file's name; filters are GitHub's, such as `head_sha` and `event`."""
+        """Newest first. `workflow` is a file's name; filters are GitHub's, such as `head_sha` and `branch`."""
         path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"
         return [parse_run(data) for data in islice(self._api.pages(path, "workflow_runs", **filters), limit)]
 
@@ -90,6 +90,7 @@ def parse_run(data: Json) -> Run:
         head_repo=(data.get("head_repository") or {}).get("full_name"),
         title=data.get("display_title") or "",
         actor=(data.get("actor") or {}).get("login"),
+        triggering_actor=(data.get("triggering_actor") or {}).get("login"),
         check_suite_id=data.get("check_suite_id"),
         pulls=tuple(pull["number"] for pull in data.get("pull_requests") or () if pull),
     )

@@ -15,8 +15,8 @@ class Checks:
         self._api = api
 
     def runs(self, sha: str) -> list[CheckRun]:
-        """The latest of each name in each suite."""
-        listed = self._api.pages(f"commits/{segment(sha)}/check-runs", "check_runs")
+        """Every one, also those that were rerun."""
+        listed = self._api.pages(f"commits/{segment(sha)}/check-runs", "check_runs", filter="all")
         return [parse_check_run(data) for data in listed]
 
     def statuses(self, sha: str) -> list[Job]:

@@ -1,6 +1,8 @@
 """One repository on GitHub."""
 
+from bot.github.actions import Actions
 from bot.github.api import Api, segment
+from bot.github.checks import Checks
 from bot.github.contents import Contents
 from bot.github.issues import Issues
 from bot.github.payloads import parse_repository
@@ -16,6 +18,8 @@ class GitHub:
         self.issues = Issues(api)
         self.pulls = Pulls(api)
         self.contents = Contents(api)
+        self.actions = Actions(api)
+        self.checks = Checks(api)
 
     @property
     def login(self) -> str:

@@ -1,9 +1,11 @@
 """Workflow runs, and everything that reports a result on a commit."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 from bot.model.causes import Cause, Explanation
 
@@ -54,6 +56,8 @@ class Run:
     head_repo: str | None = None
     title: str = ""
     actor: str | None = None
+    triggering_actor: str | None = None
+    """Who started this attempt."""
     check_suite_id: int | None = None
     pulls: tuple[int, ...] = ()
     """Empty on a fork's runs."""
@@ -104,6 +108,10 @@ class Job:
     def family(self) -> str:
         """The full name without shard numbers. Tests move between the shards of a family."""
         return _SHARD.sub("", self.full_name)
+
+    def is_named(self, globs: Iterable[str]) -> bool:
+        # Brackets are common in names, so they stand for themselves.
+        return any(fnmatchcase(self.full_name, glob.replace("[", "[[]")) for glob in globs)
 
     @property
     def finished(self) -> bool:

@@ -258,12 +258,9 @@ class CiHistory:
 
 
 def _job(row: Row[Any]) -> Job:
-    *values, event, explanation = row
-    return Job(
-        **dict(zip((*_FIXED, *_MOVING), values, strict=True)),
-        event=event,
-        explanation=explanation and _EXPLANATION.validate_python(explanation),
-    )
+    values = row._asdict()
+    explanation = values.pop("explanation")
+    return Job(**values, explanation=explanation and _EXPLANATION.validate_python(explanation))
 
 
 def _progress(job: Job) -> int:

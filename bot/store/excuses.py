@@ -1,6 +1,6 @@
 """Triage's track record: the flakes it saw, and what became of the causes it excused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 
@@ -98,7 +98,7 @@ class TrackRecord:
         with self._db.read() as connection:
             return [ExcusedCause(*found) for found in connection.execute(query)]
 
-    def _add(self, table: Table, rows: list[dict[str, object]]) -> None:
+    def _add(self, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
         if rows:
             with self._db.write() as connection:
                 connection.execute(self._db.insert(table).on_conflict_do_nothing(), rows)

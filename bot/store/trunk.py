@@ -43,7 +43,7 @@ class TrunkCommits:
         row, ours = trunk_commits.c, trunk_commits.c.repo == self._repo
         with self._db.write() as connection:
             found = select(row.sha, row.position).where(ours, row.sha.in_([commit.sha for commit in chain]))
-            known = {sha: position for sha, position in connection.execute(found)}
+            known = {stored.sha: stored.position for stored in connection.execute(found)}
             fresh = next((at for at, commit in enumerate(chain) if commit.sha in known), len(chain))
             if fresh < len(chain):
                 last = known[chain[fresh].sha]
@@ -69,7 +69,7 @@ class TrunkCommits:
 
 
 class Syncs:
-    """A subject is a commit whose CI had ended when it was read, or a name such as `issues`."""
+    """A subject is a commit, one workflow on a commit, or a name such as `issues`."""
 
     def __init__(self, db: Database, repo: str) -> None:
         self._db = db

@@ -44,19 +44,19 @@ class Trunk:
         failures = (job for job in self._failures[signature] if job.sha == self._merge_base)
         return next((job for job in failures if job.family == family and job not in self._recovered), None)
 
-    def latest_failure(self, signature: str) -> Job | None:
-        return next(reversed(self._failures[signature]), None)
+    def first_failure(self, signature: str) -> Job | None:
+        return next(iter(self._failures[signature]), None)
 
     def recovery(self, signature: str) -> Job | None:
         """A job that failed this way, then passed on the same commit."""
-        return next((job for job in reversed(self._failures[signature]) if job in self._recovered), None)
+        return next((job for job in self._failures[signature] if job in self._recovered), None)
 
     def recurrence(self, signature: str) -> Job | None:
         """A job that failed this way after the cause had come and gone. Once only is a break and its fix."""
         for family in self._families(signature):
             spells = self._spells(signature, family)
             if len(spells) > 1:
-                return spells[-1][0].failure
+                return spells[1][0].failure
         return None
 
     def own_breakage(self, signature: str) -> Job | None:
@@ -90,6 +90,19 @@ class Trunk:
             return None
         fix = timeline[last + 1].sha
         return fix if self._moments[fix] > self._moments[self._merge_base] else None
+
+    def broke_with(self, signature: str, sha: str) -> str | None:
+        """Where trunk, which passed before `sha`, began to fail this way on every result."""
+        landed = self._moments.get(sha, math.inf)
+        for family in self._families(signature):
+            timeline = self._timeline(signature, family)
+            before = [seen for seen in timeline if self._moments[seen.sha] < landed]
+            after = timeline[len(before) :][:2]
+            # A flake may strike the merge commit by chance, so once is not enough.
+            lasting = [seen for seen in after if seen.failure and seen.failure not in self._recovered]
+            if before and not before[-1].failure and len(lasting) == 2:
+                return lasting[0].sha
+        return None
 
     def _families(self, signature: str) -> list[str]:
         return list(dict.fromkeys(job.family for job in self._failures[signature]))

@@ -1,7 +1,6 @@
 """From a snapshot to verdicts. A job is excused only if every failure in it is explained."""
 
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from bot.model.causes import Cause
 from bot.model.ci import CANCELLED, PASSING, Job, Source
@@ -103,7 +102,7 @@ class _Judge:
         if cause and cause.specific:
             if own := self._trunk.own_breakage(cause.signature):
                 verdict, said, shown_by = Verdict.NEW, "broke trunk when this pull request last landed", own
-            elif seen := self._trunk.latest_failure(cause.signature):
+            elif seen := self._trunk.first_failure(cause.signature):
                 said, shown_by = f"{said}, though trunk showed this cause at {seen.sha[:7]}", seen
         evidence = Evidence(said, shown_by.html_url if shown_by else None)
         return Finding(verdict, evidence, cause, infrastructure=bool(cause and _is_infrastructure(cause)))
@@ -131,7 +130,7 @@ class _Judge:
         unexcused = [finding for finding in findings if finding.verdict.blocks]
         if not self._snapshot.pull.from_fork or not unexcused or job.event == "push":
             return False
-        if any(fnmatchcase(job.full_name, glob) for glob in self._snapshot.needs_secrets):
+        if job.is_named(self._snapshot.needs_secrets):
             return True
         return unexcused[0].cause is not None and unexcused[0].cause.kind == "secret"
 
@@ -139,7 +138,7 @@ class _Judge:
 def _outside_jobs(job: Job) -> Finding | None:
     """Failures that have no log to compare, and that nothing but an issue excuses."""
     if job.source in (Source.CHECK, Source.STATUS):
-        evidence = Evidence(f"reported by {job.workflow or 'another system'}", job.html_url)
+        evidence = Evidence("reported by another system", job.html_url)
         return Finding(Verdict.NEW, evidence, next(iter(job.causes), None))
     if job.source is Source.RUN or job.conclusion == "startup_failure":
         return Finding(
