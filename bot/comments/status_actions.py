@@ -98,7 +98,9 @@ def _trunk_advice(report: Report) -> Iterator[Action]:
     if fixes:
         commits = listing(commit_link(report.pull, sha) for sha in list(fixes)[:5])
         yield Action(
-            AUTHOR, f"a rebase would pick up the fix for broken trunk, which has passed since {commits}.", needed=False
+            AUTHOR,
+            f"a rebase would pick up the fix for broken trunk, which has passed since {commits}.",
+            needed=False,
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.comments.text import block, code, count, link, text
 from bot.model.ci import Job, Source
 from bot.model.snapshots import Subject
-from bot.model.verdicts import Evidence, Incident, JobVerdict, Report, Verdict
+from bot.model.verdicts import Evidence, Finding, Incident, JobVerdict, Report, Verdict
 
 _HEADINGS = {
     Verdict.AWAITING_APPROVAL: "✋ Awaiting approval",
@@ -122,14 +122,17 @@ def _terse_entry(incident: Incident, detail: Detail) -> str:
     return f"- {', '.join(names)}{': ' if causes else ''}{', '.join(causes)}"
 
 
-def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
-    finding = incident.finding
+def history_notes(finding: Finding, pull: Subject) -> Iterator[str]:
     if finding.via:
         yield f"as seen in {text(finding.via, 150)}"
     if finding.first_seen:
         yield f"first seen in {commit_link(pull, finding.first_seen)}"
     if finding.fixed_by:
         yield f"passing on trunk since {commit_link(pull, finding.fixed_by)}"
+
+
+def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
+    yield from history_notes(incident.finding, pull)
     if any(judged.lacks_secret for judged in incident.jobs):
         yield "needs a secret, so it cannot pass on forks"
     untested = sum(judged.verdict.excused and _never_tested(judged.job) for judged in incident.jobs)

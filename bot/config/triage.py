@@ -1,11 +1,40 @@
 """The status comment and triage."""
 
-from bot.config.reading import Feature
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from bot.config.reading import Feature, Strict
+
+
+class HelpfulLink(Strict):
+    title: str = Field(min_length=1, max_length=80)
+    """The link's text."""
+    url: Annotated[str, StringConstraints(pattern=r"^https?://\S+$", max_length=500)]
+    """Its address, in which `{repo}`, `{number}` and `{sha}` stand for the pull request's."""
 
 
 class StatusConfig(Feature):
-    """The status comment."""
+    """The status comment. In lists of names, `*` matches any text."""
+
+    links: tuple[HelpfulLink, ...] = Field(default=(), max_length=10)
+    """Helpful links, such as a preview of the docs. The dashboard's is added by itself."""
+    check_runs: bool = True
+    """Whether to write the `Dr.CI` and `Lamplighter CI` check runs."""
+    ignore: tuple[str, ...] = ()
+    """Jobs, checks and statuses that are neither shown nor waited for, as `workflow / job`."""
+    cla_checks: tuple[str, ...] = ("*CLA", "*CLA *", "cla/*", "*/cla")
+    """Checks and statuses whose failure means that the author has not signed a licence agreement."""
 
 
 class TriageConfig(Feature):
-    """How failures are judged."""
+    """How failures are judged. When it is off, trunk's history is not kept and excuses nothing."""
+
+    trunk_branches: tuple[str, ...] = ("release/*",)
+    """Besides the default branch, those whose own failures may excuse a pull request into them."""
+    needs_secrets: tuple[str, ...] = ()
+    """Jobs that cannot pass on forks, as `workflow / job`."""
+    author_retries: int = Field(default=3, ge=0)
+    """How many times an author without write access may use `retry` on one commit."""
+    flaky_days: int = Field(default=14, ge=1, le=365)
+    """How long a mark made with the `flaky` command lasts."""

@@ -1,5 +1,36 @@
-"""Routes for triage."""
+"""Routes for CI history, triage and the status comment."""
 
-from bot.routes.area import Area
+from bot.commands.ci import drci, explain, flaky, retry
+from bot.config.flaky_rules import FLAKY_RULES
+from bot.github.actions import WORKFLOW_JOB, WORKFLOW_RUN
+from bot.github.checks import CHECK_RUN, STATUS
+from bot.github.events import ISSUES, PULL_REQUEST, PUSH
+from bot.routes.area import Area, On
+from bot.tasks.triage import hearing, status, upkeep
+from bot.tasks.triage.reading_logs import LOG_RULES
+from bot.tasks.triage.retrying import rerun_jobs
 
-AREA = Area()
+AREA = Area(
+    events=(
+        On(PULL_REQUEST, hearing.hear_pull),
+        On(WORKFLOW_RUN, hearing.hear_run),
+        On(WORKFLOW_JOB, hearing.hear_job),
+        On(CHECK_RUN, hearing.hear_check_run),
+        On(STATUS, hearing.hear_status),
+        On(PUSH, hearing.hear_push),
+        On(ISSUES, hearing.hear_issue),
+    ),
+    commands=(drci, explain, retry, flaky),
+    tasks=(
+        status.refresh_status,
+        status.rebuild_status,
+        status.check_status,
+        upkeep.follow_trunk,
+        upkeep.digest_trunk_commit,
+        upkeep.backfill_trunk_commit,
+        upkeep.review_ci_issue,
+        rerun_jobs,
+    ),
+    sweeps=(upkeep.sweep_ci,),
+    files=(FLAKY_RULES, LOG_RULES),
+)

@@ -9,14 +9,18 @@ import re2
 
 from bot.model.causes import Cause
 from bot.model.ci import Job
-from bot.model.pulls import Issue
-from bot.model.snapshots import FlakyRule, Marked
+from bot.model.pulls import Issue, Pull
+from bot.model.snapshots import FlakyRule, Marked, Sev
 
 UNSTABLE = "UNSTABLE"
 DISABLED = "DISABLED"
+SEV_LABEL = "ci: sev"
 
 _MATRIX = re.compile(r" \([^()]*\)")
 _PLATFORMS = re.compile(r"^\W*platforms\W*:(.*)$", re.IGNORECASE | re.MULTILINE)
+_CLOSES = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|\S{1,200}/issues/)(\d{1,9})", re.IGNORECASE
+)
 _UNITTEST = re.compile(r"(\S+) \(([\w.]+)\)")
 
 
@@ -28,6 +32,24 @@ def marked_by(issue: Issue, keyword: str) -> Marked | None:
     line = _PLATFORMS.search(issue.body)
     platforms = re.findall(r"\w[\w.-]*", line[1].lower()) if line else []
     return Marked(" ".join(rest), issue.html_url, tuple(platforms))
+
+
+def marked_for(pull: Pull, issues: Iterable[Issue], keyword: str) -> tuple[Marked, ...]:
+    """A pull request that says it fixes such an issue has to show it, so that issue excuses nothing."""
+    fixed = {int(number) for number in _CLOSES.findall(pull.body)}
+    return tuple(filter(None, (marked_by(issue, keyword) for issue in issues if issue.number not in fixed)))
+
+
+def sevs(issues: Iterable[Issue]) -> tuple[Sev, ...]:
+    return tuple(
+        Sev(issue.number, issue.title, issue.html_url, has_label(issue, "merge blocking"))
+        for issue in issues
+        if has_label(issue, SEV_LABEL)
+    )
+
+
+def has_label(issue: Issue, label: str) -> bool:
+    return label in map(str.casefold, issue.labels)
 
 
 def naming_job(marks: Iterable[Marked], job: Job) -> Marked | None:

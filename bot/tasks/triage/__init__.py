@@ -1,0 +1,1 @@
+"""CI history, and the status comment that is made from it."""

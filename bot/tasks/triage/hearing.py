@@ -1,0 +1,104 @@
+"""Webhook handlers: each stores what it was told, and enqueues what may follow from it."""
+
+from contextlib import suppress
+
+from bot.github.errors import NotFound
+from bot.github.payloads import parse_pull
+from bot.model.ci import CheckRun, Job, Run
+from bot.model.events import IssueEvent, PullEvent, PushEvent
+from bot.store.ci import CiHistory
+from bot.store.marks import HonouredIssues
+from bot.tasks.context import Context
+from bot.tasks.triage import record
+from bot.tasks.triage.issues import is_about_ci
+from bot.tasks.triage.snapshots import is_ignored
+from bot.tasks.triage.status import last_report, refresh_status
+from bot.tasks.triage.syncing import ran_as_trunk
+from bot.tasks.triage.upkeep import digest_trunk_commit, follow_trunk, review_ci_issue
+
+# Jobs that start and pass change only the counts, so their events are taken together.
+_ROUTINE_SECONDS = 20
+
+
+def hear_pull(ctx: Context, event: PullEvent) -> None:
+    pull = event.pull
+    if event.action == "closed" and (report := last_report(ctx, pull)):
+        record.note_merged(ctx, pull, report)
+    elif event.action in ("opened", "reopened", "synchronize", "edited", "ready_for_review"):
+        ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number))
+
+
+def hear_run(ctx: Context, run: Run) -> None:
+    history = CiHistory(ctx.db, ctx.repo)
+    known = history.run(run.id)
+    if known and known.updated_at == run.updated_at and known.awaits_approval != run.awaits_approval:
+        # Times have whole seconds and webhooks no order, so only GitHub knows which state is the later.
+        run = ctx.github.actions.run(run.id)
+    on_trunk = ran_as_trunk(ctx, run)
+    history.save_run(run, on_trunk=on_trunk)
+    if on_trunk and run.finished:
+        _digest(ctx, run.sha)
+    if not on_trunk and not ctx.known_pulls.with_head(run.sha):
+        _find_pulls(ctx, run)
+    _refresh_pulls(ctx, run.sha, urgent=True)
+
+
+def hear_job(ctx: Context, job: Job) -> None:
+    history = CiHistory(ctx.db, ctx.repo)
+    history.save_jobs([job])
+    is_last = job.finished and not history.is_busy(job.sha)
+    notable = is_last or (job.finished and not job.succeeded) or job.attempt > 1
+    if (
+        notable
+        and job.finished
+        and job.run_id
+        and (run := history.run(job.run_id))
+        and ran_as_trunk(ctx, run)
+    ):
+        _digest(ctx, job.sha)
+    _refresh_pulls(ctx, job.sha, urgent=notable)
+
+
+def hear_check_run(ctx: Context, entry: CheckRun) -> None:
+    if not entry.by_actions:
+        hear_status(ctx, entry.check)
+
+
+def hear_status(ctx: Context, check: Job) -> None:
+    if not is_ignored(ctx, check):
+        CiHistory(ctx.db, ctx.repo).save_check(check, ctx.now())
+        _refresh_pulls(ctx, check.sha, urgent=True)
+
+
+def hear_push(ctx: Context, event: PushEvent) -> None:
+    if event.branch == ctx.repository.default_branch and not event.deleted and ctx.config.triage.enabled:
+        ctx.enqueue(follow_trunk.work(ctx.repo))
+
+
+def hear_issue(ctx: Context, event: IssueEvent) -> None:
+    if is_about_ci(event.issue) or event.issue.number in HonouredIssues(ctx.db, ctx.repo).all():
+        ctx.enqueue(review_ci_issue.work(ctx.repo, issue=event.issue.number))
+
+
+def _digest(ctx: Context, sha: str) -> None:
+    if ctx.config.triage.enabled:
+        ctx.enqueue(digest_trunk_commit.work(ctx.repo, sha=sha))
+
+
+def _refresh_pulls(ctx: Context, sha: str, *, urgent: bool) -> None:
+    for pull in ctx.known_pulls.with_head(sha):
+        ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number), 0 if urgent else _ROUTINE_SECONDS)
+
+
+def _find_pulls(ctx: Context, run: Run) -> None:
+    """Fills the index for a run whose pull request it lacks, as it does with an empty database."""
+    if not run.finished or not run.branch or not run.head_repo:
+        return
+    if run.event.startswith("pull_request"):
+        # A fork's run names no pull request, but its branch finds it.
+        head = f"{run.head_repo.partition('/')[0]}:{run.branch}"
+        for data in ctx.github.api.pages("pulls", head=head):
+            ctx.known_pulls.save(parse_pull(data))
+    elif run.branch.startswith("ciflow/") and (number := run.branch.rpartition("/")[2]).isdecimal():
+        with suppress(NotFound):
+            ctx.pull(int(number))

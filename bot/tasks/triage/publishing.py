@@ -1,0 +1,111 @@
+"""Writes a report to GitHub: the comment and two check runs, each only if it has changed."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.comments.status import MARKER, Style, render_status
+from bot.comments.status_checks import GATE_CHECK, drci_check, gate_check
+from bot.github.errors import GitHubError, NotFound
+from bot.model.ci import CheckReport
+from bot.model.pulls import Pull
+from bot.model.verdicts import Published, PublishedCheck, Report, Verdict
+from bot.policy.pacing import wait_before_edit
+from bot.store.reports import Reports
+from bot.tasks.context import Context
+
+
+def style_for(ctx: Context, pull: Pull) -> Style:
+    config, dashboard = ctx.config, _dashboard_url(ctx, pull.number)
+    links = [("Dashboard", dashboard)] if dashboard else []
+    for link in config.status.links:
+        url = link.url.replace("{repo}", ctx.repo).replace("{number}", str(pull.number))
+        links.append((link.title, url.replace("{sha}", pull.head_sha)))
+    mention = f"@{config.commands.mentions[0]}" if config.commands.enabled else None
+    return Style(mention, tuple(links), config.status.cla_checks)
+
+
+def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: bool) -> float | None:
+    """Returns the seconds after which a postponed edit is due.
+
+    With `repair`, what GitHub shows is read rather than remembered, in case someone has changed it.
+    """
+    store = Reports(ctx.db, ctx.repo)
+    shown = store.published(pull.number)
+    if shown.head_sha != pull.head_sha:
+        shown = Published(pull.head_sha, shown.comment_id, shown.body)
+    body = render_status(report, style_for(ctx, pull))
+    news, notices = _news(report), _digest((report.notices, report.sevs))
+    is_running = bool(report.having(Verdict.PENDING))
+    # What people did, such as adding a label, is not CI's chatter, and they expect to see it.
+    paced = is_running and not at_once and notices == shown.notices
+    wait = wait_before_edit(shown, is_news=news != shown.news, now=ctx.now()) if paced else 0
+    changed = _digest(body) != shown.body
+    if wait == 0 and (changed or repair):
+        comment_id = _write_comment(ctx, pull, body, None if repair else shown.comment_id)
+        counted = _after_edit(ctx, shown, news != shown.news, is_running) if changed else shown
+        shown = replace(counted, comment_id=comment_id, body=_digest(body), news=news, notices=notices)
+        store.save_published(pull.number, shown)
+    if ctx.config.status.check_runs:
+        url = _dashboard_url(ctx, pull.number)
+        # The gate guards merges, so it never waits.
+        for check in [gate_check(report, url), *([drci_check(report, url)] if wait == 0 else [])]:
+            known = shown.checks.get(check.name)
+            if known is None or known.digest != _digest(check):
+                written = PublishedCheck(
+                    _write_check(ctx, pull, check, known), _digest(check), bool(check.conclusion)
+                )
+                shown = replace(shown, checks={**shown.checks, check.name: written})
+                store.save_published(pull.number, shown)
+    return wait if changed and wait else None
+
+
+def _after_edit(ctx: Context, shown: Published, is_news: bool, is_running: bool) -> Published:
+    if not is_running or shown.written_at is None:
+        return replace(shown, written_at=ctx.now(), news_edits=0, count_edits=0)
+    if is_news:
+        return replace(shown, written_at=ctx.now(), news_edits=shown.news_edits + 1)
+    return replace(shown, written_at=ctx.now(), count_edits=shown.count_edits + 1)
+
+
+def _write_comment(ctx: Context, pull: Pull, body: str, comment_id: int | None) -> int | None:
+    if comment_id is not None:
+        with suppress(NotFound):  # Someone has deleted it.
+            ctx.github.issues.edit_comment(comment_id, f"{MARKER}\n{body}")
+            return comment_id
+    comment = ctx.github.issues.put_comment(pull.number, MARKER, body)
+    return comment.id if comment else None
+
+
+def _write_check(ctx: Context, pull: Pull, check: CheckReport, known: PublishedCheck | None) -> int | None:
+    try:
+        if known and known.id:
+            with suppress(NotFound):
+                return ctx.github.checks.replace(pull.head_sha, check, known.id, finished=known.finished)
+        return ctx.github.checks.put(pull.head_sha, check)
+    except GitHubError as error:
+        if error.status != 403:
+            raise
+    # A personal token may not write check runs. A status of the same name can be required just as well.
+    if check.name == GATE_CHECK:
+        ctx.github.checks.set_status(pull.head_sha, check)
+    return None
+
+
+def _news(report: Report) -> str:
+    """Changes with all that a reader would act on, but not with the number of jobs that share a cause."""
+    causes = sorted(
+        (incident.verdict, incident.finding.evidence.text, incident.title) for incident in report.incidents
+    )
+    present = [
+        verdict for verdict in (Verdict.CANCELLED, Verdict.AWAITING_APPROVAL) if report.having(verdict)
+    ]
+    return _digest((report.state, causes, present))
+
+
+def _dashboard_url(ctx: Context, number: int) -> str | None:
+    return ctx.settings.public_url and f"{ctx.settings.public_url}/pr/{ctx.repo}/{number}"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]

@@ -1,0 +1,104 @@
+"""Reads each failed job's log once, and stores the causes found in it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from bot.config.reading import ConfigFile
+from bot.github.downloads import TooLarge
+from bot.github.errors import GitHubError
+from bot.model.causes import Explanation
+from bot.model.ci import Job, Source
+from bot.store.ci import CiHistory
+from bot.tasks.context import Context
+from bot.triage.logs import RULES_PATH, Baseline, RuleSet, explain, load_rules, read_baseline
+
+LOG_RULES = ConfigFile(RULES_PATH, load_rules)
+
+SECOND_TRY_SECONDS = 30
+"""A log may not be there yet when its job has only just ended."""
+_AT_ONCE = 3
+
+
+def read_logs(
+    ctx: Context, jobs: Sequence[Job], *, passing: Iterable[Job] = (), insist: bool = False
+) -> None:
+    """`passing` jobs lend their logs to their failed namesakes, as what is not the cause."""
+    history = CiHistory(ctx.db, ctx.repo)
+    explained = {_identity(job): job.explanation for job in jobs if job.explanation}
+    unread: dict[object, list[Job]] = {}
+    for job in _unread(jobs) if insist else _due(ctx, jobs):
+        if earlier := explained.get(_identity(job)):
+            history.save_explanation(job, earlier, ctx.now())
+        else:
+            unread.setdefault(_identity(job), []).append(job)
+    if not unread:
+        return
+    rules = ctx.file(LOG_RULES)
+    baselines = {job.full_name: job for job in passing if job.succeeded}
+
+    def read(copies: list[Job]) -> None:
+        found = _explain(ctx, copies[0], baselines.get(copies[0].full_name), rules)
+        for job in copies:
+            if found is None:
+                history.note_missing_log(job, ctx.now())
+            else:
+                history.save_explanation(job, found, ctx.now())
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        list(pool.map(read, unread.values()))
+
+
+def awaits_a_log(ctx: Context, sha: str, jobs: Sequence[Job]) -> bool:
+    """Whether a log that was missing is still to have its second try."""
+    misses = CiHistory(ctx.db, ctx.repo).log_misses([sha])
+    return any(job.id in misses and misses[job.id].count == 1 for job in _unread(jobs))
+
+
+def _unread(jobs: Sequence[Job]) -> list[Job]:
+    ran = (job for job in jobs if job.source is Source.JOB and (job.runner or job.failed_step))
+    return [job for job in ran if job.failed and job.explanation is None]
+
+
+def _due(ctx: Context, jobs: Sequence[Job]) -> Iterator[Job]:
+    unread = _unread(jobs)
+    misses = CiHistory(ctx.db, ctx.repo).log_misses({job.sha for job in unread}) if unread else {}
+    for job in unread:
+        missed = misses.get(job.id)
+        if missed is None or (
+            missed.count == 1 and (ctx.now() - missed.last_at).total_seconds() >= SECOND_TRY_SECONDS
+        ):
+            yield job
+
+
+def _identity(job: Job) -> object:
+    """A partial rerun lists an untouched job again under a new id, with its old runner and times."""
+    return job.run_id, job.name, job.runner, job.started_at, job.completed_at, job.seconds == 0 and job.id
+
+
+def _explain(ctx: Context, job: Job, passing: Job | None, rules: RuleSet) -> Explanation | None:
+    log = _Log(ctx, job)
+    try:
+        found = explain(log, baseline=_baseline(ctx, passing), rules=rules, failed_step=job.failed_step)
+    except GitHubError:
+        return None
+    return replace(found, complete=False) if log.was_cut else found
+
+
+def _baseline(ctx: Context, passing: Job | None) -> Baseline | None:
+    try:
+        return read_baseline(_Log(ctx, passing)) if passing else None
+    except GitHubError:
+        return None
+
+
+class _Log:
+    def __init__(self, ctx: Context, job: Job) -> None:
+        self._chunks = ctx.github.actions.log(job.id)
+        self.was_cut = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        try:
+            yield from self._chunks
+        except TooLarge:
+            self.was_cut = True

@@ -1,0 +1,142 @@
+"""Builds a pull request's snapshot from the store, reading from GitHub only what the store lacks."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.comments.status_checks import DRCI_CHECK
+from bot.config.flaky_rules import FLAKY_RULES
+from bot.model.ci import Job, Source
+from bot.model.pulls import Pull
+from bot.model.snapshots import Snapshot, Subject
+from bot.store.ci import CiHistory
+from bot.store.marks import FlakyMarks
+from bot.store.trunk import TrunkCommits
+from bot.tasks.context import Context
+from bot.tasks.triage.issues import honoured_issues
+from bot.tasks.triage.reading_logs import read_logs
+from bot.tasks.triage.syncing import HISTORY_COMMITS, is_trunk, sync_trunk_commits, sync_workflows
+from bot.triage import marks
+from bot.triage.attempts import with_runs
+
+_OWN_NAMES = (DRCI_CHECK, "Lamplighter*")
+_RECALLED_COMMITS = 10
+_OTHER_PULLS_SPAN = timedelta(days=7)
+
+
+def find_merge_base(ctx: Context, pull: Pull) -> str | None:
+    """With trunk. The branch under a stacked pull request is unmerged, so its failures are no evidence."""
+    branch = pull.base_ref if is_trunk(ctx, pull.base_ref) else ctx.repository.default_branch
+    return ctx.github.contents.merge_base(pull.base_sha if pull.merged else branch, pull.head_sha)
+
+
+def head_jobs(ctx: Context, sha: str) -> list[Job]:
+    """Everything that reports on a commit, as stored, but for the bot's own results."""
+    history = CiHistory(ctx.db, ctx.repo)
+    jobs = [*with_runs(history.jobs(sha), history.runs(sha)), *history.checks(sha)]
+    return [job for job in jobs if not is_ignored(ctx, job)]
+
+
+def is_ignored(ctx: Context, job: Job) -> bool:
+    return job.is_named((*_OWN_NAMES, *ctx.config.status.ignore))
+
+
+def build_snapshot(ctx: Context, pull: Pull, merge_base: str | None, *, thorough: bool) -> Snapshot:
+    """With `thorough`, evidence that was missing before is looked for again."""
+    landings = _earlier_landings(ctx, pull)
+    subject = Subject(
+        pull.number, pull.author, pull.head_sha, merge_base, landings, pull.from_fork, ctx.repository.html_url
+    )
+    snapshot = Snapshot(subject, tuple(head_jobs(ctx, pull.head_sha)))
+    if any(job.failed and job.source is Source.JOB for job in snapshot.jobs):
+        snapshot = _with_evidence(ctx, pull, snapshot, thorough)
+    issues = honoured_issues(ctx)
+    hooks = ctx.services.status_hooks
+    extras = [provide(ctx, pull, merge_base) for area in hooks for provide in area.extra_jobs]
+    sources = {job.source for job in snapshot.jobs}
+    only_other_systems = bool(sources) and sources <= {Source.CHECK, Source.STATUS}
+    return replace(
+        snapshot,
+        jobs=(*snapshot.jobs, *(job for extra in extras for job in extra.head)),
+        trunk_jobs=(*snapshot.trunk_jobs, *(job for extra in extras for job in extra.trunk)),
+        flaky_marks=tuple(recorded.mark for recorded in FlakyMarks(ctx.db, ctx.repo).active(ctx.now())),
+        unstable=marks.marked_for(pull, issues, marks.UNSTABLE),
+        disabled=marks.marked_for(pull, issues, marks.DISABLED),
+        needs_secrets=ctx.config.triage.needs_secrets,
+        expects_workflows=not only_other_systems or ctx.github.actions.in_use(),
+        sevs=marks.sevs(issues),
+        notices=tuple(notice for area in hooks for provide in area.notices for notice in provide(ctx, pull)),
+    )
+
+
+def _earlier_landings(ctx: Context, pull: Pull) -> tuple[str, ...]:
+    landed = TrunkCommits(ctx.db, ctx.repo).landings(pull.number)
+    return tuple(commit.sha for commit in landed if commit.sha != pull.merge_commit)
+
+
+def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool) -> Snapshot:
+    failed = [job for job in snapshot.jobs if job.failed and job.source is Source.JOB]
+    uses_trunk = ctx.config.triage.enabled
+    if uses_trunk:
+        _recall_trunk(ctx, failed)
+    subject = replace(snapshot.pull, earlier_landings=_earlier_landings(ctx, pull))
+    compared = [sha for sha in (subject.merge_base, *subject.earlier_landings) if sha and uses_trunk]
+    for sha in compared:
+        _complete_trunk_commit(ctx, sha, failed, thorough)
+    history, families = CiHistory(ctx.db, ctx.repo), {job.family for job in failed}
+    base = history.trunk_jobs([sha for sha in compared if sha == subject.merge_base], families)
+    read_logs(ctx, failed, passing=base, insist=thorough)
+
+    jobs = head_jobs(ctx, pull.head_sha)
+    signatures = {cause.signature for job in jobs for cause in job.causes if cause.specific}
+    commits = _trunk_order(ctx, pull, subject.merge_base) if uses_trunk else []
+    shas = {*commits, *compared}
+    affected = history.trunk_families_failing(signatures, shas)
+    rules_url = f"{ctx.repository.html_url}/blob/{ctx.repository.default_branch}/{FLAKY_RULES.path}"
+    return Snapshot(
+        subject,
+        tuple(jobs),
+        trunk_jobs=(*history.trunk_jobs(shas, affected), *history.trunk_jobs(compared, families - affected)),
+        other_jobs=_other_pulls_jobs(ctx, pull, signatures),
+        trunk_commits=tuple(commits),
+        flaky_rules=tuple(replace(rule, url=rules_url) for rule in ctx.file(FLAKY_RULES)),
+    )
+
+
+def _recall_trunk(ctx: Context, failed: list[Job]) -> None:
+    """With an empty database, reads the latest history of just the workflows that failed."""
+    trunk = TrunkCommits(ctx.db, ctx.repo)
+    if trunk.latest(1):
+        return
+    sync_trunk_commits(ctx)
+    for commit in trunk.latest(_RECALLED_COMMITS):
+        _complete_trunk_commit(ctx, commit.sha, failed, thorough=False)
+
+
+def _complete_trunk_commit(ctx: Context, sha: str, failed: list[Job], thorough: bool) -> None:
+    history, families = CiHistory(ctx.db, ctx.repo), {job.family for job in failed}
+    stored = history.trunk_jobs([sha], families)
+    ended = {job.family for job in stored} - {job.family for job in stored if not job.finished}
+    lacking = {job.workflow for job in failed if thorough or job.family not in ended}
+    sync_workflows(ctx, sha, lacking, again=thorough)
+    read_logs(ctx, history.trunk_jobs([sha], families) if lacking else stored, insist=thorough)
+
+
+def _trunk_order(ctx: Context, pull: Pull, merge_base: str | None) -> list[str]:
+    shas = [commit.sha for commit in reversed(TrunkCommits(ctx.db, ctx.repo).latest(HISTORY_COMMITS))]
+    on_release_branch = pull.base_ref != ctx.repository.default_branch and is_trunk(ctx, pull.base_ref)
+    if merge_base and on_release_branch:
+        # Put last, no commit of the default branch is taken for a fix that a rebase would bring.
+        return [*(sha for sha in shas if sha != merge_base), merge_base]
+    return shas
+
+
+def _other_pulls_jobs(ctx: Context, pull: Pull, signatures: set[str]) -> tuple[Job, ...]:
+    history = CiHistory(ctx.db, ctx.repo)
+    return tuple(
+        replace(job, pull=other.number, author=other.author)
+        for sha, families in history.pull_heads_failing(signatures, ctx.now() - _OTHER_PULLS_SPAN).items()
+        for other in ctx.known_pulls.with_head(sha)[:1]
+        if sha != pull.head_sha
+        for job in history.jobs(sha)
+        if job.family in families
+    )

@@ -1,0 +1,117 @@
+"""Brings the stored CI history in line with GitHub, in few requests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from bot.model.ci import CheckRun, Job, Run, TrunkCommit
+from bot.model.pulls import CommitSummary
+from bot.store.ci import CiHistory
+from bot.store.trunk import Syncs, TrunkCommits
+from bot.tasks.context import Context
+
+HISTORY_COMMITS = 100
+"""How far back verdicts look on trunk."""
+
+_LANDED = re.compile(
+    r"\A(?:Merge pull request #(\d{1,9}) |.*\(#(\d{1,9})\)$)|^Pull Request resolved: \S+/pull/(\d{1,9})\b",
+    re.MULTILINE,
+)
+
+
+def is_trunk(ctx: Context, branch: str | None) -> bool:
+    patterns = ctx.config.triage.trunk_branches
+    return branch == ctx.repository.default_branch or any(
+        fnmatchcase(branch or "", glob) for glob in patterns
+    )
+
+
+def ran_as_trunk(ctx: Context, run: Run) -> bool:
+    """Runs of other events, such as a dispatch, also name trunk's commit but may test anything."""
+    return run.event in ("push", "schedule") and is_trunk(ctx, run.branch)
+
+
+def sync_runs(ctx: Context, sha: str) -> list[Run]:
+    runs = [(run, ran_as_trunk(ctx, run)) for run in ctx.github.actions.runs(head_sha=sha)]
+    history = CiHistory(ctx.db, ctx.repo)
+    with ctx.db.write():
+        for run, on_trunk in runs:
+            history.save_run(run, on_trunk=on_trunk)
+    return [run for run, _ in runs]
+
+
+def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
+    """Confirms every result on a commit. Unless `thorough`, jobs that are still to finish may be left out.
+
+    One listing of check runs covers all workflows, so a run's jobs are read only if the store disagrees.
+    """
+    history = CiHistory(ctx.db, ctx.repo)
+    runs = sync_runs(ctx, sha)
+    listed = ctx.github.checks.runs(sha)
+    by_suite: defaultdict[int | None, list[Job]] = defaultdict(list)
+    for entry in listed:
+        if entry.by_actions:
+            by_suite[entry.suite_id].append(entry.check)
+    by_run: defaultdict[int | None, list[Job]] = defaultdict(list)
+    for job in history.jobs(sha):
+        by_run[job.run_id].append(job)
+    for run in runs:
+        if _is_outdated(run, by_run[run.id], by_suite[run.check_suite_id], thorough):
+            history.save_jobs(ctx.github.actions.jobs(run))
+    others = [*_not_jobs(listed, history.jobs(sha), runs), *ctx.github.checks.statuses(sha)]
+    with ctx.db.write():
+        for check in others:
+            history.save_check(check, ctx.now())
+
+
+def sync_workflows(ctx: Context, sha: str, workflows: Collection[str], *, again: bool = False) -> None:
+    """Reads how these workflows fared on a trunk commit, once unless `again`."""
+    syncs = Syncs(ctx.db, ctx.repo)
+    unread = {name for name in workflows if again or not (syncs.last(sha) or syncs.last(f"{sha}/{name}"))}
+    for run in sync_runs(ctx, sha) if unread else ():
+        if run.workflow in unread and ran_as_trunk(ctx, run):
+            CiHistory(ctx.db, ctx.repo).save_jobs(ctx.github.actions.jobs(run))
+    for name in unread:
+        syncs.note(f"{sha}/{name}", ctx.now())
+
+
+def sync_trunk_commits(ctx: Context) -> None:
+    listed = ctx.github.contents.commits(ctx.repository.default_branch, HISTORY_COMMITS)
+    by_sha = {commit.sha: commit for commit in listed}
+    chain, commit = [], next(iter(listed), None)
+    while commit:
+        chain.append(_trunk_commit(commit))
+        commit = by_sha.get(commit.parents[0]) if commit.parents else None
+    TrunkCommits(ctx.db, ctx.repo).follow(chain)
+
+
+def _is_outdated(run: Run, stored: list[Job], listed: list[Job], thorough: bool) -> bool:
+    if run.awaits_approval:
+        return False
+    if run.finished and not all(job.finished for job in stored):
+        return True
+    if not listed:
+        return run.finished or thorough
+    known = {(job.id, job.conclusion) for job in stored}
+    return any((check.id, check.conclusion) not in known for check in listed if thorough or check.finished)
+
+
+def _not_jobs(listed: list[CheckRun], jobs: list[Job], runs: list[Run]) -> list[Job]:
+    """Other Apps' check runs, and those that a workflow made itself, such as a test report."""
+    job_ids = {job.id for job in jobs}
+    # What is unknown in a run that is going on may be a job that has only just been queued.
+    ended = {run.check_suite_id for run in runs if run.finished}
+    return [
+        entry.check
+        for entry in listed
+        if not entry.by_actions
+        or (entry.check.id not in job_ids and entry.suite_id in ended and entry.check.finished)
+    ]
+
+
+def _trunk_commit(commit: CommitSummary) -> TrunkCommit:
+    landed = _LANDED.search(commit.message)
+    number = int(next(filter(None, landed.groups()))) if landed else None
+    title = commit.message.partition("\n")[0]
+    return TrunkCommit(commit.sha, title[:300], commit.author or "", commit.committed_at, number)
