@@ -16,7 +16,7 @@ def noise(actual: Tensors, reference: Tensors) -> float:
 
 
 def similarity(actual: Tensors, reference: Tensors) -> float:
-    """The lowest cosine of any output. Near -1 is a wrong sign, near 0 a wrong layout, near 1 a wrong scale."""
+    """The lowest cosine of any output: near -1 for a wrong sign, near 1 for a wrong scale."""
     return min(float(torch.cosine_similarity(got, want, dim=0)) for got, want in _pairs(actual, reference))
 
 

@@ -1,6 +1,5 @@
 """Takes one cell through export, quantize, lower, compile and compare."""
 
-import runpy
 import sys
 import traceback
 from collections import Counter
@@ -81,8 +80,7 @@ class Pipeline:
     def _export(self) -> None:
         backend = source.load_backend(self.job.backend)
         source.require_from_checkout(backend.package, self.job.source)
-        sys.path.append(str(self.job.case_file.parent))  # A case may import its neighbours.
-        build = runpy.run_path(str(self.job.case_file))[self.job.case]
+        build = getattr(source.load_cases(self.job.case_file), self.job.case)
         torch.manual_seed(SEED)
         example = build()
         if not isinstance(example, Example) or not isinstance(example.inputs, tuple):

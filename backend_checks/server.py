@@ -1,6 +1,6 @@
 """The fork server: imports everything once, then forks one process for each cell.
 
-It reads a `Batch` a line and answers with an `Ending` a line. It stops, with its cells, when its input closes.
+It reads a `Batch` a line and answers with an `Ending` a line. It and its cells stop when its input closes.
 """
 
 import argparse

@@ -1,9 +1,11 @@
-"""Makes ExecuTorch's backends come from a checkout, and loads the class that drives one."""
+"""Makes ExecuTorch's backends come from a checkout, and loads the code that a cell runs."""
 
 import pkgutil
 import sys
 from importlib import import_module
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from backend_checks.spec import BadInput
@@ -11,6 +13,7 @@ from backend_checks.spec import BadInput
 if TYPE_CHECKING:
     from backend_checks.lowering import Backend
 
+_CASES_MODULE = "lamplighter_cases"
 _import_errors: dict[str, Exception] = {}
 
 
@@ -32,6 +35,15 @@ def load_backend(reference: str) -> "type[Backend]":
         _import_errors[module] = error
         raise
     return backend
+
+
+def load_cases(file: Path) -> ModuleType:
+    sys.path.append(str(file.parent))  # A case may import its neighbours.
+    # Under a name in `sys.modules`, because a strict export looks a function's module up there.
+    module = sys.modules[_CASES_MODULE] = ModuleType(_CASES_MODULE)
+    module.__file__ = str(file)
+    SourceFileLoader(_CASES_MODULE, str(file)).exec_module(module)
+    return module
 
 
 def require_from_checkout(package: str | None, checkout: Path | None) -> None:

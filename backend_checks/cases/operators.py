@@ -35,6 +35,12 @@ def mul() -> Example:
 
 
 @case()
+def mul_fractions() -> Example:
+    """Operands within a half of zero, which is all that NXP's quantizer keeps."""
+    return Example(torch.mul, (torch.rand(1, 8, 6, 10) - 0.5, torch.rand(1, 8, 6, 10) - 0.5))
+
+
+@case()
 def maximum() -> Example:
     return Example(torch.maximum, _pair())
 
@@ -71,7 +77,8 @@ def depthwise_conv() -> Example:
 
 @case()
 def conv1d() -> Example:
-    return Example(nn.Conv1d(8, 16, 3), (torch.randn(1, 8, 20),))
+    # Cortex-M takes it only with explicit layouts, which are not its default.
+    return Example(nn.Conv1d(8, 16, 3), (torch.randn(1, 8, 20),), on_cpu={"cortex-m": ["aten.convolution"]})
 
 
 @case()

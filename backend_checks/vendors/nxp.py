@@ -39,6 +39,7 @@ class NeutronIr(BackendDetails):  # type: ignore[misc]
 
 class Neutron(Backend):
     package = "nxp"
+    cpu_operators = frozenset({"aten.detach_copy"})
 
     def quantize(self, program: ExportedProgram) -> torch.nn.Module:
         quantizer = NeutronQuantizer(NeutronTargetSpec(TARGET))

@@ -10,6 +10,7 @@ from backend_checks.vendors.portable import InRuntime
 
 class Xnnpack(InRuntime):
     package = "xnnpack"
+    cpu_operators = frozenset({"aten.detach_copy", "aten.upsample_nearest2d"})
 
     @classmethod
     def warm_up(cls) -> None:
