@@ -1,7 +1,53 @@
-"""Backend checks."""
+"""Backend checks on pull requests and trunk."""
 
-from bot.config.reading import Feature
+from pydantic import Field
+
+from backend_checks import plan
+from backend_checks.compare import Budgets
+from backend_checks.results import Name
+from backend_checks.spec import Suite
+from bot.config.reading import Feature, Strict
+
+
+class BudgetsConfig(Strict):
+    """How far each figure may grow since the merge base, in percent."""
+
+    pte_bytes: float = Field(default=Budgets.pte_bytes, ge=0)
+    """The size of the `.pte` file."""
+    cycles: float = Field(default=Budgets.cycles, ge=0)
+    """Vela's estimate of cycles."""
+    sram_bytes: float = Field(default=Budgets.sram_bytes, ge=0)
+    """Vela's estimate of SRAM."""
+    flash_bytes: float = Field(default=Budgets.flash_bytes, ge=0)
+    """Vela's estimate of flash."""
+    error: float = Field(default=Budgets.error, ge=0)
+    """The numerical error, in percent of the case's tolerance."""
 
 
 class BackendsConfig(Feature):
-    """Backend checks."""
+    """Backend checks. They run only in a repository that has the workflow."""
+
+    workflow: str = Field(default="backend-checks.yml", pattern=r"^\w[\w.-]*\.ya?ml$")
+    """The workflow's file in `.github/workflows`."""
+    suites: tuple[Suite, ...] = Field(default=("smoke",), min_length=1)
+    """What runs, unless the command names a suite."""
+    paths: dict[Name, tuple[str, ...]] = Field(default_factory=dict)
+    """For each vendor, the globs that concern it. A vendor not named here keeps ExecuTorch's layout."""
+    shared_paths: tuple[str, ...] = plan.SHARED_PATHS
+    """Globs that concern every vendor."""
+    ignored_paths: tuple[str, ...] = plan.IGNORED_PATHS
+    """Globs that concern none."""
+    label_prefix: str = Field(default=plan.Routing.label_prefix, min_length=1)
+    """A label of this and a vendor's name, or `all`, starts the checks too."""
+    on_trunk: bool = True
+    """Check every vendor on each push to the default branch. These runs are the baseline."""
+    budgets: BudgetsConfig = BudgetsConfig()
+    regressions_block: bool = False
+    """Whether a figure over budget, or an operator that fell off the accelerator, blocks."""
+
+    def routing(self) -> plan.Routing:
+        paths = {**plan.VENDOR_PATHS, **self.paths}
+        return plan.Routing(paths, self.shared_paths, self.ignored_paths, self.label_prefix)
+
+    def limits(self) -> Budgets:
+        return Budgets(**self.budgets.model_dump())

@@ -23,6 +23,10 @@ class Issues:
     def get(self, number: int) -> Issue:
         return parse_issue(self._api.get(f"issues/{number}"))
 
+    def find(self, number: int) -> Issue | None:
+        data = self._api.find(f"issues/{number}")
+        return parse_issue(data) if data else None
+
     def labelled(self, label: str, state: str = "open") -> list[Issue]:
         """Issues only, newest first. `state` is open, closed or all."""
         found = map(parse_issue, self._api.pages("issues", labels=label, state=state))

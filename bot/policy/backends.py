@@ -1,0 +1,108 @@
+"""Which backend runs a commit still needs, and what its runs add up to."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+from backend_checks.plan import affected_vendors
+from backend_checks.results import Results
+from backend_checks.spec import SUITES
+from backend_checks.targets import all_targets, vendors
+from bot.config.backends import BackendsConfig
+from bot.model.backends import Ask, BackendRequest, BackendRun
+from bot.model.ci import Run
+from bot.model.pulls import ChangedFiles, Pull
+
+Scope = set[tuple[str, str]]
+"""Pairs of a target and a suite."""
+
+
+def all_vendors(config: BackendsConfig) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*vendors(), *config.paths]))
+
+
+def affected(pull: Pull, files: ChangedFiles, config: BackendsConfig) -> tuple[str, ...]:
+    if not files.complete:
+        return all_vendors(config)
+    return tuple(affected_vendors(files.paths, pull.labels, config.routing()))
+
+
+def scope(names: Iterable[str], suites: Iterable[str]) -> Scope:
+    # Every smoke case is an operator case too.
+    covered = {*suites, "smoke"} if "operators" in (suites := set(suites)) else suites
+    return {(target, suite) for name in names for target in _targets_of(name) for suite in covered}
+
+
+def covered(runs: Iterable[BackendRun]) -> Scope:
+    return {pair for one in runs for pair in scope(one.request.targets, one.request.suites)}
+
+
+def requests_due(
+    pull: Pull, wanted: Scope, asks: Sequence[Ask], runs: Sequence[BackendRun]
+) -> list[BackendRequest]:
+    """What must be dispatched so that the head commit has everything wanted and asked for."""
+    repeats = [
+        BackendRequest(
+            pull.number, ask.sha, ask.targets, ask.suites, hashlib.sha256(ask.key.encode()).hexdigest()[:8]
+        )
+        for ask in asks
+        if ask.repeat and ask.sha == pull.head_sha
+    ]
+    lacking = wanted.union(*(scope(ask.targets, ask.suites) for ask in asks)) - covered(runs)
+    by_suites: dict[tuple[str, ...], set[str]] = {}
+    for target, _ in lacking:
+        suites = [suite for suite in SUITES if (target, suite) in lacking]
+        needed = tuple(suite for suite in suites if suite != "smoke" or "operators" not in suites)
+        by_suites.setdefault(needed, set()).add(target)
+    fresh = [
+        BackendRequest(pull.number, pull.head_sha, shortest_names(targets), suites)
+        for suites, targets in sorted(by_suites.items())
+    ]
+    made = {one.request for one in runs}
+    return [request for request in (*fresh, *repeats) if request not in made]
+
+
+def shortest_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Names a vendor where all of its targets are meant."""
+    targets = {target for name in names for target in _targets_of(name)}
+    whole = {vendor for vendor in vendors() if targets.issuperset(_targets_of(vendor))}
+    return tuple(sorted(whole | targets.difference(*map(_targets_of, whole))))
+
+
+def request_of(run: Run, workflow: str, default_branch: str) -> BackendRequest | None:
+    """A run's name is whatever its workflow file says, so only the default branch's file is believed."""
+    genuine = (run.event, run.path, run.branch) == (
+        "workflow_dispatch",
+        f".github/workflows/{workflow}",
+        default_branch,
+    )
+    return BackendRequest.parse(run.title.rpartition(" ")[2]) if genuine else None
+
+
+def current(runs: Sequence[BackendRun]) -> list[BackendRun]:
+    """Of one commit's runs, oldest first, those that later ones have not wholly repeated."""
+    return [one for index, one in enumerate(runs) if not covered([one]) <= covered(runs[index + 1 :])]
+
+
+def combined(runs: Sequence[BackendRun]) -> Results | None:
+    """One commit's results. Where a cell ran twice, the later run counts."""
+    found = [one.results for one in current(runs) if one.results]
+    if not found:
+        return None
+    cells = {cell.name: cell for results in found for cell in results.cells}
+    missing = dict.fromkeys(shard for results in found for shard in results.missing)
+    return found[-1].model_copy(update={"cells": tuple(cells.values()), "missing": tuple(missing)})
+
+
+def unanswered(request: BackendRequest, results: Results) -> list[str]:
+    """What was asked for and has no cell, as `target suite`. Targets that only the workflow knows are exempt."""
+    known = {target.name for target in all_targets()}
+    answered = {(cell.target, suite) for cell in results.cells for suite in cell.suites}
+    asked = {(target, suite) for target, suite in scope(request.targets, request.suites) if target in known}
+    lost = {(shard.target, shard.suite) for shard in results.missing}
+    return [
+        f"{target} {suite}" for target, suite in sorted(lost | (asked - answered)) if suite in request.suites
+    ]
+
+
+def _targets_of(name: str) -> list[str]:
+    return [target.name for target in all_targets() if name in (target.name, target.vendor)] or [name]
