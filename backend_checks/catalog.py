@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from backend_checks.spec import NAME_PATTERN, SUITES, BadInput, Case, Cell, Suite, Target
+from backend_checks.spec import NAME_PATTERN, SUITES, BadInput, Case, Cell, Target
 from backend_checks.targets import select_targets
 from backend_checks.text_files import read_bytes
 
@@ -26,10 +26,13 @@ def all_cases(files: Sequence[Path] = (), repository: Path = Path()) -> list[Cas
 
 
 def select_cells(
-    targets: Sequence[Target], cases: Sequence[Case], names: Iterable[str], suites: Iterable[Suite]
+    targets: Sequence[Target], cases: Sequence[Case], names: Iterable[str], suites: Iterable[str]
 ) -> list[Cell]:
-    """Every target with each case that is named, or in one of `suites`."""
-    named, wanted = set(names), set(suites)
+    """Every target with each case that is named, or in one of `suites`. Given neither, the smoke suite."""
+    named = set(names)
+    wanted = set(suites) or (set() if named else {"smoke"})
+    if unknown := sorted(wanted - set(SUITES)):
+        raise BadInput(f"unknown suite '{unknown[0]}'; choose from {', '.join(SUITES)}")
     if unknown := sorted(named - {case.name for case in cases}):
         raise BadInput(f"unknown case '{unknown[0]}'; choose from {', '.join(case.name for case in cases)}")
     chosen = [case for case in cases if case.name in named or wanted & set(case.suites)]

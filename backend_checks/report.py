@@ -82,7 +82,8 @@ def _require_own_cells(shard: Shard, part: Results) -> None:
 def junit_xml(results: Results) -> bytes:
     """JUnit has no word for partial or known to fail. Neither is a pass, so both count as skipped."""
     root = ElementTree.Element("testsuites", name="backend checks")
-    for target in dict.fromkeys(part.target for part in (*results.cells, *results.missing)):
+    targets = [cell.target for cell in results.cells] + [shard.target for shard in results.missing]
+    for target in dict.fromkeys(targets):
         suite = ElementTree.SubElement(root, "testsuite", name=target)
         suite.extend([_test_case(cell) for cell in results.cells if cell.target == target])
         for shard in (shard for shard in results.missing if shard.target == target):

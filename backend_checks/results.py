@@ -3,7 +3,8 @@
 import json
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -108,11 +109,12 @@ class CellResult(_Record):
     def unexpectedly_passed(self) -> bool:
         return self.works and self.known_failure is not None
 
-    def reproduce(self, source: str | None = ".") -> str:
+    def reproduce(self, source: Path | None = Path(), case_files: Sequence[Path] = ()) -> str:
         """The command that runs this cell alone. It is built here, never taken from the file."""
-        checkout = f" --source {shlex.quote(source)}" if source else ""
-        cell = f"--target {self.target} --case {self.case}"
-        return f"lamplighter backends run {cell}{checkout} --out backend-results"
+        words = ["lamplighter", "backends", "run", "--target", self.target, "--case", self.case]
+        words += [word for file in case_files for word in ("--cases", str(file))]
+        words += ["--source", str(source)] if source else []
+        return shlex.join([*words, "--out", "backend-results"])
 
 
 class Shard(_Record):

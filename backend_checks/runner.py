@@ -82,7 +82,7 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        self.close()
 
     def run(self, cells: Sequence[Cell], limits: Limits) -> Iterator[CellResult]:
         """One result for each cell, as they finish."""
@@ -102,7 +102,7 @@ class Runner:
                     yield self._collect(unfinished.pop(ending.index), ending, limits)
         finally:
             if unfinished:
-                self._stop()
+                self.close()
         for job in unfinished.values():
             yield _not_started(job, "failed", f"the fork server died; see {self._out / SERVER_LOG}")
 
@@ -112,10 +112,10 @@ class Runner:
             if self._server is None:
                 self._server = _Server(backends, self._source, self._out / SERVER_LOG)
                 if not self._server.wait_until_ready(max(limits.seconds, _LEAST_STARTUP_SECONDS)):
-                    self._stop()
+                    self.close()
         return self._server
 
-    def _stop(self) -> None:
+    def close(self) -> None:
         if self._server:
             self._server.stop()
             self._server = None

@@ -121,7 +121,7 @@ def run(
     """
     chosen = _or_all(targets)
     cases = catalog.all_cases(files)
-    cells = catalog.select_cells(chosen, cases, names, suites or ([] if names else ["smoke"]))[shard]
+    cells = catalog.select_cells(chosen, cases, names, suites)[shard]
     versions = report.installed_versions()
     known = load_known_failures(versions.get("executorch", "0"))
     limits = Limits(workers=workers or min(os.cpu_count() or 1, 8), seconds=timeout, memory_mib=memory)
@@ -129,11 +129,11 @@ def run(
         _clear(out)
         finished = _run_with_progress(runner, cells, limits, as_json)
     results = report.this_run(commit).model_copy(update={"cells": finished, "versions": versions})
-    _write(results, out, source and str(source))
+    _write(results, out, source, files)
     for cell in results.failed:
         click.echo(f"\n{cell.name} failed to {cell.failed_stage}: {cell.cause}", err=as_json)
         click.echo(f"  log: {cell_folder(out, cell.name) / LOG_FILE}", err=as_json)
-        click.echo(f"  run again: {cell.reproduce(source and str(source))}", err=as_json)
+        click.echo(f"  run again: {cell.reproduce(source, files)}", err=as_json)
     return _conclude(results, out, err=as_json)
 
 
@@ -235,7 +235,7 @@ def report_(folder: Path, plan_file: Path, out: Path, commit: str | None, reques
     for problem in problems:
         click.echo(" ".join(problem.split()), err=True)
     _clear(out)
-    _write(results, out, ".")
+    _write(results, out)
     return _conclude(results, out)
 
 
@@ -294,11 +294,11 @@ def _clear(out: Path) -> None:
         (out / name).unlink(missing_ok=True)
 
 
-def _write(results: Results, out: Path, source: str | None) -> None:
+def _write(results: Results, out: Path, source: Path | None = Path(), files: Sequence[Path] = ()) -> None:
     contents = (
         results.model_dump_json().encode(),
         report.junit_xml(results),
-        summary(results, source).encode(),
+        summary(results, source, files).encode(),
     )
     for name, content in zip(_OUTPUTS, contents, strict=True):
         (out / name).write_bytes(content)

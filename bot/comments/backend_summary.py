@@ -1,6 +1,7 @@
 """Backend results as a page of Markdown, for a workflow's step summary and for `backends compare`."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from backend_checks.compare import METRIC_NAMES, Changes, Movement
 from backend_checks.grid import grid
@@ -19,8 +20,8 @@ _MARKS = {
 }
 
 
-def summary(results: Results, source: str | None = ".") -> str:
-    """`source` is the checkout that the commands to reproduce a failure name."""
+def summary(results: Results, source: Path | None, case_files: Sequence[Path]) -> str:
+    """`source` and `case_files` go into the commands that reproduce a failure."""
     squares = grid(results)
     rows = [
         [
@@ -29,7 +30,7 @@ def summary(results: Results, source: str | None = ".") -> str:
         ]
         for target, row in squares.rows.items()
     ]
-    failed = [[code(c.name), _cause(c), code(c.reproduce(source))] for c in results.failed]
+    failed = [[code(c.name), _cause(c), code(c.reproduce(source, case_files), 1000)] for c in results.failed]
     fixed = [[code(c.name), text(c.known_failure or "")] for c in results.cells if c.unexpectedly_passed]
     known = _by_reason((c, c.known_failure) for c in results.cells if c.status == "known_failure")
     unchecked = _by_reason(
