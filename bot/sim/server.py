@@ -16,14 +16,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from bot.sim import site, smart_http
-from bot.sim.rest import gateway
-from bot.sim.rest.routing import Call, Reply
-from bot.sim.state.base import LOCK, ApiError
+from bot.sim import browser, pages, smart_http
+from bot.sim.rest import ROUTES, gateway
+from bot.sim.rest.routing import Call, Reply, Route
+from bot.sim.state.base import LOCK, ApiError, found
 from bot.sim.state.github import GitHub
 from bot.sim.state.traffic import LoggedRequest
 
 _ENTERPRISE_PREFIX = "/api/v3"
+_PAGES = browser.routes.table + pages.routes.table
 
 
 class Simulator(GitHub):
@@ -70,48 +71,43 @@ class Simulator(GitHub):
     def _respond(self, request: Request, body: bytes) -> Response:
         path = request.scope["path"]
         api_path = "/graphql" if path == "/api/graphql" else path.removeprefix(_ENTERPRISE_PREFIX)
-        logged = LoggedRequest(
-            request.method, api_path, dict(request.query_params), dict(request.headers), self.now()
-        )
+        query, headers = dict(request.query_params), dict(request.headers)
+        logged = LoggedRequest(request.method, api_path, query, headers, self.now())
         call = Call(self, logged)
         if git := smart_http.PATH.fullmatch(path):
             call.params, logged.kind = git.groupdict(), "git"
-            reply = self._with_faults(call, partial(smart_http.serve, call, body))
-            if isinstance(reply.body, dict):
-                reply = Reply(
-                    reply.body["message"].encode(),
-                    reply.status,
-                    reply.headers | {"content-type": "text/plain"},
-                )
+            reply = self._git(call, body)
         else:
             with LOCK:
-                reply = self._page(call, body) or self._api(call, body, enterprise=api_path != path)
+                route = gateway.find_route(call, ROUTES)
+                if route is None and (page := gateway.find_route(call, _PAGES)):
+                    reply = self._page(call, page, body)
+                else:
+                    self.api_url = self.url + (_ENTERPRISE_PREFIX if api_path != path else "")
+                    reply = self._api(call, route, body)
         logged.status = reply.status
         logged.reply = None if isinstance(reply.body, bytes) else reply.body
         self.requests.append(logged)
-        kind = Response if reply.body is None or isinstance(reply.body, bytes) else JSONResponse
+        kind = Response if logged.reply is None else JSONResponse
         return kind(reply.body, reply.status, reply.headers)
 
-    def _page(self, call: Call, body: bytes) -> Reply | None:
-        request = call.request
-        if request.path.startswith("/repos/"):
-            return None
-        for route in site.routes.table:
-            if (params := route.match(request.method, request.path)) is not None:
-                call.params, request.body = params, body.decode(errors="replace")
-                request.kind = "download" if "key" in params else "page"
-                return self._with_faults(call, partial(route.handler, call))
-        return None
+    def _git(self, call: Call, body: bytes) -> Reply:
+        reply = self._with_faults(call, partial(smart_http.serve, call, body))
+        if isinstance(reply.body, dict):
+            # Git shows a refusal to its user only if it is plain text.
+            reply.body, reply.headers["content-type"] = reply.body["message"].encode(), "text/plain"
+        return reply
 
-    def _api(self, call: Call, body: bytes, *, enterprise: bool) -> Reply:
-        self.api_url = self.url + (_ENTERPRISE_PREFIX if enterprise else "")
-        route = gateway.find_route(call)
+    def _page(self, call: Call, route: Route, body: bytes) -> Reply:
+        call.request.body = body.decode(errors="replace")
+        call.request.kind = "download" if route.handler is browser.download else "page"
+        return self._with_faults(call, partial(route.handler, call))
+
+    def _api(self, call: Call, route: Route | None, body: bytes) -> Reply:
         try:
             call.request.body = _parsed(body)
             gateway.authenticate(call)
-            if route is None:
-                raise ApiError(404, "Not Found")
-            reply = self._with_faults(call, partial(gateway.answer, call, route))
+            reply = self._with_faults(call, partial(gateway.answer, call, found(route)))
         except ApiError as error:
             reply = gateway.refusal(error)
         reply.headers = gateway.limit_headers(call) | reply.headers

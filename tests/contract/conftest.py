@@ -59,5 +59,5 @@ def remote(client, repo, app_token):
 def http(github, repo, app_token):
     """The App's plain HTTP client, based at the repository."""
     headers = {"Authorization": f"Bearer {app_token}"}
-    with httpx.Client(base_url=repo.url, headers=headers, trust_env=False) as session:
+    with httpx.Client(base_url=repo.url, headers=headers, timeout=120, trust_env=False) as session:
         yield session

@@ -27,7 +27,12 @@ def description(package):
                 draft = file.with_suffix(".draft")
                 draft.write_text(json.dumps(_as_json_schema(_download(package))))
                 draft.replace(file)
-    return json.loads(file.read_bytes())
+    described = json.loads(file.read_bytes())
+    if package == REST:
+        # As published, an installation's account must be a user and an enterprise at once.
+        _, account = described["components"]["schemas"]["installation"]["properties"]["account"]["anyOf"]
+        account["anyOf"] = account.pop("allOf")
+    return described
 
 
 def _download(package):

@@ -6,7 +6,6 @@ import time
 
 import jwt
 
-from bot.sim.rest import ROUTES
 from bot.sim.rest.routing import Call, Reply, Route
 from bot.sim.state.accounts import App, Token
 from bot.sim.state.base import ApiError
@@ -16,8 +15,8 @@ _VERSION = "2022-11-28"
 _JWT_SECONDS = 600
 
 
-def find_route(call: Call) -> Route | None:
-    for route in ROUTES:
+def find_route(call: Call, table: list[Route]) -> Route | None:
+    for route in table:
         if (params := route.match(call.request.method, call.request.path)) is not None:
             call.params, call.request.route = params, route.template
             return route

@@ -76,6 +76,7 @@ class Objects:
         self.git_dir = git_dir
         self._store = DiskObjectStore.init(str(git_dir / "objects"))
         self._commits: dict[str, Commit] = {}
+        self._blobs: dict[str, bytes] = {}
         self._changes: dict[tuple[str | None, str], list[Change]] = {}
 
     def close(self) -> None:
@@ -157,7 +158,9 @@ class Objects:
         ]
 
     def blob(self, sha: str) -> bytes:
-        return self._store[_id(sha)].as_raw_string()
+        if sha not in self._blobs:
+            self._blobs[sha] = self._store[_id(sha)].as_raw_string()
+        return self._blobs[sha]
 
     def history(self, head: str, without: str | None = None) -> list[Commit]:
         """The commits that `head` has and `without` lacks, parents before their children."""

@@ -1,4 +1,4 @@
-"""What a browser sees of GitHub: downloads, the App manifest form, and plain views of threads and logs."""
+"""GitHub beyond its API: the storage host for downloads, and the form that registers an App."""
 
 import json
 import re
