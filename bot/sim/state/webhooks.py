@@ -113,12 +113,11 @@ class Webhooks:
     @contextmanager
     def muted(self) -> Iterator[None]:
         """Change the state with no event at all, as if before the App was installed."""
-        with LOCK:
-            was, self._muted = self._muted, True
-            try:
-                yield
-            finally:
-                self._muted = was
+        was, self._muted = self._muted, True
+        try:
+            yield
+        finally:
+            self._muted = was
 
     def ping(self) -> None:
         self.send("ping", {"zen": "Light one lamp at a time.", "hook_id": self._github.app.id}, None)
