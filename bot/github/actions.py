@@ -22,7 +22,7 @@ class Actions:
         return parse_run(self._api.get(f"actions/runs/{run_id}"))
 
     def runs(self, *, workflow: str | None = None, limit: int = _RUN_CAP, **filters: str) -> list[Run]:
-        """Newest first. `workflow` is a file's name; filters are GitHub's, such as `head_sha` and `branch`."""
+        """Newest first. `workflow` is a file's name. Filters are such as `head_sha` and `branch`."""
         path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"
         return [parse_run(data) for data in islice(self._api.pages(path, "workflow_runs", **filters), limit)]
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bot.comments.status import MARKER, Style, render_status
-from bot.comments.status_checks import GATE_CHECK, drci_check, gate_check
-from bot.github.errors import GitHubError, NotFound
-from bot.model.ci import CheckReport
+from bot.comments.status_checks import drci_check, gate_check
+from bot.github.errors import NotFound
 from bot.model.pulls import Pull
 from bot.model.verdicts import Published, PublishedCheck, Report, Verdict
 from bot.policy.pacing import wait_before_edit
 from bot.store.reports import Reports
+from bot.tasks.checks import publish_check
 from bot.tasks.context import Context
 
 
@@ -53,7 +53,7 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
             known = shown.checks.get(check.name)
             if known is None or known.digest != _digest(check):
                 written = PublishedCheck(
-                    _write_check(ctx, pull, check, known), _digest(check), bool(check.conclusion)
+                    publish_check(ctx, pull.head_sha, check, known), _digest(check), bool(check.conclusion)
                 )
                 shown = replace(shown, checks={**shown.checks, check.name: written})
                 store.save_published(pull.number, shown)
@@ -75,21 +75,6 @@ def _write_comment(ctx: Context, pull: Pull, body: str, comment_id: int | None) 
             return comment_id
     comment = ctx.github.issues.put_comment(pull.number, MARKER, body)
     return comment.id if comment else None
-
-
-def _write_check(ctx: Context, pull: Pull, check: CheckReport, known: PublishedCheck | None) -> int | None:
-    try:
-        if known and known.id:
-            with suppress(NotFound):
-                return ctx.github.checks.replace(pull.head_sha, check, known.id, finished=known.finished)
-        return ctx.github.checks.put(pull.head_sha, check)
-    except GitHubError as error:
-        if error.status != 403:
-            raise
-    # A personal token may not write check runs. A status of the same name can be required just as well.
-    if check.name == GATE_CHECK:
-        ctx.github.checks.set_status(pull.head_sha, check)
-    return None
 
 
 def _news(report: Report) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from bot.model.ci import CheckRun, Job, Run, TrunkCommit
+from bot.model.errors import TryLater
 from bot.model.pulls import CommitSummary
 from bot.store.ci import CiHistory
 from bot.store.trunk import Syncs, TrunkCommits
@@ -63,6 +64,10 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
     with ctx.db.write():
         for check in others:
             history.save_check(check, ctx.now())
+    ended = {(run.id, run.attempt) for run in history.runs(sha) if run.finished and not run.awaits_approval}
+    if any(not run.finished and (run.id, run.attempt) in ended for run in runs):
+        # Its last jobs have not been confirmed, and the store now takes it for finished.
+        raise TryLater("a workflow run ended while it was being read")
 
 
 def sync_workflows(ctx: Context, sha: str, workflows: Collection[str], *, again: bool = False) -> None:
