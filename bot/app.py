@@ -1,15 +1,19 @@
 """Wires settings, clock, store, queue and clients into a bot."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 import structlog
 
 from bot.git.mirror import Mirrors
 from bot.github.api import Connection
+from bot.github.budget import Budget
 from bot.github.credentials import credentials_from
 from bot.github.transport import Transport
+from bot.logs import configure_logs
 from bot.model.clock import Clock, system_clock
 from bot.queue.engines import open_queue
 from bot.routes.deliveries import TASKS, sweep
@@ -18,19 +22,27 @@ from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.migrate import migrate
 from bot.store.repositories import Repositories
+from bot.store.schedule import Schedule
 from bot.store.shadow import WithheldWrites
+from bot.tasks.chores import Chore, do_chores
 from bot.tasks.context import Services
 from bot.tasks.runner import Runner
+from bot.web.recovery import recover_deliveries
 
 log = structlog.get_logger()
+
+_RECOVER_EVERY = timedelta(minutes=2)
 
 
 class App:
     def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
+        if not structlog.is_configured():  # By default it prints local variables, to standard output.
+            configure_logs("text", logging.WARNING)
         transport = Transport(settings.github_url, clock)
         credentials = credentials_from(settings, transport, clock)
         db = Database(settings.database())
         migrate(db)
+        budget = Budget(db, clock, settings.content_per_minute, settings.content_per_hour)
 
         def withhold(repo: str, action: str, content: str = "") -> None:
             WithheldWrites(db).add(repo, action, content, clock())
@@ -41,11 +53,12 @@ class App:
             clock=clock,
             db=db,
             queue=open_queue(db, clock, settings.takeover_seconds),
-            github=Connection(transport, credentials, withhold if settings.shadow else None),
+            github=Connection(transport, credentials, withhold if settings.shadow else None, budget=budget),
             mirrors=Mirrors(settings.data_dir / "mirrors", withhold if settings.shadow else None),
             status_hooks=STATUS_HOOKS,
         )
         self._runner = Runner(self.services, TASKS)
+        self._stopping = threading.Event()
 
     def run_due(self) -> int:
         """Runs queued work in this thread until none is due, and returns how much ran."""
@@ -55,27 +68,30 @@ class App:
         for name in Repositories(self.services.db).active_names():
             self.services.queue.add(sweep.work(name))
 
+    def recover_deliveries(self) -> None:
+        recover_deliveries(self.services, self._stopping.is_set)
+
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Runs work and sweeps in the background. On leaving, waits for the work that is running."""
-        stopping = threading.Event()
-        sweeper = threading.Thread(target=self._sweep_until, args=(stopping,), name="sweeper", daemon=True)
+        """Runs work and chores in the background. On leaving, waits for the work that is running."""
         self.services.queue.start(self._runner, self.services.settings.workers)
-        sweeper.start()
+        self._stopping.clear()
+        chores = threading.Thread(target=self._do_chores, name="chores", daemon=True)
+        chores.start()
         try:
             yield
         finally:
-            stopping.set()
-            sweeper.join()
+            self._stopping.set()
             self.services.queue.stop()
+            chores.join()
 
     def close(self) -> None:
         self.services.db.close()
 
-    def _sweep_until(self, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            try:
-                self.enqueue_sweeps()
-            except Exception:
-                log.exception("sweep_not_enqueued")
-            stopping.wait(self.services.settings.sweep_minutes * 60)
+    def _do_chores(self) -> None:
+        every = timedelta(minutes=self.services.settings.sweep_minutes)
+        chores = [
+            Chore("sweep", every, self.enqueue_sweeps),
+            Chore("recover deliveries", min(every, _RECOVER_EVERY), self.recover_deliveries),
+        ]
+        do_chores(chores, Schedule(self.services.db), self.services.clock, self._stopping)

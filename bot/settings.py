@@ -1,5 +1,6 @@
 """What the operator sets: `LAMPLIGHTER_*` environment variables, or a `.env` file."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
+        hide_input_in_errors=True,
         use_attribute_docstrings=True,
     )
 
@@ -48,15 +50,15 @@ class Settings(BaseSettings):
     """Compute everything, write nothing to GitHub, and record what would have been written."""
     workers: int = Field(default=6, ge=1, le=64)
     """How many tasks one process runs at once."""
-    takeover_seconds: float = Field(default=30, gt=0)
+    takeover_seconds: float = Field(default=30, gt=0, le=3600)
     """On PostgreSQL, how long a process may be silent before others take over its work."""
     content_per_minute: int = Field(default=80, ge=10)
     """How many writes GitHub allows an installation in a minute. Enterprise Server may allow more."""
     content_per_hour: int = Field(default=500, ge=10)
     """How many writes GitHub allows an installation in an hour."""
-    sweep_minutes: float = Field(default=15, gt=0)
+    sweep_minutes: float = Field(default=15, gt=0, le=24 * 60)
     """How often everything is checked against GitHub, to repair lost webhooks."""
-    retention_days: int = Field(default=90, ge=7)
+    retention_days: int = Field(default=90, ge=7, le=36500)
     """How long history is kept."""
     log_format: Literal["auto", "json", "text"] = "auto"
     """How logs are written to standard error. `auto` is text on a terminal and JSON elsewhere."""
@@ -67,6 +69,17 @@ class Settings(BaseSettings):
         if url is not None and not url.startswith(("https://", "http://")):
             raise ValueError("must start with https:// or http://")
         return url and url.rstrip("/")
+
+    @field_validator("token", "fork_token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        value = token.get_secret_value().strip() if token else None
+        if value and not re.fullmatch(r"[!-~]+", value):
+            raise ValueError("holds a space or a character that no token has")
+        return SecretStr(value) if value else None
+
+    def secrets(self) -> list[str]:
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
     def database(self) -> str:
         if self.database_url:

@@ -1,11 +1,10 @@
 """`lamplighter serve`."""
 
-from contextlib import closing
-
 import click
-import uvicorn
 
 from bot.app import App
+from bot.cli.running import run_until_signalled
+from bot.logs import configure_logs
 from bot.settings import load_settings
 from bot.web.server import create_web_app
 
@@ -17,10 +16,10 @@ from bot.web.server import create_web_app
 def command(host: str, port: int, shadow: bool | None) -> None:
     """Take GitHub's webhooks at POST /webhook, and serve the dashboard.
 
-    Settings come from LAMPLIGHTER_* environment variables or a .env file.
+    Settings come from LAMPLIGHTER_* environment variables or a .env file. SIGTERM lets running tasks finish.
     """
     settings = load_settings(shadow=shadow)
     settings.require_webhook_secret()
     settings.require_credentials()
-    with closing(App(settings)) as app, app.working():
-        uvicorn.run(create_web_app(app.services), host=host, port=port, access_log=False)
+    configure_logs(settings.log_format)
+    run_until_signalled(App(settings), create_web_app, (host, port))

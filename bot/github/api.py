@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from requests.utils import parse_header_links
-
+from bot.github.budget import Budget
 from bot.github.cache import ReplyCache
 from bot.github.credentials import Credentials
 from bot.github.errors import GitHubError, NotFound
@@ -27,6 +26,8 @@ class Connection:
     credentials: Credentials
     withhold: Withhold | None = None
     cache: ReplyCache = field(default_factory=ReplyCache)
+    budget: Budget | None = None
+    """None for a one-off command, which has no database to share one in."""
 
 
 def segment(name: str, *, slashes: bool = False) -> str:
@@ -63,9 +64,7 @@ class Api:
         while True:
             items = reply.json()[key] if key else reply.json()
             yield from items
-            links = parse_header_links(reply.headers.get("link", ""))
-            following = next((link["url"] for link in links if link.get("rel") == "next"), None)
-            if following is None:
+            if (following := reply.next_page) is None:
                 return
             reply = self._read(following, {})
 
@@ -94,6 +93,11 @@ class Api:
                 raise TryLater("GitHub's rate limit is used up", after=60)
             raise GitHubError(422, error.get("message", "no reason given"), "POST /graphql")
 
+    def share_of_writes_used(self) -> float:
+        """Of the installation's writes in the last hour, from 0 to 1. Refreshes stop at 0.8."""
+        budget = self.connection.budget
+        return budget.share_of_writes_used(self.connection.credentials.account(self.repo)) if budget else 0
+
     def _absolute(self, path: str) -> str:
         if path.startswith(("/", "http://", "https://")):
             return path
@@ -111,15 +115,30 @@ class Api:
         return reply
 
     def _send(self, method: str, path: str, **request: Any) -> Reply:
-        transport, credentials = self.connection.transport, self.connection.credentials
+        transport, credentials, budget = (
+            self.connection.transport,
+            self.connection.credentials,
+            self.connection.budget,
+        )
+        account = credentials.account(self.repo)
+        if budget:
+            budget.spend(account, self.priority, writes=method != "GET")
         reply = transport.send(method, path, credentials.token(self.repo), **request)
         if reply.status == 401 and credentials.renew(self.repo):
             reply = transport.send(method, path, credentials.token(self.repo), **request)
-        return transport.check(reply, f"{method} {path}")
+        # A rejected token is answered with the limits of an anonymous caller.
+        if budget and reply.status not in (304, 401):
+            budget.observe(account, reply.headers)
+        try:
+            return transport.check(reply, f"{method} {path}")
+        except TryLater as fault:
+            if budget and fault.after is not None:
+                budget.pause(account, fault.after)
+            raise
 
 
 def _is_full_last_page(reply: Reply) -> bool:
     """Such a page keeps its ETag when a next one appears, so a cached copy would hide that one."""
-    if not reply.text.startswith("[") or 'rel="next"' in reply.headers.get("link", ""):
+    if not reply.text.startswith("[") or reply.next_page:
         return False
     return len(reply.json()) >= 100

@@ -2,16 +2,17 @@
 
 import threading
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Protocol
 
 from github import Auth
 
 from bot.github.errors import GitHubError, NotFound, NotInstalled
-from bot.github.transport import Transport
-from bot.model.clock import Clock
+from bot.github.transport import Reply, Transport
+from bot.model.clock import Clock, system_clock
 from bot.model.errors import InputError
+from bot.redaction import conceal
 from bot.settings import Settings
 
 
@@ -64,6 +65,7 @@ class AppCredentials:
     def __init__(self, transport: Transport, app_id: int, private_key: str, clock: Clock) -> None:
         self._transport = transport
         self._clock = clock
+        self._signed = _Grant("", datetime.min.replace(tzinfo=UTC))
         self._installations: dict[str, int] = {}
         self._grants: dict[int, _Grant] = {}
         self._granting = threading.Lock()
@@ -74,13 +76,17 @@ class AppCredentials:
             raise InputError("the App's private key is not an RSA key in PEM form") from None
 
     def jwt(self) -> str:
-        return self._auth.create_jwt()
+        # Signing takes tens of milliseconds. The signer reads the machine's clock, and allows five minutes.
+        if self._signed.good_until <= system_clock():
+            self._signed = _Grant(self._auth.create_jwt(), system_clock() + timedelta(minutes=2))
+        return self._signed.token
 
     def as_app(self, method: str, path: str) -> Any:
         """A request in the App's own name, rather than an installation's."""
-        return self._transport.check(
-            self._transport.send(method, path, self.jwt()), f"{method} {path}"
-        ).json()
+        return self.send_as_app(method, path).json()
+
+    def send_as_app(self, method: str, path: str) -> Reply:
+        return self._transport.check(self._transport.send(method, path, self.jwt()), f"{method} {path}")
 
     def token(self, repo: str) -> str:
         installation = self._installation(repo)
@@ -120,12 +126,15 @@ class AppCredentials:
         except GitHubError:
             self._installations.pop(repo, None)
             raise
+        conceal(answer["token"], expires=True)
         # Tokens last an hour; the margin covers a long git operation.
         return _Grant(answer["token"], self._clock() + timedelta(minutes=45))
 
 
 def credentials_from(settings: Settings, transport: Transport, clock: Clock) -> Credentials:
+    for secret in settings.secrets():
+        conceal(secret)
     if settings.app_id is not None:
         return AppCredentials(transport, settings.app_id, settings.app_key(), clock)
-    token = settings.token.get_secret_value().strip() if settings.token else None
+    token = settings.token.get_secret_value() if settings.token else None
     return TokenCredentials(transport, token, settings.login)

@@ -8,10 +8,13 @@ from typing import Any
 
 import requests
 from github.Requester import Requester
+from requests.utils import parse_header_links
 
 from bot.github.errors import GitHubError, NotFound
+from bot.metrics import GITHUB_REQUESTS
 from bot.model.clock import Clock
 from bot.model.errors import TryLater
+from bot.redaction import redact
 
 # Later versions drop `merge_commit_sha`.
 API_VERSION = "2022-11-28"
@@ -29,6 +32,11 @@ class Reply:
             return json.loads(self.text) if self.text else None
         except ValueError:
             raise TryLater("GitHub's answer was not JSON") from None
+
+    @property
+    def next_page(self) -> str | None:
+        links = parse_header_links(self.headers.get("link", ""))
+        return next((link["url"] for link in links if link.get("rel") == "next"), None)
 
 
 class Transport:
@@ -64,7 +72,9 @@ class Transport:
                     *self._requester().requestJson(method, reply.headers["location"], None, sent, body)
                 )
         except requests.RequestException as error:
+            GITHUB_REQUESTS.labels(method, 0).inc()
             raise TryLater(f"cannot reach GitHub at {self.base_url} ({type(error).__name__})") from None
+        GITHUB_REQUESTS.labels(method, reply.status).inc()
         return reply
 
     def check(self, reply: Reply, request: str) -> Reply:
@@ -115,6 +125,6 @@ def _message(reply: Reply) -> str:
         answer = json.loads(reply.text)
         errors = answer.get("errors") or []
         details = [e if isinstance(e, str) else e.get("message") or e.get("code", "") for e in errors]
-        return "; ".join([answer["message"], *details])[:500]
+        return redact("; ".join([answer["message"], *details]))[:500]
     except (ValueError, KeyError, TypeError, AttributeError):
         return "no reason given"

@@ -25,8 +25,8 @@ class Queue(Protocol):
     def stop(self) -> None:
         """Waits for running work. The rest stays queued."""
 
-    def is_working(self) -> bool:
-        """Whether every background worker is alive."""
+    def lost_workers(self) -> int:
+        """How many background workers have died."""
 
     def run_due(self, execute: Execute) -> int:
         """Runs work in this thread until none is due, and returns how much ran."""

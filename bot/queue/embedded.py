@@ -1,7 +1,7 @@
 """A queue in one SQLite table, worked by the threads of one process."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from pathlib import Path
 
@@ -61,6 +61,23 @@ _START = _UPDATE.values(fingerprint=None, started=True, running=True).returning(
 _DELETE = queued_work.delete().where(_row.id == bindparam("row"))
 
 
+@contextmanager
+def sole_process(database: Path) -> Iterator[None]:
+    """The system frees this lock when its holder dies, so none is ever stale."""
+    lock = FileLock(f"{database.resolve()}.lock", blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"another Lamplighter process is running the work in {database}. SQLite allows one: stop that "
+            "process, or set LAMPLIGHTER_DATABASE_URL to a PostgreSQL database to run several"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class EmbeddedQueue(ThreadedQueue):
     def __init__(self, db: Database, clock: Clock) -> None:
         super().__init__(rescue_seconds=30)
@@ -89,21 +106,9 @@ class EmbeddedQueue(ThreadedQueue):
         with self._db.read() as connection:
             return connection.execute(select(func.count()).select_from(queued_work)).scalar_one()
 
-    @contextmanager
-    def _attend(self) -> Iterator[None]:
-        file = Path(str(self._db.engine.url.database)).resolve()
-        lock = FileLock(f"{file}.lock", blocking=False, thread_local=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"another Lamplighter process is running the work in {file}. SQLite allows one: stop that "
-                "process, or set LAMPLIGHTER_DATABASE_URL to a PostgreSQL database to run several"
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def _attend(self) -> AbstractContextManager[None]:
+        assert self._db.file is not None
+        return sole_process(self._db.file)
 
     def _rescue(self, running: Collection[int]) -> None:
         query = select(_row.id, _row.crashes).where(_row.running, _row.id.not_in(running))

@@ -78,8 +78,8 @@ class ThreadedQueue(ABC):
             self._threads.pop().join()
         self._attendance.close()
 
-    def is_working(self) -> bool:
-        return bool(self._threads) and all(thread.is_alive() for thread in self._threads)
+    def lost_workers(self) -> int:
+        return 0 if self._stopping.is_set() else sum(not thread.is_alive() for thread in self._threads)
 
     def run_due(self, execute: Execute) -> int:
         ran = 0

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+
+import structlog
 
 from bot.github.payloads import Json
 from bot.model.errors import InputError
@@ -29,12 +32,56 @@ EVENTS: dict[str, list[On[Any]]] = {
 # What people do goes before what CI does; a push may change the configuration that a command obeys.
 _URGENT = {"issue_comment", "pull_request_review", "pull_request", "push"}
 _ABOUT_ACCESS = {"installation", "installation_repositories", "ping", "public", "repository"}
+_BATCH_SIZE = 100
 _REPO_NAME = re.compile(r"[\w-][\w.-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 
 
 @task()
 def handle_delivery(ctx: Context, *, delivery_id: str) -> None:
-    delivery = Deliveries(ctx.db).get(delivery_id)
+    store = Deliveries(ctx.db)
+    if delivery := store.get(delivery_id):
+        with ctx.db.repeatable():
+            _handle(ctx, delivery)
+            store.forget_bodies([delivery_id])
+
+
+@task(lock="deliveries")
+def handle_batch(ctx: Context) -> None:
+    """CI's events come by the thousand, and a task for each would cost more than handling it.
+
+    One that fails, or that was in hand when the process died, becomes a task of its own.
+    """
+    store, work = Deliveries(ctx.db), ctx.work
+    with ctx.db.repeatable():
+        for delivery_id in store.taken(ctx.repo, _BATCH_SIZE):
+            _single_out(ctx, delivery_id)
+        batch, handled = store.take(ctx.repo, _BATCH_SIZE), []
+        for delivery in batch:
+            ctx.work = replace(work, delivery=delivery.id)
+            try:
+                with structlog.contextvars.bound_contextvars(delivery=delivery.id):
+                    _handle(ctx, delivery)
+            except Exception:  # Its own task will meet the fault again, and report it.
+                break
+            handled.append(delivery.id)
+        ctx.work = work
+        with ctx.db.write():
+            store.forget_bodies(handled)
+            if len(handled) < len(batch):
+                _single_out(ctx, batch[len(handled)].id)
+                store.put_back([one.id for one in batch[len(handled) :]])
+            if len(batch) == _BATCH_SIZE or len(handled) < len(batch):
+                ctx.enqueue(handle_batch.work(ctx.repo))
+
+
+def _single_out(ctx: Context, delivery_id: str) -> None:
+    with ctx.db.write():
+        Deliveries(ctx.db).single_out(delivery_id)
+        own_task = handle_delivery.work(ctx.repo, delivery_id=delivery_id)
+        ctx.services.queue.add(replace(own_task, delivery=delivery_id))
+
+
+def _handle(ctx: Context, delivery: Delivery) -> None:
     payload = json.loads(delivery.body)
     told, known = payload["repository"], ctx.repository
     if any(
@@ -54,7 +101,7 @@ def sweep(ctx: Context) -> None:
         ctx.enqueue(one.work(ctx.repo))
 
 
-TASKS = by_name([handle_delivery, sweep, *_SWEEPS, *_TASKS])
+TASKS = by_name([handle_delivery, handle_batch, sweep, *_SWEEPS, *_TASKS])
 
 
 def work_for(delivery: Delivery) -> list[Work]:
@@ -65,15 +112,27 @@ def work_for(delivery: Delivery) -> list[Work]:
             work = [sweep.work(name) for name in _repositories_named(payload)]
         elif delivery.event in EVENTS:
             EVENTS[delivery.event][0].kind.parse(payload)
-            priority = Priority.COMMAND if delivery.event in _URGENT else Priority.REFRESH
-            handling = handle_delivery.work(_name(payload["repository"]), delivery_id=delivery.id)
-            work = [replace(handling, priority=priority)]
+            work = [_handling(delivery, _name(payload["repository"]))]
         else:
             work = []
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise InputError(f"the body is not a valid {delivery.event} event: {detail[:200]}") from None
     return [replace(one, delivery=delivery.id) for one in work]
+
+
+def reads_body(work: Sequence[Work]) -> bool:
+    return any(one.task in (handle_delivery.name, handle_batch.name) for one in work)
+
+
+def batch_of(work: Work) -> str | None:
+    return work.repo if work.task == handle_batch.name else None
+
+
+def _handling(delivery: Delivery, repo: str) -> Work:
+    if delivery.event in _URGENT:
+        return replace(handle_delivery.work(repo, delivery_id=delivery.id), priority=Priority.COMMAND)
+    return handle_batch.work(repo)
 
 
 def _decode(body: bytes) -> Json:

@@ -4,10 +4,11 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -23,12 +24,13 @@ _SQLITE_OUTAGES = {
     sqlite3.SQLITE_LOCKED,
     sqlite3.SQLITE_READONLY,
 }
+_READ_ONLY = "25006"  # What a PostgreSQL standby answers to a write, as after a failover.
 # A server that vanishes without a word must not hold a worker for the system's two hours.
 _POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "30", "tcp_user_timeout": "30000"}
 
 
 class DatabaseUnavailable(TryLater):
-    """The database is down, locked or full. The cause is in `__cause__`, since this may be shown to anyone."""
+    """Down, locked or full. Anyone may be shown the message, so the details are in `__cause__`."""
 
     def __init__(self) -> None:
         super().__init__("the database is unavailable")
@@ -44,6 +46,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(_parse(url))
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self.file = Path(str(self.engine.url.database)).resolve() if self.is_sqlite else None
         # SQLite has one writer and makes the others poll; a lock hands over at once.
         self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
         self._current = _Transaction()
@@ -91,18 +94,27 @@ class Database:
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that offers `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+        return _insert(table, self.is_sqlite)
 
     def upsert(self, table: Table, **row: Any) -> None:
         """Inserts `row`, or sets its columns on the row with the same primary key."""
-        keys = [column.name for column in table.primary_key]
-        changes = {name: value for name, value in row.items() if name not in keys}
-        statement = self.insert(table).values(row).on_conflict_do_update(index_elements=keys, set_=changes)
         with self.write() as connection:
-            connection.execute(statement)
+            connection.execute(_upsert(table, tuple(row), self.is_sqlite), row)
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _insert(table: Table, is_sqlite: bool) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+
+
+@cache
+def _upsert(table: Table, columns: tuple[str, ...], is_sqlite: bool) -> Insert:
+    """Kept, since building a statement costs more than running it."""
+    insert, keys = _insert(table, is_sqlite), [column.name for column in table.primary_key]
+    changes = {name: insert.excluded[name] for name in columns if name not in keys}
+    return insert.on_conflict_do_update(index_elements=keys, set_=changes)
 
 
 @contextmanager
@@ -120,6 +132,8 @@ def _naming_outages() -> Iterator[None]:
 def _is_outage(error: DBAPIError) -> bool:
     if isinstance(error.orig, sqlite3.Error):
         return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
+    if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+        return True
     return error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
 
 
@@ -152,7 +166,7 @@ def _create_engine(url: URL) -> Engine:
     except OSError as error:
         raise InputError(f"cannot create the database's directory {folder}: {error.strerror}") from None
     engine = create_engine(
-        url, pool_size=16, max_overflow=-1, hide_parameters=True, connect_args={"timeout": 30}
+        url, pool_size=16, max_overflow=-1, hide_parameters=True, connect_args={"timeout": 8}
     )
     event.listen(engine, "connect", _prepare_sqlite)
     return engine

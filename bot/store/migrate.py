@@ -67,7 +67,7 @@ def _keep_a_write_ahead_log(db: Database) -> None:
     with db.read() as connection:
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
             # Two processes that switch at once would both fail: this statement does not wait for locks.
-            with FileLock(f"{db.engine.url.database}.setup.lock"):
+            with FileLock(f"{db.file}.setup.lock"):
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
 

@@ -1,15 +1,18 @@
 """Runs one piece of work, and decides what becomes of it when it does not finish."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import structlog
 
 from bot.comments import replies
 from bot.github.errors import GitHubError, NotInstalled
+from bot.metrics import WORK, WORK_SECONDS
 from bot.model.errors import Refusal, TryLater
 from bot.model.work import Priority, Retry, Work
+from bot.redaction import redact
 from bot.store.failures import Failures
 from bot.store.repositories import Repositories
 from bot.tasks.context import Context, Services
@@ -21,6 +24,8 @@ log = structlog.get_logger()
 _PASSING_FAULT_WAITS = (2, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 1800, 1800)
 _OWN_FAULT_WAITS = (2, 10)
 _CRASH_LIMIT = 5
+
+_Ending = tuple[Literal["done", "refused", "postponed", "retried", "gave_up"], Retry | None]
 
 
 @task(priority=Priority.COMMAND)
@@ -35,45 +40,55 @@ class Runner:
         self._tasks = tasks
 
     def __call__(self, work: Work, crashes: int = 0) -> Retry | None:
-        ctx = Context(self._services, work)
+        started = time.monotonic()
         with structlog.contextvars.bound_contextvars(task=work.task, repo=work.repo, delivery=work.delivery):
-            if crashes >= _CRASH_LIMIT:
-                self._give_up(ctx, f"the bot's process died {crashes} times while running it")
-                return None
-            try:
-                self._tasks[work.task].perform(ctx, work.args)
-            except Refusal as refusal:
-                self._refuse(ctx, refusal)
-            except TryLater as fault:
-                log.warning("work_postponed", reason=str(fault), failures=work.failures)
-                if fault.after is not None:
-                    return Retry(work, fault.after)
+            outcome, retry = self._run(Context(self._services, work), crashes)
+            seconds = time.monotonic() - started
+            log.info("work_ran", outcome=outcome, number=work.number, seconds=round(seconds, 3))
+        WORK.labels(work.task, outcome).inc()
+        WORK_SECONDS.labels(work.task).observe(seconds)
+        return retry
+
+    def _run(self, ctx: Context, crashes: int) -> _Ending:
+        work = ctx.work
+        if crashes >= _CRASH_LIMIT:
+            return self._give_up(ctx, f"the bot's process died {crashes} times while running it")
+        try:
+            self._tasks[work.task].perform(ctx, work.args)
+        except Refusal as refusal:
+            self._refuse(ctx, refusal)
+            return "refused", None
+        except TryLater as fault:
+            if fault.after is None:
                 return self._retry(ctx, str(fault), _PASSING_FAULT_WAITS)
-            except NotInstalled as error:
-                Repositories(ctx.db).deactivate(work.repo)
-                Failures(ctx.db).add(work, str(error), ctx.now())
-            except GitHubError as error:
-                return self._retry(ctx, str(error), _OWN_FAULT_WAITS)
-            except Exception as error:
-                log.exception("work_crashed")
-                return self._retry(ctx, replies.describe_fault(error), _OWN_FAULT_WAITS)
-        return None
+            log.info("work_postponed", reason=str(fault), wait=round(fault.after))
+            return "postponed", Retry(work, fault.after)
+        except NotInstalled as error:
+            Repositories(ctx.db).deactivate(work.repo)
+            Failures(ctx.db).add(work, str(error), ctx.now())
+            return "gave_up", None
+        except GitHubError as error:
+            return self._retry(ctx, str(error), _OWN_FAULT_WAITS)
+        except Exception as error:
+            log.exception("work_crashed")
+            return self._retry(ctx, replies.describe_fault(error), _OWN_FAULT_WAITS)
+        return "done", None
 
     def _refuse(self, ctx: Context, refusal: Refusal) -> None:
         if ctx.work.number is None:
             Failures(ctx.db).add(ctx.work, str(refusal), ctx.now())
         else:
             key = f"refusal:{ctx.work.id}"
-            ctx.enqueue(report.work(ctx.repo, thread=ctx.work.number, key=key, body=str(refusal)))
+            ctx.enqueue(report.work(ctx.repo, thread=ctx.work.number, key=key, body=redact(str(refusal))))
 
-    def _retry(self, ctx: Context, reason: str, waits: tuple[int, ...]) -> Retry | None:
+    def _retry(self, ctx: Context, reason: str, waits: tuple[int, ...]) -> _Ending:
         work = ctx.work
-        if work.failures < len(waits):
-            return Retry(replace(work, failures=work.failures + 1), waits[work.failures])
-        self._give_up(ctx, reason)
-        return None
+        if work.failures >= len(waits):
+            return self._give_up(ctx, redact(reason))
+        log.warning("work_failed", reason=reason, failures=work.failures + 1, wait=waits[work.failures])
+        return "retried", Retry(replace(work, failures=work.failures + 1), waits[work.failures])
 
-    def _give_up(self, ctx: Context, reason: str) -> None:
+    def _give_up(self, ctx: Context, reason: str) -> _Ending:
         work = ctx.work
         log.error("work_gave_up", reason=reason)
         with ctx.db.write():
@@ -82,3 +97,4 @@ class Runner:
                 # One comment for each kind of work, or every sweep would add another.
                 key, body = f"gave-up:{work.fingerprint}", replies.gave_up(work.task, reason)
                 ctx.enqueue(report.work(ctx.repo, thread=work.number, key=key, body=body))
+        return "gave_up", None

@@ -3,23 +3,31 @@
 import asyncio
 from collections.abc import Sequence
 
+import structlog
+
 from bot.model.events import Delivery
 from bot.model.work import Work
+from bot.routes.deliveries import batch_of, reads_body
 from bot.store.deliveries import Deliveries
 from bot.tasks.context import Services
+
+log = structlog.get_logger()
 
 Arrival = tuple[Delivery, Sequence[Work]]
 
 
 def record(services: Services, arrivals: Sequence[Arrival]) -> None:
     """Stores deliveries and their work in one transaction. One that was seen before adds nothing."""
+    store, now = Deliveries(services.db), services.clock()
+    by_id = {delivery.id: (delivery, work) for delivery, work in reversed(arrivals)}
     with services.db.write():
-        fresh = Deliveries(services.db).record([delivery for delivery, _ in arrivals], services.clock())
-        for delivery, work in arrivals:
-            if delivery.id in fresh:
-                fresh.remove(delivery.id)
-                for one in work:
-                    services.queue.add(one)
+        unseen = store.note([delivery for delivery, _ in by_id.values()], now)
+        fresh = [(delivery, work) for delivery, work in reversed(by_id.values()) if delivery.id in unseen]
+        store.keep([(delivery, batch_of(work[0])) for delivery, work in fresh if reads_body(work)], now)
+        for one in {one.fingerprint: one for _, work in fresh for one in work}.values():
+            services.queue.add(one)
+    for delivery, _ in fresh:
+        log.info("delivery_stored", delivery=delivery.id, kind=delivery.event)
 
 
 class Intake:

@@ -7,12 +7,13 @@ from urllib.parse import parse_qs
 
 import structlog
 from fastapi import APIRouter, HTTPException, Request, Response
-from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
 
+from bot.metrics import WEBHOOKS
 from bot.model.errors import InputError
 from bot.model.events import Delivery
 from bot.routes.deliveries import work_for
+from bot.store.database import DatabaseUnavailable
 from bot.tasks.context import Services
 from bot.web.intake import Intake
 
@@ -28,6 +29,17 @@ def webhook_router(services: Services) -> APIRouter:
     intake = Intake(services)
 
     async def receive(request: Request) -> Response:
+        try:
+            await store(request)
+        except HTTPException as refusal:
+            WEBHOOKS.labels(refusal.status_code).inc()
+            named = request.headers.get("x-github-delivery", "")[:200]
+            log.warning("delivery_refused", delivery=named, status=refusal.status_code, reason=refusal.detail)
+            raise
+        WEBHOOKS.labels(202).inc()
+        return Response(status_code=202)
+
+    async def store(request: Request) -> None:
         body = await _read_capped(request)
         expected = f"sha256={hmac.digest(secret, body, hashlib.sha256).hex()}".encode()
         if not hmac.compare_digest(expected, request.headers.get("x-hub-signature-256", "").encode()):
@@ -39,10 +51,8 @@ def webhook_router(services: Services) -> APIRouter:
             await intake.accept(delivery, work_for(delivery))
         except InputError as error:
             raise HTTPException(400, str(error)) from None
-        except SQLAlchemyError:
-            log.exception("delivery_not_stored", delivery=delivery.id)
-            raise HTTPException(503, "the delivery could not be stored; send it again") from None
-        return Response(status_code=202)
+        except DatabaseUnavailable:
+            raise HTTPException(503, "the database is unavailable; send the delivery again") from None
 
     router = APIRouter()
     router.add_route("/webhook", receive, methods=["POST"], include_in_schema=False)

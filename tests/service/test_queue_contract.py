@@ -252,7 +252,6 @@ def test_stopping_waits_for_running_work_and_leaves_the_rest(queue):
         queue.add(work(name))
     with started(queue, execute, workers=1):
         assert entered.wait(PATIENCE)
-        assert queue.is_working()
+        assert queue.lost_workers() == 0
     assert finished[0] == "first"
     assert finished + drain(queue) == ["first", "second", "third"]
-    assert not queue.is_working()
