@@ -79,7 +79,7 @@ def copy(file: Path | None) -> None:
     with closing(Database(settings.database())) as target, TemporaryDirectory() as scratch:
         if target.file == file.resolve():
             raise InputError(
-                f"{file} is the database in use; set LAMPLIGHTER_DATABASE_URL to the one to fill"
+                f"{file} is in use; set LAMPLIGHTER_DATABASE_URL to the database to fill"
             )
         # What a running bot stored after the snapshot would be left behind.
         with sole_process(file) if Path(f"{file}.lock").exists() else nullcontext():
