@@ -18,14 +18,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         type=Path,
         default=Path("backend-results"),
         metavar="DIR",
-        help="For logs and artifacts.",,
+        help="For logs and artifacts.",
     )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if any(
-        config.getoption(f"backend_{option}") for option in ("cells", "target", "case", "suite", "source")
-    ):
+    asking = ("cells", "target", "case", "suite", "source")
+    if any(config.getoption(f"backend_{option}") for option in asking):
         from backend_checks.pytest_cells import CellTests
 
         config.pluginmanager.register(CellTests(config))

@@ -20,6 +20,8 @@ from backend_checks.targets import all_targets
 
 GOAL = 0.25
 
+Outcomes = dict[str, tuple[CellResult, bytes | None]]
+
 
 def forked(cells: Sequence[Cell], out: Path) -> list[CellResult]:
     with Runner(all_targets(), out) as runner:
@@ -41,7 +43,7 @@ def cold(cells: Sequence[Cell], out: Path) -> list[CellResult]:
 
 def measure(
     way: Callable[[Sequence[Cell], Path], list[CellResult]], cells: Sequence[Cell]
-) -> tuple[float, dict]:
+) -> tuple[float, Outcomes]:
     """The seconds taken, and for each cell its result and `.pte`."""
     with tempfile.TemporaryDirectory() as out:
         started, used = time.monotonic(), _processor_seconds()

@@ -1,7 +1,7 @@
 # Compiles cases for ExecuTorch's backends at one commit. Lamplighter dispatches it; other workflows can call it.
 #
-# Set the repository variable LAMPLIGHTER_SOURCE to where Lamplighter is installed from: a pinned git URL, such
-# as git+https://github.com/OWNER/lamplighter@COMMIT, or a path, such as ./third-party/lamplighter.
+# Lamplighter is installed from SOURCE below, which the repository variable LAMPLIGHTER_SOURCE overrides: a pinned
+# git URL, such as git+https://github.com/OWNER/lamplighter@COMMIT, or a path, such as ./third-party/lamplighter.
 #
 # The `cells` jobs run the commit's code, which may be a fork's. Give them no secrets and no write permission.
 name: Backend checks
@@ -65,7 +65,7 @@ jobs:
         id: inputs
         env:
           PULL: ${{ inputs.pull }}
-          SOURCE: ${{ vars.LAMPLIGHTER_SOURCE }}
+          SOURCE: ${{ vars.LAMPLIGHTER_SOURCE || 'LAMPLIGHTER_SOURCE_PLACEHOLDER' }}
         run: |
           refuse() { echo "::error::$1"; exit 1; }
           [[ $COMMIT =~ ^[0-9a-f]{40}$ ]] || refuse "commit must be a full commit id"

@@ -28,14 +28,28 @@ def _pictures(count: int, size: int) -> torch.Tensor:
     return patches + torch.randn(count, 3, 1, 1) + 0.1 * torch.randn(count, 3, size, size)
 
 
-def _vision(model: nn.Module, size: int) -> Example:
-    """As initialised, these models fade every input to zero. With statistics from real activations they do
-    not, and a positive bias keeps them from amplifying each rounding error as random networks do."""
-    module = _FirstOutput(model).eval()
-    for layer in module.modules():
+def _condition(model: nn.Module) -> None:
+    """As initialised, these models amplify every rounding error, which a trained one does not.
+
+    So keep most units active, let depthwise filters favour their centre, and weaken the residual branches.
+    """
+    for name, layer in model.named_modules():
         if isinstance(layer, nn.BatchNorm2d):
             nn.init.constant_(layer.weight, 0.5)
-            nn.init.constant_(layer.bias, 1.0)
+            nn.init.constant_(layer.bias, 0.0 if "reduce_1x1" in name or "conv_1x1" in name else 0.5)
+        elif isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.weight.data[:, :, 1, 1] += 0.1
+    for block in model.modules():
+        if getattr(block, "use_residual", False):
+            block.reduce_1x1.normalization.weight.data *= 0.3
+
+
+def _vision(model: nn.Module, size: int) -> Example:
+    module = _FirstOutput(model).eval()
+    _condition(module)
+    # Without statistics from real activations, every input fades to zero.
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = 1.0
             layer.train()
     pictures = _pictures(8, size)
