@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from bot.triage.logs.findings import find_hits
+from bot.triage.logs.hits import find_hits
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import built_in_rules
 from bot.triage.logs.signatures import steady

@@ -1,14 +1,16 @@
 """What a step's last words say, for when no rule knows the tool that failed."""
 
 import re
+from collections.abc import Iterator
 
 from bot.triage.logs.baseline import Baseline
-from bot.triage.logs.findings import LINE_LIMIT, Finding, classify, quote
+from bot.triage.logs.findings import Finding, quote
+from bot.triage.logs.hits import LINE_LIMIT, classify
 from bot.triage.logs.markers import is_runner_line
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.rules import Role, Rule, RuleSet
 from bot.triage.logs.signatures import steady
-from bot.triage.logs.steps import Step
+from bot.triage.logs.steps import ENDING_SIZE, Step
 
 PARAGRAPH_LINES = 6
 
@@ -20,19 +22,27 @@ _WORDS = re.compile(r"(?!\++ ?\w|\$ ).*?[^\W\d_]{3}")
 def last_words(step: Step, rules: RuleSet, baseline: Baseline | None) -> Finding | None:
     """The step's last paragraph, leaving out wrappers, shell traces and what a passing run prints too."""
     paragraph: list[tuple[int, str]] = []
-    for number, raw in reversed(step.ending):
+    for number, raw in _backwards(step):
         text, matching = classify(rules, raw[:LINE_LIMIT])
-        role = next((rule.role for rule in matching if not rule.previous and not rule.next), None)
+        role = next((rule.role for rule in matching if not rule.reads_context), None)
         says_something = _WORDS.match(text) and not is_runner_line(text) and role not in _SILENT_ROLES
         if says_something and not (baseline and text in baseline):
             paragraph.insert(0, (number, text))
         elif paragraph:
             break
+        if len(paragraph) > PARAGRAPH_LINES:
+            break
     if not paragraph:
         return None
     number, text = paragraph[0 if len(paragraph) <= PARAGRAPH_LINES else -1]
     lines = [line for _, line in paragraph[-PARAGRAPH_LINES:]]
-    identity = [steady(mask_secrets(line)) for line in lines]
-    return Finding(
-        _LAST_WORDS, number, mask_secrets(text.strip()), quote(lines), identity, last_line=paragraph[-1][0]
-    )
+    identity = [steady(line) for line in lines]
+    return Finding(_LAST_WORDS, number, mask_secrets(text.strip()), quote(lines), identity, paragraph[-1][0])
+
+
+def _backwards(step: Step) -> Iterator[tuple[int, bytes]]:
+    lines = step.ending.removesuffix(b"\n").split(b"\n")
+    whole = lines[1:] if len(step.ending) == ENDING_SIZE else lines
+    for back, line in enumerate(reversed(whole)):
+        for part in reversed(line.rstrip(b"\r").split(b"\r")):
+            yield step.last_line - back, part

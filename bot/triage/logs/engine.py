@@ -1,6 +1,5 @@
 """From a log to its ranked causes."""
 
-import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,18 +7,17 @@ from dataclasses import replace
 from bot.model.causes import Cause, Explanation
 from bot.triage.logs.baseline import Baseline
 from bot.triage.logs.endings import last_words
-from bot.triage.logs.findings import Finding, Hit, examine
+from bot.triage.logs.findings import Finding, examine
+from bot.triage.logs.hits import Hit
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import Role, RuleSet, built_in_rules
-from bot.triage.logs.selection import select, unexplained
+from bot.triage.logs.selection import NEAR_THE_END, score, select, unexplained
 from bot.triage.logs.signatures import signature, steady_name
 from bot.triage.logs.steps import Step, read_steps
 
 CAUSE_LIMIT = 2_000
 FAILED_STEP_LIMIT = 1_000
 EARLIER_LIMIT = 200
-# How many lines may follow an error before it can no longer be taken for what stopped the step.
-NEAR_THE_END = 10
 
 _COUNTED_KINDS = ("compiler", "linter")
 
@@ -84,40 +82,43 @@ class _Survey:
         if not any(cause.specific for cause in causes):
             # A step may only pass on the verdict of an earlier one, whose tests were allowed to fail.
             earlier = [hit for hit in self._earlier if hit.rule.kind == "test"]
-            causes = [*self._as_causes(select(earlier, None)), *causes]
+            causes = [*self._as_causes(select(earlier, Step())), *causes]
         distinct = {cause.signature: cause for cause in reversed(causes)}
         return sorted((c for c in causes if distinct[c.signature] is c), key=lambda cause: cause.routine)
 
     def _causes_of(self, step: Step) -> list[Cause]:
         self.complete &= not step.overflowed
         hits = step.hits
-        findings = select(hits, step.first_test_line)
-        ending = last_words(step, self._rules, None)
-        if ending and findings and not any(found.rule.role is Role.FAILURE for found in findings):
-            _tie_to_ending(findings, ending)
+        findings = select(hits, step)
+        if findings and not any(found.rule.role is Role.FAILURE for found in findings):
+            _tie_to_ending(findings, last_words(step, self._rules, None))
         if self._baseline:
             # What a passing run prints too may have crowded out the real cause.
             listed = {found.line for found in findings}
-            novel = select([hit for hit in hits if hit.text not in self._baseline], step.first_test_line)
+            novel = select([hit for hit in hits if hit.text not in self._baseline], step)
             findings += [found for found in novel if found.line not in listed]
         wrappers = unexplained(hits, findings)
         if all(map(self._is_routine, findings)):
             wrappers += self._stand_ins(step, hits)
-        ranked = sorted(findings + wrappers, key=lambda found: (-_score(found, step), found.line))
+        ranked = sorted(
+            findings + wrappers, key=lambda found: (-score(found.rule, found.line, step), found.line)
+        )
         return list(self._as_causes(ranked))
 
     def _stand_ins(self, step: Step, hits: list[Hit]) -> list[Finding]:
-        """The most telling line of a step in which nothing specific went wrong."""
-        wrappers = [hit for hit in hits if hit.rule.role is Role.WRAPPER]
-        if not wrappers and not step.failed:
+        """The most telling lines of a step in which nothing specific went wrong."""
+        if not step.failed and not any(hit.rule.role is Role.WRAPPER for hit in hits):
             return []
-        options = [examine(hit) for hit in sorted(wrappers, key=lambda hit: -hit.rule.weight)[:1]]
-        options += filter(None, [last_words(step, self._rules, self._baseline)])
-        return sorted(options, key=lambda found: -found.rule.weight)
+        vague = [hit for hit in hits if not hit.rule.specific]
+        if self._baseline:
+            vague = [hit for hit in vague if hit.rule.role is Role.WRAPPER or hit.text not in self._baseline]
+        best = max(vague, key=lambda hit: score(hit.rule, hit.line, step), default=None)
+        ending = last_words(step, self._rules, self._baseline)
+        return [found for found in (best and examine(best), ending) if found]
 
     def _is_routine(self, finding: Finding) -> bool:
         baseline = self._baseline
-        if baseline is None or finding.rule.role is Role.WRAPPER:
+        if baseline is None or not finding.rule.specific:
             return False
         return all(line in baseline for line in (finding.text, *finding.context))
 
@@ -131,7 +132,7 @@ class _Survey:
                 signature(kind, [steady_name(found.test or ""), *found.identity]),
                 kind,
                 found.excerpt,
-                specific=found.rule.role is not Role.WRAPPER,
+                specific=found.rule.specific,
                 test=found.test,
                 routine=self._is_routine(found),
             )
@@ -143,14 +144,8 @@ class _Survey:
             yield cause
 
 
-def _tie_to_ending(findings: list[Finding], ending: Finding) -> None:
+def _tie_to_ending(findings: list[Finding], ending: Finding | None) -> None:
     """An error that the step outlived may be harmless, so it matches only where the step also ends alike."""
     last = max(findings, key=lambda found: found.line)
-    if last.rule.role is Role.HINT or ending.last_line - last.last_line > NEAR_THE_END:
+    if ending and (last.rule.role is Role.HINT or ending.last_line - last.last_line > NEAR_THE_END):
         last.identity += ending.identity
-
-
-def _score(finding: Finding, step: Step) -> float:
-    if finding.rule.role in (Role.FAILURE, Role.WRAPPER):
-        return finding.rule.weight
-    return finding.rule.weight - 4 * math.log2(1 + max(0, step.last_line - finding.line) / NEAR_THE_END)

@@ -79,6 +79,6 @@ def _read(text: bytes, name: str, start: int, rest: int) -> Marker | None:
     # A step's header echoes its script. A group that a script opens looks alike, but holds real output.
     close = text.find(b"\n##[", end - 1, end + MARGIN)
     is_header = text.startswith(b"\n##[endgroup]", max(close, 0)) and (
-        close == end - 1 or _ACTIONS_SETTINGS.search(text, end - 1, close + 1)
+        not text[end:close].strip() or _ACTIONS_SETTINGS.search(text, end - 1, close + 1)
     )
     return Marker(Event.BEGINS, start, close + 1, f"Run {title}") if is_header else None

@@ -14,39 +14,47 @@ _GZIP = b"\x1f\x8b\x08"
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
-_LINE_END = re.compile(rb"\r\r{0,8}\n")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*+[mK]")
+_LINE_END = re.compile(rb"\r{1,9}\n|\r")
 # What runners and launchers put before a tool's own line.
-_RUNNER_TIME = re.compile(rb"\n(?:\xef\xbb\xbf)?\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[.\d]*Z\]? ?")
-_LAUNCHER = re.compile(rb"\n(?:\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:)|#\d+ \d+\.\d+) ")
+_ACTIONS_TIME = re.compile(rb"\n20..-..-..T..:..:..\........Z ")
+_PREFIX = re.compile(
+    rb"\n(?=[\xef\[#2])(?:(?:\xef\xbb\xbf)?\[?2\d{3}-\d\d-\d\dT[\d:.]{8,20}Z\]? ?"
+    rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ )"
+)
 
 
 class Window:
-    """A block of whole lines, `text[start:end]`, with a margin of its neighbours for context.
+    """A block of whole lines, from `start` to `end`, with a margin of its neighbours for context.
 
-    What a carriage return overwrote stays in `text` as a line of its own, under the same line number.
+    `text` is for searching: there, what a carriage return overwrote is a line of its own.
     """
 
-    def __init__(self, before: bytes, block: bytes, after: bytes, first_line: int) -> None:
-        self._source = b"".join((before, block, after))
-        self.text = self._source.replace(b"\r", b"\n")
+    def __init__(self, before: bytes, block: bytes, after: bytes, first_line: int, position: int = 0) -> None:
+        self.source = b"".join((before, block, after))
+        self.text = self.source.replace(b"\r", b"\n")
         self.start = self._counted = len(before)
         self.end = self.start + len(block)
+        self.position = position
         self._line = first_line
 
     def line_at(self, offset: int) -> int:
         if offset >= self._counted:
-            self._line += self._source.count(b"\n", self._counted, offset)
+            self._line += self.source.count(b"\n", self._counted, offset)
         else:
-            self._line -= self._source.count(b"\n", offset, self._counted)
+            self._line -= self.source.count(b"\n", offset, self._counted)
         self._counted = offset
         return self._line
 
     def before(self, offset: int, size: int) -> bytes:
         """The whole lines among the `size` bytes that end at `offset`."""
-        return self.text[self.text.find(b"\n", max(0, offset - size), offset) + 1 or offset : offset]
+        return self.source[self.text.find(b"\n", max(0, offset - size), offset) + 1 or offset : offset]
 
     def after(self, offset: int, size: int) -> bytes:
-        return self.text[offset : offset + size]
+        """Up to `size` bytes from the line after the one that ends at `offset`."""
+        ending = _LINE_END.match(self.source, offset)
+        start = ending.end() if ending else offset + 1
+        return self.source[start : start + size]
 
 
 class Reader:
@@ -58,11 +66,11 @@ class Reader:
 
     def windows(self) -> Iterator[Window]:
         blocks = map(_clean, _whole_lines(_as_utf8(self._unpacked())))
-        before, line = b"\n", 1
+        before, line, position = b"\n", 1, 0
         for block, following in pairwise(chain(blocks, [b""])):
-            window = Window(before, block, following[:MARGIN], line)
+            window = Window(before, block, following[:MARGIN], line, position)
             yield window
-            line = window.line_at(window.end)
+            line, position = window.line_at(window.end), position + len(block)
             before = (before + block[-MARGIN:])[-MARGIN:]
 
     def _unpacked(self) -> Iterator[bytes]:
@@ -91,7 +99,8 @@ class Reader:
 
 
 def split_lines(text: bytes) -> list[str]:
-    return [line.rstrip() for line in text.decode(errors="replace").split("\n")]
+    lines = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return [line.rstrip() for line in lines.decode(errors="replace").split("\n")]
 
 
 def _even(chunks: Iterable[bytes], size: int = BLOCK) -> Iterator[bytes]:
@@ -148,14 +157,16 @@ def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _clean(block: bytes) -> bytes:
+    # The simple patterns come first because they are quick, and leave little for the thorough ones.
     block = b"\n" + block
-    if b"\x1b" in block:
-        block = _ESCAPE.sub(b"", block)
+    for escape in (_COLOUR, _ESCAPE):
+        if b"\x1b" in block:
+            block = escape.sub(b"", block)
     if b"\0" in block:
         block = block.replace(b"\0", b"")
-    if b"\r" in block:
-        block = _LINE_END.sub(b"\n", block)
-    if b"\nnl\n" in block:
+    if _ACTIONS_TIME.search(block, 0, MARGIN):
+        block = _ACTIONS_TIME.sub(b"\n", block)
+    if b"\nnl\r\n" in block:
         # Some of Travis's macOS images begin every line with these two letters.
         block = block.replace(b"\nnl", b"\n")
-    return _LAUNCHER.sub(b"\n", _RUNNER_TIME.sub(b"\n", block))[1:]
+    return _PREFIX.sub(b"\n", block)[1:]

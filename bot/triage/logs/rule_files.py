@@ -1,13 +1,14 @@
 """A repository's own log rules."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import re2
 from pydantic import AfterValidator, Field, model_validator
 
 from bot.config.reading import Strict, read_yaml
 from bot.model.errors import InputError
-from bot.triage.logs.rules import Role, Rule, RuleSet, built_in_rules, compiled
+from bot.triage.logs.rules import Role, Rule, RuleSet, built_in_rules
+from bot.triage.logs.searching import compiled
 
 RULE_LIMIT = 100
 # RE2's time is linear in the text, times the size of the pattern, so that is limited too.
@@ -43,16 +44,18 @@ class _Rule(Strict):
     next: Pattern | None = None
     heading: Pattern | None = None
     detail: Pattern | None = None
-    needs_detail: bool = False
+    requires: Literal["heading", "detail"] | None = None
     up_to_detail: bool = False
     span: int = Field(default=0, ge=0, le=20)
     explained_by: tuple[Kind, ...] = ()
     example: str = ""
 
     @model_validator(mode="after")
-    def _matches_its_example(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.example and not any(map(compiled(self.match).search, self.example.splitlines())):
             raise ValueError("`match` fits no line of `example`")
+        if self.requires and not getattr(self, self.requires):
+            raise ValueError(f"`requires: {self.requires}` needs a `{self.requires}` pattern")
         return self
 
 

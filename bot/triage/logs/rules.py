@@ -4,12 +4,15 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from heapq import merge
 from importlib.resources import files
-from typing import Any
+from typing import Literal
 
 import re2
+
+from bot.triage.logs.reading import Window
+from bot.triage.logs.searching import LONG_LOG, Finder, keyword_offsets, re2_options
 
 # The first rule that fits a line wins, so the tools' own formats come before the general ones.
 FAMILIES = (
@@ -65,13 +68,24 @@ class Rule:
     next: str | None = None
     heading: str | None = None
     detail: str | None = None
-    needs_detail: bool = False
+    requires: Literal["heading", "detail"] | None = None
     up_to_detail: bool = False
     span: int = 0
     explained_by: Sequence[str] = ()
     example: str = ""
 
-    @property
+    @cached_property
+    def specific(self) -> bool:
+        """Whether two jobs that share such a line share a cause."""
+        return self.role is not Role.WRAPPER and (
+            self.role is not Role.HINT or self.weight >= _ROLE_RANKS[Role.HINT]
+        )
+
+    @cached_property
+    def reads_context(self) -> bool:
+        return bool(self.heading or self.detail or self.span or self.next) or self.previous is not None
+
+    @cached_property
     def weight(self) -> int:
         if self.rank is not None:
             return self.rank
@@ -87,20 +101,20 @@ class RuleSet:
         """`rules` are tried only on lines with one of the `keywords`; a repository's `own`, on every line."""
         self.rules = (*own, *rules)
         self.keywords = tuple(keywords)
-        self.finders = [_finder("(?i)", keywords)]
-        if own:
-            self.finders.append(_finder("", [rule.match for rule in own]))
-        self._filter = re2.Filter()
+        self._own = Finder([rule.match for rule in own]) if own else None
+        self._all = re2.Set.SearchSet(re2_options(24 << 20))
         for rule in self.rules:
-            self._filter.Add(rule.match, _options(1 << 20))
-        self._filter.Compile()
+            self._all.Add(rule.match)
+        self._all.Compile()
 
     def matching(self, line: str) -> list[Rule]:
-        return [self.rules[index] for index in sorted(self._filter.Match(line) or ())]
+        """The rules whose `match` fits `line`, in their order."""
+        return [self.rules[index] for index in sorted(self._all.Match(line) or ())]
 
-    def candidates(self, text: bytes, start: int, end: int) -> Iterator[int]:
-        """An offset within each line of `text[start:end]` that some rule may fit, in order."""
-        return merge(*(_search(finder, text, start, end) for finder in self.finders))
+    def candidates(self, window: Window, start: int, end: int) -> Iterator[int]:
+        """An offset within each line that some rule may fit, in order."""
+        offsets = keyword_offsets(self.keywords, window.text, start, end, long_log=window.position > LONG_LOG)
+        return merge(offsets, self._own.offsets(window.text, start, end)) if self._own else offsets
 
 
 @cache
@@ -112,29 +126,3 @@ def built_in_rules() -> RuleSet:
         for name, fields in tables.items():
             rules.append(Rule(name, **fields | {"role": Role(fields.get("role", Role.FAILURE))}))
     return RuleSet(rules, keywords)
-
-
-@lru_cache(maxsize=1024)
-def compiled(pattern: str) -> Any:
-    return re2.compile(pattern, _options(1 << 20))
-
-
-def _finder(flags: str, patterns: Sequence[str]) -> Any:
-    options = _options(24 << 20)
-    options.never_capture = options.never_nl = True
-    return re2.compile(f"(?m){flags}{'|'.join(f'(?:{pattern})' for pattern in patterns)}".encode(), options)
-
-
-def _search(finder: Any, text: bytes, start: int, end: int) -> Iterator[int]:
-    while start < end and (found := finder.search(text, start, end)):
-        offset = found.start()
-        if offset < end:
-            yield offset
-        start = text.find(b"\n", offset) + 1 or end
-
-
-def _options(memory: int) -> Any:
-    options = re2.Options()
-    options.max_mem = memory
-    options.log_errors = False
-    return options

@@ -1,25 +1,32 @@
 """Decides which of a step's findings are its distinct failures."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bot.triage.logs.findings import Finding, Hit, examine
-from bot.triage.logs.rules import Role
+from bot.triage.logs.findings import Finding, examine
+from bot.triage.logs.hits import Hit
+from bot.triage.logs.rules import Role, Rule
+from bot.triage.logs.signatures import steady
+from bot.triage.logs.steps import Step
+
+# How many lines may follow an error before it can no longer be taken for what stopped the step.
+NEAR_THE_END = 10
 
 # Kinds that a test run does not print in passing.
 _FATAL_KINDS = ("crash", "memory", "disk")
 _WORD = re.compile(r"\w+")
 
 
-def select(hits: Sequence[Hit], first_test_line: int | None) -> list[Finding]:
+def select(hits: Sequence[Hit], step: Step) -> list[Finding]:
     """The specific failures among `hits`, each once."""
     failures = _merge_tests([examine(hit) for hit in hits if hit.rule.role is Role.FAILURE])
     claimed = {line.strip() for finding in failures for line in finding.context}
     test_lines = [hit.line for hit in hits if hit.rule.kind == "test"]
     in_tests = range(0)
     if any(finding.rule.kind == "test" for finding in failures):
-        in_tests = range(first_test_line or 0, max(test_lines) + 1)
+        in_tests = range(step.first_test_line or 0, max(test_lines) + 1)
 
     def stands_alone(hit: Hit) -> bool:
         # What tests print, whether they pass or fail, is judged by the test runner's own report.
@@ -29,12 +36,19 @@ def select(hits: Sequence[Hit], first_test_line: int | None) -> list[Finding]:
     claimed.update(line.strip() for finding in errors for line in finding.context)
     accounted = max((finding.last_line for finding in failures + errors), default=0)
     accounted = max([accounted, *in_tests[-1:]])
-    hints = [
-        examine(hit)
-        for hit in hits
-        if hit.rule.role is Role.HINT and hit.line > accounted and stands_alone(hit)
-    ]
-    return failures + errors + hints
+    hints = [hit for hit in hits if hit.rule.role is Role.HINT and hit.rule.specific]
+    return (
+        failures
+        + errors
+        + _as_one([hit for hit in hints if hit.line > accounted and stands_alone(hit)], step)
+    )
+
+
+def score(rule: Rule, line: int, step: Step) -> float:
+    """What programs also print in passing counts for less with each doubling of its distance from the end."""
+    if rule.role in (Role.FAILURE, Role.WRAPPER):
+        return rule.weight
+    return rule.weight - 4 * int(math.log2(1 + max(0, step.last_line - line) / NEAR_THE_END))
 
 
 def unexplained(hits: Sequence[Hit], findings: Sequence[Finding]) -> list[Finding]:
@@ -46,6 +60,15 @@ def unexplained(hits: Sequence[Hit], findings: Sequence[Finding]) -> list[Findin
             if sum(found.rule.kind in hit.rule.explained_by for found in findings) < max(1, wrapper.count):
                 left.setdefault(hit.rule.name, wrapper)
     return list(left.values())
+
+
+def _as_one(hints: list[Hit], step: Step) -> list[Finding]:
+    """Hints are too doubtful to list one by one. The best stands for all that come near it or after it."""
+    if not hints:
+        return []
+    best = examine(max(hints, key=lambda hit: score(hit.rule, hit.line, step)))
+    best.identity += sorted({steady(hit.text) for hit in hints if hit.line > best.line - NEAR_THE_END})
+    return [best]
 
 
 def _merge_tests(findings: list[Finding]) -> list[Finding]:

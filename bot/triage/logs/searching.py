@@ -1,0 +1,91 @@
+"""Finds the few lines of a log that are worth matching against the rules."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any
+
+import re2
+
+# Hyperscan is several times faster than RE2, but takes longer to start than a short log takes to read.
+LONG_LOG = 16 << 20
+_MATCH_LIMIT = 20_000
+
+
+class Finder:
+    """Searches many lines at once for any of some patterns, in time linear in the text."""
+
+    def __init__(self, patterns: Sequence[str], *, ignore_case: bool = False) -> None:
+        options = re2_options(24 << 20)
+        options.never_capture = options.never_nl = True
+        options.case_sensitive = not ignore_case
+        self._any = re2.compile(f"(?m){'|'.join(f'(?:{pattern})' for pattern in patterns)}".encode(), options)
+
+    def offsets(self, text: bytes, start: int, end: int) -> Iterator[int]:
+        """An offset within each line of `text[start:end]` that a pattern fits, in order."""
+        while start < end and (found := self._any.search(text, start, end)) and found.start() < end:
+            yield found.start()
+            start = text.find(b"\n", found.start()) + 1 or end
+
+
+def keyword_offsets(
+    keywords: tuple[str, ...], text: bytes, start: int, end: int, *, long_log: bool
+) -> Iterator[int]:
+    """As `Finder.offsets`, whatever the letters' case, though a line may come up more than once."""
+    database = _hyperscan_database(keywords) if long_log else None
+    found = _hyperscan_offsets(database, text, start, end) if database else None
+    return _keyword_finder(keywords).offsets(text, start, end) if found is None else iter(found)
+
+
+@lru_cache(maxsize=1024)
+def compiled(pattern: str, *, multiline: bool = False) -> Any:
+    """An RE2 pattern. `multiline` is for searching many lines at once; a match still stays within one."""
+    options = re2_options(1 << 20)
+    options.never_nl = True
+    return re2.compile(f"(?m){pattern}" if multiline else pattern, options)
+
+
+def re2_options(memory: int) -> Any:
+    options = re2.Options()
+    options.max_mem = memory
+    options.log_errors = False
+    return options
+
+
+@lru_cache(maxsize=1)
+def _keyword_finder(keywords: tuple[str, ...]) -> Finder:
+    return Finder(keywords, ignore_case=True)
+
+
+@lru_cache(maxsize=1)
+def _hyperscan_database(keywords: tuple[str, ...]) -> Any:
+    """None on a platform or a processor that Hyperscan does not support."""
+    if not find_spec("hyperscan"):
+        return None
+    import hyperscan
+
+    database = hyperscan.Database()
+    try:
+        flags = hyperscan.HS_FLAG_CASELESS | hyperscan.HS_FLAG_MULTILINE
+        database.compile(expressions=[keyword.encode() for keyword in keywords], flags=flags)
+    except hyperscan.error:
+        return None
+    return database
+
+
+def _hyperscan_offsets(database: Any, text: bytes, start: int, end: int) -> list[int] | None:
+    """None where keywords are so dense that RE2, which skips the rest of a line, does better."""
+    import hyperscan
+
+    offsets: list[int] = []
+
+    def note(_id: int, _start: int, match_end: int, _flags: int, _context: object) -> bool:
+        offsets.append(start + match_end - 1)
+        return len(offsets) > _MATCH_LIMIT
+
+    try:
+        # Scratch space cannot be shared between threads.
+        database.scan(text[start:end], match_event_handler=note, scratch=hyperscan.Scratch(database))
+    except hyperscan.ScanTerminated:
+        return None
+    return sorted(offsets)
