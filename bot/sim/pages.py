@@ -112,6 +112,15 @@ def commit(call: Call) -> Reply:
     return _page(call, title, tags=[shown.sha, shown.author.name], lines=lines)
 
 
+@routes(f"GET {_REPO}/blob/{{ref}}/{{path:path}}")
+def file(call: Call) -> Reply:
+    path = call.params["path"]
+    content = found(call.repository.read(path, call.params["ref"]))
+    if path.endswith(".md"):
+        return _page(call, path, remarks=[{"note": call.params["ref"], "html": _markdown().render(content)}])
+    return _page(call, path, lines=content.split("\n"))
+
+
 @routes(f"GET {_REPO}")
 def front(call: Call) -> Reply:
     issues = reversed(call.repository.issues.values())

@@ -2,21 +2,19 @@
 
 import json
 import shutil
-import socket
 import tempfile
-import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Self
 
-import uvicorn
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from bot.sim import browser, pages, smart_http
+from bot.sim.loopback import Loopback
 from bot.sim.rest import ROUTES, gateway
 from bot.sim.rest.routing import Call, Reply, Route
 from bot.sim.state.base import LOCK, ApiError, found
@@ -31,24 +29,10 @@ class Simulator(GitHub):
     """A GitHub that listens on loopback from when it is made until `close()`."""
 
     def __init__(self, port: int = 0) -> None:
-        self._socket = socket.create_server(("127.0.0.1", port), backlog=512)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._listener = Loopback(port)
         self._scratch = Path(tempfile.mkdtemp(prefix="github-simulator-"))
-        super().__init__(f"http://127.0.0.1:{self._socket.getsockname()[1]}", self._scratch / "repositories")
-        config = uvicorn.Config(
-            self._serve,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            timeout_keep_alive=3600,
-        )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(
-            target=self._server.run, args=([self._socket],), name="simulator", daemon=True
-        )
-        self._thread.start()
+        super().__init__(self._listener.url, self._scratch / "repositories")
+        self._listener.serve(self._serve)
 
     def __enter__(self) -> Self:
         return self
@@ -57,15 +41,19 @@ class Simulator(GitHub):
         self.close()
 
     def close(self) -> None:
-        self._server.should_exit = True
-        self._thread.join()
-        self._socket.close()
+        self._listener.close()
         self.discard()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
         request = Request(scope, receive)
-        response = await run_in_threadpool(self._respond, request, await request.body())
+        try:
+            body = await request.body()
+        except ClientDisconnect:
+            return
+        response = await run_in_threadpool(self._respond, request, body)
         await response(scope, receive, send)
 
     def _respond(self, request: Request, body: bytes) -> Response:

@@ -9,6 +9,7 @@ from github import GithubException
 
 WORKFLOW = """
 name: Backends
+run-name: Backends at ${{ inputs.sha }}
 on:
   workflow_dispatch:
     inputs:
@@ -132,7 +133,7 @@ def test_a_dispatch_is_checked_against_the_workflow_file(repo, remote, http, req
     assert [workflow.name for workflow in remote.get_workflows()] == ["Backends"]
     reply = http.post("/actions/workflows/backends.yml/dispatches", json={"ref": "main"} | request_body)
     assert reply.status_code == status
-    assert [run.inputs for run in repo.dispatched] == ([] if status == 422 else [{"sha": "abc"}])
+    assert [run.title for run in repo.dispatched] == ([] if status == 422 else ["Backends at abc"])
 
 
 def test_a_dispatch_takes_a_branch_or_tag_but_not_a_commit(repo, http):

@@ -17,13 +17,14 @@ def test_a_thread_renders_markdown_but_no_script(repo):
     assert pull.html_url in visit(repo.html_url).text
 
 
-def test_runs_jobs_and_commits_have_pages(repo):
+def test_runs_jobs_commits_and_files_have_pages(repo):
     sha = repo.commit({"ops.py": "ADD = 2\n"})
     run = repo.start_run()
     job = run.job("test").finish("failure", log="FAILED test_add\n")
     assert job.html_url in visit(run.html_url).text
     assert "FAILED test_add" in visit(job.html_url).text
     assert "+ADD = 2" in visit(f"{repo.html_url}/commit/{sha}").text
+    assert "<h1>widgets</h1>" in visit(f"{repo.html_url}/blob/{sha}/README.md").text
 
 
 def test_a_private_repository_has_no_pages(github):

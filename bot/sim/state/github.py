@@ -30,8 +30,7 @@ class GitHub:
         """Forget everything, as if just started."""
         self.discard()
         self.api_url = self.url
-        self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)
-        self._ahead = timedelta()
+        self.use_real_time()
         self._ids = count(1001)
         self.users: dict[str, User] = {}
         self.tokens: dict[str, Token] = {}
@@ -59,6 +58,10 @@ class GitHub:
 
     def advance(self, seconds: float) -> None:
         self._ahead += timedelta(seconds=seconds)
+
+    def use_real_time(self) -> None:
+        self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+        self._ahead = timedelta()
 
     def next_id(self) -> int:
         return next(self._ids)

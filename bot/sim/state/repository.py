@@ -122,7 +122,11 @@ class Repository:
     @atomic
     def read(self, path: str, ref: str | None = None) -> str | None:
         entry = self.objects.entry(self.sha(ref), path)
-        return self.objects.blob(entry.sha).decode() if entry else None
+        return (
+            self.objects.blob(entry.sha).decode(errors="replace")
+            if entry and not entry.is_directory
+            else None
+        )
 
     @atomic
     def log(self, ref: str | None = None) -> list[str]:

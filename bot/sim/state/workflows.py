@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _FOLDER = ".github/workflows"
 _MAX_INPUTS = 25
+_INPUT = re.compile(r"\$\{\{\s*inputs\.([\w-]+)\s*\}\}")
 
 
 @dataclass(eq=False)
@@ -26,7 +27,12 @@ class Workflow:
     path: str
     inputs: Json | None = None
     """The inputs of `workflow_dispatch`; None without that trigger."""
+    run_name: str | None = None
     runs_so_far: int = 0
+
+    def title(self, inputs: Json) -> str:
+        """A dispatched run's name. Of `run-name`'s expressions, only `inputs.NAME` is understood."""
+        return _INPUT.sub(lambda match: str(inputs.get(match[1], "")), self.run_name or self.name).strip()
 
     def next_run_number(self) -> int:
         self.runs_so_far += 1
@@ -91,7 +97,7 @@ class Workflows:
             return
         if not isinstance(document, dict):
             return
-        workflow.name = document.get("name", path)
+        workflow.name, workflow.run_name = document.get("name", path), document.get("run-name")
         triggers = document.get("on") or {}
         if not isinstance(triggers, dict):
             triggers = dict.fromkeys([triggers] if isinstance(triggers, str) else triggers)
