@@ -2,6 +2,7 @@
 
 from bot.config.backends import BackendsConfig
 from bot.config.commands import CommandsConfig, LabelsConfig
+from bot.config.dashboard import ArtifactsConfig
 from bot.config.lifecycle import AutolabelConfig, CiflowConfig, RequirementsConfig, SubscriptionsConfig
 from bot.config.merging import LintConfig, MergeConfig, RebaseConfig, RevertConfig, ViableStrictConfig
 from bot.config.reading import ConfigFile, Strict, read_yaml
@@ -16,6 +17,7 @@ class Config(Strict):
     labels: LabelsConfig = LabelsConfig()
     status: StatusConfig = StatusConfig()
     triage: TriageConfig = TriageConfig()
+    artifacts: ArtifactsConfig = ArtifactsConfig()
     backends: BackendsConfig = BackendsConfig()
     release: ReleaseConfig = ReleaseConfig()
     ciflow: CiflowConfig = CiflowConfig()

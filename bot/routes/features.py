@@ -4,7 +4,7 @@ from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
 from bot.github.events import PULL_REQUEST, PUSH
-from bot.routes import backends, lifecycle, merging, releases, triage
+from bot.routes import backends, dashboard, lifecycle, merging, releases, triage
 from bot.routes.area import Area, On
 from bot.tasks.runner import report
 from bot.tasks.tracking import outdate_config, remember_pull
@@ -16,7 +16,7 @@ _BASICS = Area(
     files=(CONFIG, PROBOT),
 )
 
-FEATURES = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA)
+FEATURES = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA, dashboard.AREA)
 
 COMMANDS = tuple(command for area in FEATURES for command in area.commands)
 STATUS_HOOKS = tuple(area.status for area in FEATURES)

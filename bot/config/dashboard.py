@@ -1,0 +1,16 @@
+"""What is kept for the dashboard."""
+
+from pydantic import Field
+
+from bot.config.reading import Feature
+
+
+class ArtifactsConfig(Feature):
+    """Artifacts and JUnit results on a pull request's page. Listing them costs one request for each run."""
+
+    junit: tuple[str, ...] = ("*junit*", "*test*", "*result*")
+    """The artifacts that may hold JUnit XML. `*` matches any text, and letter case does not count."""
+    open_if_failed: int = Field(default=10, ge=0, le=100)
+    """How many of those are opened for a failed run. Each costs one request."""
+    open_if_passed: int = Field(default=2, ge=0, le=100)
+    """How many are opened for any other run."""

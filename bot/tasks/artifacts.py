@@ -1,0 +1,96 @@
+"""Fetches a pull request's artifacts when its run ends. Pages never ask GitHub, so visitors spend nothing."""
+
+from datetime import timedelta
+from fnmatch import fnmatchcase
+
+from rapidfuzz import fuzz, utils
+
+from bot.github.actions import Actions
+from bot.github.downloads import TooLarge
+from bot.github.errors import NotFound
+from bot.model.artifacts import KeptArtifact, RunArtifacts
+from bot.model.ci import FAILING, Artifact, Run
+from bot.model.work import Priority
+from bot.store.artifacts import ArtifactStore
+from bot.store.ci import CiHistory
+from bot.tasks.context import Context
+from bot.tasks.task import task
+from bot.triage.junit import read_junit
+
+ARCHIVE_LIMIT = 8 * 2**20
+_TOO_LARGE = f"it is larger than {ARCHIVE_LIMIT // 2**20} MiB"
+_EXPIRED = "it has expired"
+_CATCH_UP = timedelta(days=1)
+
+
+def note_run(ctx: Context, run: Run) -> None:
+    if _has_run(run) and ctx.config.artifacts.enabled and ctx.known_pulls.with_head(run.sha):
+        ctx.enqueue(keep_artifacts.work(ctx.repo, run_id=run.id))
+
+
+@task(lock="artifacts", priority=Priority.SWEEP)
+def sweep_artifacts(ctx: Context) -> None:
+    history = CiHistory(ctx.db, ctx.repo)
+    for run_id in ArtifactStore(ctx.db, ctx.repo).unfetched_runs(ctx.now() - _CATCH_UP):
+        if run := history.run(run_id):
+            note_run(ctx, run)
+
+
+@task(lock="artifacts", priority=Priority.SWEEP)
+def keep_artifacts(ctx: Context, *, run_id: int) -> None:
+    store = ArtifactStore(ctx.db, ctx.repo)
+    run, earlier = CiHistory(ctx.db, ctx.repo).run(run_id), store.of_run(run_id)
+    if run is None or not _has_run(run) or (earlier and earlier.attempt >= run.attempt):
+        return
+    try:
+        listed = Actions(ctx.github.api).artifacts(run_id)
+    except NotFound:
+        listed = []  # The run was deleted.
+    kept = {one.artifact.id: one for one in earlier.artifacts} if earlier else {}
+    fresh = [artifact for artifact in listed if artifact.id not in kept]
+    kept |= {artifact.id: KeptArtifact(artifact, run.attempt) for artifact in fresh}
+    kept |= {one.artifact.id: one for one in _read_tests(ctx, run, fresh)}
+    artifacts = tuple(kept[artifact.id] for artifact in listed)
+    store.save(run.sha, RunArtifacts(run.id, run.attempt, run.workflow, run.html_url, artifacts), ctx.now())
+
+
+def _has_run(run: Run) -> bool:
+    return run.finished and not run.awaits_approval and run.conclusion not in ("skipped", "startup_failure")
+
+
+def _read_tests(ctx: Context, run: Run, artifacts: list[Artifact]) -> list[KeptArtifact]:
+    config = ctx.config.artifacts
+    named = [a for a in artifacts if any(fnmatchcase(a.name.lower(), glob.lower()) for glob in config.junit)]
+    allowed = config.open_if_failed if run.conclusion in FAILING else config.open_if_passed
+    if len(named) > allowed:
+        named = _failed_jobs_first(ctx, run, named)
+    read, opened = [], 0
+    for artifact in named:
+        if artifact.expired or artifact.size > ARCHIVE_LIMIT:
+            read.append(KeptArtifact(artifact, run.attempt, unopened=_EXPIRED if artifact.expired else _TOO_LARGE))
+        elif opened == allowed:
+            read.append(KeptArtifact(artifact, run.attempt, unopened=f"the limit for this run is {allowed}"))
+        else:
+            opened += 1
+            read.append(_open(ctx, artifact, run.attempt))
+    return read
+
+
+def _failed_jobs_first(ctx: Context, run: Run, artifacts: list[Artifact]) -> list[Artifact]:
+    """GitHub does not say which job uploaded an artifact, but its name usually does."""
+    jobs = CiHistory(ctx.db, ctx.repo).jobs(run.sha)
+    failed = [f"{job.name} {job.id}" for job in jobs if job.run_id == run.id and job.failed]
+
+    def likeness(artifact: Artifact) -> float:
+        scores = (fuzz.token_set_ratio(artifact.name, job, processor=utils.default_process) for job in failed)
+        return max(scores, default=0)
+
+    return sorted(artifacts, key=likeness, reverse=True)
+
+
+def _open(ctx: Context, artifact: Artifact, attempt: int) -> KeptArtifact:
+    try:
+        archive = Actions(ctx.github.api).artifact(artifact.id, ARCHIVE_LIMIT)
+    except (NotFound, TooLarge) as error:
+        return KeptArtifact(artifact, attempt, unopened=_TOO_LARGE if isinstance(error, TooLarge) else _EXPIRED)
+    return KeptArtifact(artifact, attempt, tests=read_junit(archive))

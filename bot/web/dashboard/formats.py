@@ -1,0 +1,70 @@
+"""How values read on a page. These are the templates' filters."""
+
+from datetime import datetime
+
+import nh3
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+_INLINE = MarkdownIt("commonmark", {"html": False})
+_BLOCKS = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+# The bot's Markdown has foreign text escaped already. This is a second wall: no image, style or script.
+_CLEANER = nh3.Cleaner(
+    tags={"a", "b", "blockquote", "br", "code", "details", "em", "hr", "p", "pre", "s", "strong", "sub"}
+    | {"summary", "h1", "h2", "h3", "h4", "li", "ol", "ul", "table", "tbody", "td", "th", "thead", "tr"},
+    attributes={"a": {"href"}, "details": {"open"}},
+    url_schemes={"http", "https"},
+    url_relative="deny",
+)
+
+
+def is_web_address(url: str | None) -> bool:
+    """Whether `url` may become a link. Other systems' checks supply addresses of their own choosing."""
+    return url is not None and url.startswith(("https://", "http://"))
+
+
+def duration(seconds: float) -> str:
+    minutes, hours = round(seconds / 60), round(seconds / 3600)
+    if seconds < 60:
+        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+    if minutes < 100:
+        return f"{minutes} min"
+    return f"{hours} h" if hours < 48 else f"{round(hours / 24)} days"
+
+
+def relative(moment: datetime, now: datetime) -> str:
+    seconds = (now - moment).total_seconds()
+    if seconds <= -1:
+        return f"in {duration(round(-seconds))}"
+    return "just now" if seconds < 60 else f"{duration(seconds)} ago"
+
+
+def size(count: float) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if count >= scale:
+            return f"{count / scale:,.{1 if count >= 10 * scale else 2}f} {unit}"
+    return f"{count:,.0f} B"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value == int(value) or abs(value) >= 100 else f"{value:.3g}"
+
+
+def markdown(line: str) -> Markup:
+    """One line that the bot wrote for GitHub."""
+    return Markup(_CLEANER.clean(_INLINE.renderInline(line)))
+
+
+def markdown_blocks(text: str) -> Markup:
+    """A whole comment, much as GitHub would show it."""
+    return Markup(_CLEANER.clean(_BLOCKS.render(text)))
+
+
+def highlight(excerpt: str, failing_line: str | None) -> Markup:
+    """A log excerpt with the line that holds the cause marked."""
+    wanted = (failing_line or "").rstrip("…")
+    lines = excerpt.strip("\n").split("\n")
+    at = next((at for at, line in enumerate(lines) if wanted and wanted in line), None)
+    if at is None:
+        return escape("\n".join(lines))
+    return Markup("{}<mark>{}</mark>{}").format("\n".join(lines[:at]), lines[at], "\n".join(lines[at + 1 :]))

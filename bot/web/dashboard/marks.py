@@ -1,0 +1,51 @@
+"""How each status looks: a word, a shape and a colour. In a grid, no two statuses share a shape."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["bad", "warn", "busy", "good", "excused", "quiet"]
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    label: str
+    icon: str
+    """A symbol of `templates/icons.html`."""
+    tone: Tone
+
+
+_MARKS = {
+    # Jobs
+    "new": Mark("New failure", "cross", "bad"),
+    "unclassified": Mark("Unclassified", "question", "bad"),
+    "awaiting_approval": Mark("Awaiting approval", "pause", "warn"),
+    "cancelled": Mark("Cancelled", "stop", "warn"),
+    "pending": Mark("Pending", "clock", "busy"),
+    "broken_trunk": Mark("Broken trunk", "triangle", "excused"),
+    "flaky": Mark("Flaky", "wave", "excused"),
+    "unstable": Mark("Unstable", "flask", "excused"),
+    "passed": Mark("Passed", "check", "good"),
+    "failed": Mark("Failed", "cross", "bad"),
+    "skipped": Mark("Skipped", "dash", "quiet"),
+    "superseded": Mark("Superseded", "again", "quiet"),
+    # Pull requests
+    "failing": Mark("Failing", "cross", "bad"),
+    "waiting": Mark("Waiting", "pause", "warn"),
+    "passing": Mark("Passing", "check", "good"),
+    "not_judged": Mark("No verdict yet", "ring", "quiet"),
+    # Backend cells
+    "partial": Mark("Partial", "half", "busy"),
+    "known_failure": Mark("Known failure", "triangle", "excused"),
+    "unavailable": Mark("Unavailable", "stop", "warn"),
+    "missing": Mark("Missing", "question", "bad"),
+    # Work and commands
+    "running": Mark("Running", "half", "busy"),
+    "queued": Mark("Queued", "clock", "quiet"),
+    "retrying": Mark("Retrying", "again", "warn"),
+    "done": Mark("Done", "check", "good"),
+    "refused": Mark("Refused", "stop", "warn"),
+}
+
+
+def mark(status: str) -> Mark:
+    return _MARKS.get(status) or Mark(status.replace("_", " ").capitalize(), "ring", "quiet")

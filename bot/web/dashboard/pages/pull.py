@@ -1,0 +1,94 @@
+"""One pull request. The status comment links here."""
+
+from typing import Annotated
+
+from fastapi import HTTPException, Path
+
+from bot.model.artifacts import KeptArtifact, RunArtifacts
+from bot.store.artifacts import ArtifactStore
+from bot.store.pulls import PullIndex
+from bot.store.reports import Reports
+from bot.web.dashboard.access import Bot, Repo
+from bot.web.dashboard.pages.home import PullState, state_of
+from bot.web.dashboard.pages.pull_ci import CiView, ci_view
+from bot.web.dashboard.stored_config import stored_config
+from bot.web.dashboard.view import View
+
+
+class CaseRow(View):
+    name: str
+    seconds: float
+    message: str
+    details: str
+
+
+class JUnitView(View):
+    passed: int
+    failed: int
+    skipped: int
+    seconds: float
+    failures: list[CaseRow]
+    """The first 25."""
+    slowest: list[CaseRow]
+    problems: list[str]
+    """Why some results may be missing."""
+
+
+class ArtifactRow(View):
+    name: str
+    workflow: str
+    attempt: int
+    size: int
+    html_url: str
+    """Where GitHub offers it, until it expires."""
+    tests: JUnitView | None
+    unopened: str | None
+    """Why it was not searched for test results, although its name suggests some."""
+
+
+class PullPage(View):
+    number: int
+    title: str
+    author: str
+    state: PullState
+    html_url: str
+    head_sha: str
+    base_ref: str
+    labels: list[str]
+    ci: CiView | None
+    artifacts: list[ArtifactRow]
+
+
+def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> PullPage:
+    """What blocks a pull request, its causes, jobs, test results, artifacts and backend results."""
+    known = PullIndex(bot.db, repo.name).get(number)
+    if known is None:
+        raise HTTPException(404, f"Pull request #{number} is not on record.")
+    config = stored_config(bot.db, repo.name)
+    report = Reports(bot.db, repo.name).get(number)
+    mention = f"@{config.commands.mentions[0]}" if config.commands.enabled else None
+    runs = ArtifactStore(bot.db, repo.name).of_commit(known.head_sha)
+    return PullPage(
+        number=number,
+        title=known.title,
+        author=known.author,
+        state=state_of(known),
+        html_url=known.html_url,
+        head_sha=known.head_sha,
+        base_ref=known.base_ref,
+        labels=list(known.labels),
+        ci=ci_view(report, mention) if report else None,
+        artifacts=[_artifact(run, kept) for run in runs for kept in run.artifacts],
+    )
+
+
+def _artifact(run: RunArtifacts, kept: KeptArtifact) -> ArtifactRow:
+    return ArtifactRow(
+        name=kept.artifact.name,
+        workflow=run.workflow,
+        attempt=kept.attempt,
+        size=kept.artifact.size,
+        html_url=f"{run.html_url}/artifacts/{kept.artifact.id}",
+        tests=JUnitView.model_validate(kept.tests) if kept.tests else None,
+        unopened=kept.unopened,
+    )

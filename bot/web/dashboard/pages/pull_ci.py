@@ -1,0 +1,185 @@
+"""The part of a pull request's page that comes from triage's report."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from bot.comments import status_actions
+from bot.model.ci import Job
+from bot.model.verdicts import Finding, Incident, JobVerdict, State, Verdict
+from bot.store.reports import StoredReport
+from bot.web.dashboard.view import View
+
+
+class ActionRow(View):
+    who: str | None
+    what: str
+    """Markdown."""
+    needed: bool
+    """False for advice and news."""
+
+
+class SevRow(View):
+    title: str
+    url: str
+    blocks_merges: bool
+
+
+class JobLink(View):
+    id: int
+    full_name: str
+    html_url: str | None
+    verdict: Verdict
+
+
+class CauseRow(View):
+    verdict: Verdict
+    text: str | None
+    """The failing line. Null if no log names one."""
+    excerpt: str
+    evidence: str
+    """Why it got this verdict."""
+    evidence_url: str | None
+    first_seen: str | None
+    """The trunk commit that first showed it."""
+    fixed_by: str | None
+    """The trunk commit since which it is gone."""
+
+
+class IncidentRow(CauseRow):
+    """The failed jobs that share a cause."""
+
+    blocking: bool
+    jobs: list[JobLink]
+    other_causes: list[CauseRow]
+    """Further failures in those jobs."""
+
+
+class AttemptRow(View):
+    id: int
+    name: str
+    attempt: int
+    verdict: Verdict
+    conclusion: str | None
+    html_url: str | None
+    runner: str | None
+    failed_step: str | None
+    seconds: int
+    cause: str | None
+
+
+class WorkflowRow(View):
+    name: str
+    blocking: bool
+    counts: dict[str, int]
+    jobs: list[AttemptRow]
+    """Every attempt. Those of one job stand together, the latest first."""
+
+
+class CiView(View):
+    sha: str
+    """The commit that was judged. After a push it is, for a moment, not the head."""
+    merge_base: str | None
+    changed_at: datetime
+    state: State
+    blocking: bool
+    headline: str
+    actions: list[ActionRow]
+    counts: dict[str, int]
+    """Jobs by verdict, with `skipped` apart from `passed`."""
+    sevs: list[SevRow]
+    incidents: list[IncidentRow]
+    workflows: list[WorkflowRow]
+
+
+def ci_view(stored: StoredReport, mention: str | None) -> CiView:
+    report = stored.report
+    actions = status_actions.actions(report, mention)
+    by_workflow: defaultdict[str, list[JobVerdict]] = defaultdict(list)
+    for judged in report.jobs:
+        by_workflow[judged.job.workflow or "Other checks"].append(judged)
+    workflows = [_workflow(name, jobs) for name, jobs in by_workflow.items()]
+    return CiView(
+        sha=report.pull.head_sha,
+        merge_base=report.pull.merge_base,
+        changed_at=stored.changed_at,
+        state=report.state,
+        blocking=report.blocking,
+        headline=status_actions.headline(report, actions),
+        actions=list(map(ActionRow.model_validate, actions)),
+        counts=_counts(list(report.jobs)),
+        sevs=list(map(SevRow.model_validate, report.sevs)),
+        incidents=list(map(_incident, report.incidents)),
+        workflows=sorted(workflows, key=lambda workflow: (not workflow.blocking, workflow.name)),
+    )
+
+
+def _counts(jobs: list[JobVerdict]) -> dict[str, int]:
+    counts = Counter(_shown_verdict(judged) for judged in jobs if judged.verdict is not Verdict.SUPERSEDED)
+    return {name: counts[name] for name in (*Verdict, "skipped") if counts[name]}
+
+
+def _shown_verdict(judged: JobVerdict) -> str:
+    skipped = judged.verdict is Verdict.PASSED and judged.job.conclusion == "skipped"
+    return "skipped" if skipped else judged.verdict
+
+
+def _incident(incident: Incident) -> IncidentRow:
+    others = {
+        finding.cause.signature: finding
+        for judged in incident.jobs
+        for finding in judged.findings[1:]
+        if finding.cause
+    }
+    return IncidentRow(
+        **dict(_cause(incident.finding)),
+        blocking=incident.verdict.blocks,
+        jobs=[_link(judged.job, judged.verdict) for judged in incident.jobs],
+        other_causes=list(map(_cause, others.values())),
+    )
+
+
+def _link(job: Job, verdict: Verdict) -> JobLink:
+    return JobLink(id=job.id, full_name=job.full_name, html_url=job.html_url, verdict=verdict)
+
+
+def _cause(finding: Finding) -> CauseRow:
+    return CauseRow(
+        verdict=finding.verdict,
+        text=finding.cause.text if finding.cause else None,
+        excerpt=finding.cause.excerpt if finding.cause else "",
+        evidence=finding.evidence.text,
+        evidence_url=finding.evidence.url,
+        first_seen=finding.first_seen,
+        fixed_by=finding.fixed_by,
+    )
+
+
+def _workflow(name: str, jobs: list[JobVerdict]) -> WorkflowRow:
+    urgency: dict[str, int] = {}
+    for judged in jobs:
+        rank = judged.verdict.rank
+        urgency[judged.job.name] = min(rank, urgency.get(judged.job.name, rank))
+    ordered = sorted(jobs, key=lambda judged: (urgency[judged.job.name], judged.job.name, -judged.job.id))
+    return WorkflowRow(
+        name=name,
+        blocking=any(judged.verdict.blocks for judged in jobs),
+        counts=_counts(jobs),
+        jobs=list(map(_attempt, ordered)),
+    )
+
+
+def _attempt(judged: JobVerdict) -> AttemptRow:
+    job = judged.job
+    cause = judged.findings[0].cause if judged.findings else next(iter(job.causes), None)
+    return AttemptRow(
+        id=job.id,
+        name=job.name,
+        attempt=job.attempt,
+        verdict=judged.verdict,
+        conclusion=job.conclusion,
+        html_url=job.html_url,
+        runner=job.runner,
+        failed_step=job.failed_step,
+        seconds=job.seconds,
+        cause=cause.text if cause else None,
+    )

@@ -1,0 +1,114 @@
+"""The dashboard's addresses, and what every answer has in common."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import structlog
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+
+from bot.tasks.context import Services
+from bot.web.dashboard import sessions
+from bot.web.dashboard.pages.home import home, pulls
+from bot.web.dashboard.pages.operations import operations
+from bot.web.dashboard.pages.pull import pull
+from bot.web.dashboard.pages.shadow import shadow, withheld_write
+from bot.web.dashboard.pages.trunk import trunk
+from bot.web.dashboard.pages.flakes import flakes
+from bot.web.dashboard.rendering import render
+from bot.web.dashboard.view import View
+
+log = structlog.get_logger()
+
+# Each is served as HTML, by the template of its function's name, and as JSON under /api.
+PAGES: dict[str, Callable[..., View]] = {
+    "/": home,
+    "/pr/{owner}/{name}": pulls,
+    "/pr/{owner}/{name}/{number}": pull,
+    "/trunk/{owner}/{name}": trunk,
+    "/flakes/{owner}/{name}": flakes,
+    "/operations": operations,
+    "/shadow": shadow,
+    "/shadow/{write_id}": withheld_write,
+}
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Problem(View):
+    detail: str
+
+
+def create_dashboard(services: Services) -> FastAPI:
+    app = FastAPI(
+        title="Lamplighter",
+        summary="What the dashboard shows. Each path without `/api` is the page itself.",
+        version=version("lamplighter"),
+        # FastAPI's documentation pages load scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.services = services
+    for path, build in PAGES.items():
+        _serve(app, path, build)
+    app.include_router(sessions.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.middleware("http")(_add_headers)
+    app.exception_handler(HTTPException)(_refused)
+    app.exception_handler(RequestValidationError)(_malformed)
+    app.exception_handler(OperationalError)(_database_down)
+    return app
+
+
+def _serve(app: FastAPI, path: str, build: Callable[..., View]) -> None:
+    def page(request: Request, view: Annotated[View, Depends(build)]) -> Response:
+        return render(request, build.__name__, page=view)
+
+    app.add_api_route(path, page, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route(
+        f"/api{path}".rstrip("/"), build, operation_id=build.__name__, responses={"4XX": {"model": Problem}}
+    )
+
+
+async def _add_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    response = await answer(request)
+    response.headers.update(_HEADERS)
+    response.headers["Cache-Control"] = "no-cache" if "etag" in response.headers else "no-store"
+    return response
+
+
+def _refused(request: Request, error: HTTPException) -> Response:
+    return _problem(request, error.status_code, error.detail, error.headers)
+
+
+def _malformed(request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    return _problem(request, 400, f"“{first['loc'][-1]}” is not usable. {first['msg']}.")
+
+
+def _database_down(request: Request, error: OperationalError) -> Response:
+    log.error("page_without_database", reason=str(error.orig))
+    return _problem(request, 503, "The database does not answer. Try again in a moment.")
+
+
+def _problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    if f"{request.scope['path']}/".startswith("/api/"):
+        return JSONResponse({"detail": detail}, status, headers)
+    response = render(request, "problem", status=status, code=status, detail=detail)
+    response.headers.update(headers or {})
+    return response
