@@ -51,7 +51,9 @@ class Catalog:
         # Chosen first, so that only these are joined and have their JSON read.
         chosen = select(pull.number).where(pull.repo == repo, pull.is_open == is_open)
         chosen = chosen.order_by(*newest).limit(limit).offset(offset)
-        current = (report.repo == pull.repo) & (report.number == pull.number) & (report.head_sha == pull.head_sha)
+        current = (
+            (report.repo == pull.repo) & (report.number == pull.number) & (report.head_sha == pull.head_sha)
+        )
         query = select(pull.pull, pull.updated_at, report.state, report.counts)
         query = query.select_from(pulls.outerjoin(reports, current)).order_by(*newest)
         with self._db.read() as connection:

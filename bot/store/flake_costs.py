@@ -52,7 +52,9 @@ class FlakeCosts:
 
     def costliest(self, order: Order, limit: int, offset: int) -> list[CauseCost]:
         first, second = (_PULLS, _SECONDS) if order == "pulls" else (_SECONDS, _PULLS)
-        query = select(func.max(_flake.job_id), _flake.signature, _FAILURES, _PULLS, _SECONDS, func.max(_flake.at))
+        query = select(
+            func.max(_flake.job_id), _flake.signature, _FAILURES, _PULLS, _SECONDS, func.max(_flake.at)
+        )
         query = query.where(*self._within).group_by(_flake.signature)
         query = query.order_by(first.desc(), second.desc(), _flake.signature).limit(limit).offset(offset)
         latest = select(_flake.job_id, _flake.text, _flake.job_name, _flake.html_url)

@@ -67,7 +67,9 @@ def _read_tests(ctx: Context, run: Run, artifacts: list[Artifact]) -> list[KeptA
     read, opened = [], 0
     for artifact in named:
         if artifact.expired or artifact.size > ARCHIVE_LIMIT:
-            read.append(KeptArtifact(artifact, run.attempt, unopened=_EXPIRED if artifact.expired else _TOO_LARGE))
+            read.append(
+                KeptArtifact(artifact, run.attempt, unopened=_EXPIRED if artifact.expired else _TOO_LARGE)
+            )
         elif opened == allowed:
             read.append(KeptArtifact(artifact, run.attempt, unopened=f"the limit for this run is {allowed}"))
         else:
@@ -92,5 +94,7 @@ def _open(ctx: Context, artifact: Artifact, attempt: int) -> KeptArtifact:
     try:
         archive = Actions(ctx.github.api).artifact(artifact.id, ARCHIVE_LIMIT)
     except (NotFound, TooLarge) as error:
-        return KeptArtifact(artifact, attempt, unopened=_TOO_LARGE if isinstance(error, TooLarge) else _EXPIRED)
+        return KeptArtifact(
+            artifact, attempt, unopened=_TOO_LARGE if isinstance(error, TooLarge) else _EXPIRED
+        )
     return KeptArtifact(artifact, attempt, tests=read_junit(archive))

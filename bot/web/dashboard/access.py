@@ -78,7 +78,9 @@ OperatorsBot = Annotated[Services, Depends(_as_operator)]
 """The services, for a page that only those with the token may see."""
 
 
-def _visible_repository(owner: str, name: str, request: Request, bot: Bot, authorised: Authorised) -> Repository:
+def _visible_repository(
+    owner: str, name: str, request: Request, bot: Bot, authorised: Authorised
+) -> Repository:
     repository = Catalog(bot.db).repository(f"{owner}/{name}", with_private=authorised)
     if repository is None:
         # One answer for private and unknown, so that it does not tell which names exist.

@@ -26,6 +26,7 @@ _MARKS = {
     "unstable": Mark("Unstable", "flask", "excused"),
     "passed": Mark("Passed", "check", "good"),
     "failed": Mark("Failed", "cross", "bad"),
+    "began": Mark("A cause began", "boxed", "bad"),
     "skipped": Mark("Skipped", "dash", "quiet"),
     "superseded": Mark("Superseded", "again", "quiet"),
     # Pull requests
@@ -38,6 +39,16 @@ _MARKS = {
     "known_failure": Mark("Known failure", "triangle", "excused"),
     "unavailable": Mark("Unavailable", "stop", "warn"),
     "missing": Mark("Missing", "question", "bad"),
+    # Cherry-picks
+    "requested": Mark("Requested", "clock", "quiet"),
+    "conflict": Mark("Conflict", "triangle", "bad"),
+    "open": Mark("Open", "ring", "busy"),
+    "approved": Mark("Approved", "half", "good"),
+    "declined": Mark("Declined", "stop", "quiet"),
+    "closed": Mark("Closed", "dash", "quiet"),
+    "landed": Mark("Landed", "check", "good"),
+    "present": Mark("Already there", "check", "good"),
+    "reverted": Mark("Reverted", "again", "warn"),
     # Work and commands
     "running": Mark("Running", "half", "busy"),
     "queued": Mark("Queued", "clock", "quiet"),

@@ -11,7 +11,7 @@ from bot.web.dashboard import formats
 from bot.web.dashboard.access import dashboard_token, is_authorised, services_of
 from bot.web.dashboard.marks import mark
 
-_SECTIONS = {"Pull requests": "/pr/", "Trunk": "/trunk/", "Flakes": "/flakes/"}
+_SECTIONS = {"Pull requests": "/pr/", "Trunk": "/trunk/", "Flakes": "/flakes/", "Releases": "/release/"}
 
 _templates = Environment(
     loader=PackageLoader(__package__),

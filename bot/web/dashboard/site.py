@@ -10,18 +10,19 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
+from bot.store.database import DatabaseUnavailable
 from bot.tasks.context import Services
 from bot.web.dashboard import sessions
+from bot.web.dashboard.pages.flakes import flakes
 from bot.web.dashboard.pages.home import home, pulls
 from bot.web.dashboard.pages.operations import operations
 from bot.web.dashboard.pages.pull import pull
+from bot.web.dashboard.pages.release import release, releases
 from bot.web.dashboard.pages.shadow import shadow, withheld_write
 from bot.web.dashboard.pages.trunk import trunk
-from bot.web.dashboard.pages.flakes import flakes
 from bot.web.dashboard.rendering import render
 from bot.web.dashboard.view import View
 
@@ -34,6 +35,8 @@ PAGES: dict[str, Callable[..., View]] = {
     "/pr/{owner}/{name}/{number}": pull,
     "/trunk/{owner}/{name}": trunk,
     "/flakes/{owner}/{name}": flakes,
+    "/release/{owner}/{name}": releases,
+    "/release/{owner}/{name}/{branch:path}": release,
     "/operations": operations,
     "/shadow": shadow,
     "/shadow/{write_id}": withheld_write,
@@ -71,7 +74,7 @@ def create_dashboard(services: Services) -> FastAPI:
     app.middleware("http")(_add_headers)
     app.exception_handler(HTTPException)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
-    app.exception_handler(OperationalError)(_database_down)
+    app.exception_handler(DatabaseUnavailable)(_database_down)
     return app
 
 
@@ -101,12 +104,14 @@ def _malformed(request: Request, error: RequestValidationError) -> Response:
     return _problem(request, 400, f"“{first['loc'][-1]}” is not usable. {first['msg']}.")
 
 
-def _database_down(request: Request, error: OperationalError) -> Response:
-    log.error("page_without_database", reason=str(error.orig))
+def _database_down(request: Request, error: DatabaseUnavailable) -> Response:
+    log.error("page_without_database", reason=str(error.__cause__))
     return _problem(request, 503, "The database does not answer. Try again in a moment.")
 
 
-def _problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def _problem(
+    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
     if f"{request.scope['path']}/".startswith("/api/"):
         return JSONResponse({"detail": detail}, status, headers)
     response = render(request, "problem", status=status, code=status, detail=detail)

@@ -1,0 +1,64 @@
+"""Read-only queries for the dashboard's grid of trunk commits against jobs."""
+
+from collections.abc import Collection
+from dataclasses import fields
+
+from pydantic import TypeAdapter
+from sqlalchemy import select
+
+from bot.model.causes import Explanation
+from bot.model.ci import Job, Run, TrunkCommit
+from bot.store.ci import jobs, runs
+from bot.store.database import Database
+from bot.store.excuses import flakes
+from bot.store.trunk import trunk_commits
+
+_RUN = TypeAdapter(Run)
+_EXPLANATION = TypeAdapter(Explanation)
+
+
+class TrunkGrid:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def commits(self, limit: int, offset: int) -> list[TrunkCommit]:
+        """Newest first."""
+        commit = trunk_commits.c
+        query = select(*(commit[field.name] for field in fields(TrunkCommit))).where(
+            commit.repo == self._repo
+        )
+        with self._db.read() as connection:
+            rows = connection.execute(query.order_by(commit.position.desc()).limit(limit).offset(offset))
+            return [TrunkCommit(*row) for row in rows]
+
+    def runs(self, shas: Collection[str]) -> list[Run]:
+        query = select(runs.c.run).where(runs.c.repo == self._repo, runs.c.sha.in_(shas), runs.c.on_trunk)
+        with self._db.read() as connection:
+            return [_RUN.validate_python(stored) for stored in connection.scalars(query)]
+
+    def jobs(self, of: Collection[Run]) -> list[Job]:
+        """Without times and runners: a page holds thousands, and reading those would double its cost."""
+        job, events = jobs.c, {run.id: run.event for run in of}
+        query = select(job.id, job.workflow, job.name, job.sha, job.status, job.conclusion, job.attempt)
+        query = query.add_columns(job.run_id, job.html_url, job.explanation)
+        query = query.where(job.repo == self._repo, job.sha.in_({run.sha for run in of}))
+        with self._db.read() as connection:
+            return [
+                Job(
+                    *leading,
+                    run_id=run_id,
+                    event=events[run_id],
+                    html_url=html_url,
+                    explanation=explanation and _EXPLANATION.validate_python(explanation),
+                )
+                for *leading, run_id, html_url, explanation in connection.execute(query).all()
+                if run_id in events
+            ]
+
+    def flaky_job_ids(self, among: Collection[int]) -> set[int]:
+        if not among:
+            return set()
+        within = flakes.c.job_id.between(min(among), max(among))
+        with self._db.read() as connection:
+            return set(connection.scalars(select(flakes.c.job_id).where(flakes.c.repo == self._repo, within)))

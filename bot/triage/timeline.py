@@ -1,0 +1,122 @@
+"""Trunk over time: how each job stands on each commit, and where each cause began and ended."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from bot.model.ci import CANCELLED, PASSING, Job
+from bot.model.snapshots import Marked
+from bot.triage.attempts import recoveries, successors
+from bot.triage.marks import naming_job
+
+Standing = Literal["began", "failed", "cancelled", "flaky", "unstable", "pending", "passed", "skipped"]
+"""The worst first. `began` is a failure whose cause the job did not show before."""
+
+
+class Result(NamedTuple):
+    """The latest attempt of a job on a commit."""
+
+    job: Job
+    standing: Standing
+
+
+@dataclass
+class Breakage:
+    """One stretch of commits that fail with one cause."""
+
+    text: str | None
+    """None if no log names a cause."""
+    first: Job
+    last_good: str | None
+    """The latest earlier commit on which that job passed, if history has one."""
+    fixed_by: str | None = None
+    job_names: set[str] = field(default_factory=set)
+    failing_families: set[str] = field(default_factory=set)
+
+
+def latest_results(
+    jobs: Iterable[Job], flaky_ids: Collection[int], unstable: Sequence[Marked]
+) -> list[Result]:
+    workflows: defaultdict[tuple[str, str], list[Job]] = defaultdict(list)
+    for job in jobs:
+        workflows[job.sha, job.workflow].append(job)
+    results = []
+    for listed in workflows.values():
+        # Finding successors is slow, and most workflows ran once.
+        rerun = listed if len({(job.run_id, job.attempt) for job in listed}) > 1 else []
+        replaced = {job.id for job in successors(rerun)}
+        recovered = {job.name: job for job in recoveries(rerun)}
+        for job in (job for job in listed if job.id not in replaced):
+            if job.succeeded and job.name in recovered:
+                results.append(Result(recovered[job.name], "flaky"))
+            else:
+                results.append(Result(job, _standing(job, flaky_ids, unstable)))
+    return results
+
+
+def _standing(job: Job, flaky_ids: Collection[int], unstable: Sequence[Marked]) -> Standing:
+    if not job.finished or job.conclusion == "action_required":
+        return "pending"
+    if job.conclusion in PASSING:
+        return "skipped" if job.conclusion == "skipped" else "passed"
+    if job.conclusion in CANCELLED:
+        return "cancelled"
+    if job.id in flaky_ids:
+        return "flaky"
+    return "unstable" if unstable and naming_job(unstable, job) else "failed"
+
+
+def breakages(shas: Sequence[str], results: Iterable[Result]) -> list[Breakage]:
+    """In the order they began. `shas` are oldest first.
+
+    Only a pass of every shard ends one: a commit that fails otherwise, or is unfinished, may hide it.
+    """
+    by_commit = _failing_families(results)
+    found: list[Breakage] = []
+    ongoing: dict[str, Breakage] = {}
+    last_good: dict[str, str] = {}
+    for sha in shas:
+        for family, shards in by_commit[sha].items():
+            for job in (result.job for result in shards if result.standing == "failed"):
+                for key, text in _causes(job, family, ongoing).items():
+                    if key not in ongoing:
+                        ongoing[key] = Breakage(text, job, last_good.get(family))
+                        found.append(ongoing[key])
+                    ongoing[key].job_names.add(job.full_name)
+                    ongoing[key].failing_families.add(family)
+        passed = {family for family, shards in by_commit[sha].items() if all(map(_passed, shards))}
+        last_good |= dict.fromkeys(passed, sha)
+        for key, breakage in list(ongoing.items()):
+            breakage.failing_families -= passed
+            if not breakage.failing_families:
+                ongoing.pop(key).fixed_by = sha
+    return found
+
+
+def _passed(result: Result) -> bool:
+    return result.standing == "passed"
+
+
+def _failing_families(results: Iterable[Result]) -> defaultdict[str, dict[str, list[Result]]]:
+    """By commit and family, the results of every family that fails on any commit."""
+    by_name: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in results:
+        by_name[result.job.workflow, result.job.name].append(result)
+    named = [(listed[0].job.family, listed) for listed in by_name.values()]
+    failing = {family for family, listed in named if any(result.standing == "failed" for result in listed)}
+    by_commit: defaultdict[str, dict[str, list[Result]]] = defaultdict(dict)
+    for family, listed in named:
+        for result in listed if family in failing else ():
+            by_commit[result.job.sha].setdefault(family, []).append(result)
+    return by_commit
+
+
+def _causes(job: Job, family: str, ongoing: dict[str, Breakage]) -> dict[str, str | None]:
+    specific: dict[str, str | None] = {cause.signature: cause.text for cause in job.causes if cause.specific}
+    if specific:
+        return specific
+    # An illegible failure does not show that something new broke in a job that was failing already.
+    if any(family in breakage.failing_families for breakage in ongoing.values()):
+        return {}
+    return {family: job.causes[0].text if job.causes else None}

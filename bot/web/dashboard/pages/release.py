@@ -1,0 +1,132 @@
+"""Release branches: the tracker's table and the audit."""
+
+import re
+from collections import Counter
+from datetime import datetime
+
+from fastapi import HTTPException
+
+from bot.model.releases import Concern, PickState, Release, Row
+from bot.store.releases import Releases
+from bot.web.dashboard.access import Bot, Repo
+from bot.web.dashboard.view import View
+
+
+class ReleaseRow(View):
+    branch: str
+    phase: str | None
+    checked_at: datetime
+    counts: dict[PickState, int]
+    findings: int
+
+
+class ReleasesPage(View):
+    releases: list[ReleaseRow]
+    """The highest version first."""
+
+
+class DecisionRow(View):
+    approved: bool
+    by: str
+
+
+class PickRow(View):
+    state: PickState
+    title: str
+    trunk_pulls: list[int]
+    trunk_commits: list[str]
+    pick_pulls: list[int]
+    category: str
+    requester: str | None
+    request_url: str | None
+    ci: str | None
+    decision: DecisionRow | None
+    commits: list[str]
+    """On the release branch."""
+    first_tag: str | None
+    reverted_on_trunk: str | None
+    """The trunk commit that reverts it."""
+    needs: list[int]
+    """The trunk pull requests that would end its conflict."""
+
+
+class FindingRow(View):
+    concern: Concern
+    summary: str
+    number: int | None
+    commit: str | None
+
+
+class ReleasePage(View):
+    branch: str
+    tip: str
+    phase: str | None
+    checked_at: datetime
+    tracker: int | None
+    tracker_url: str | None
+    counts: dict[PickState, int]
+    picks: list[PickRow]
+    findings: list[FindingRow]
+
+
+def releases(bot: Bot, repo: Repo) -> ReleasesPage:
+    """A repository's release branches."""
+    known = sorted(Releases(bot.db, repo.name).all(), key=_version, reverse=True)
+    rows = [
+        ReleaseRow(
+            branch=one.branch,
+            phase=one.phase,
+            checked_at=one.checked_at,
+            counts=_counts(one),
+            findings=len(one.findings),
+        )
+        for one in known
+    ]
+    return ReleasesPage(releases=rows)
+
+
+def release(bot: Bot, repo: Repo, branch: str) -> ReleasePage:
+    """One release branch's tracker table and audit."""
+    found = Releases(bot.db, repo.name).get(branch)
+    if found is None:
+        raise HTTPException(404, "No release with this branch is on record.")
+    return ReleasePage(
+        branch=found.branch,
+        tip=found.tip,
+        phase=found.phase,
+        checked_at=found.checked_at,
+        tracker=found.tracker,
+        tracker_url=found.tracker_url,
+        counts=_counts(found),
+        picks=list(map(_pick, found.rows)),
+        findings=list(map(FindingRow.model_validate, found.findings)),
+    )
+
+
+def _version(known: Release) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", known.branch)]
+
+
+def _counts(known: Release) -> dict[PickState, int]:
+    counts = Counter(row.state for row in known.rows)
+    return {state: counts[state] for state in PickState if counts[state]}
+
+
+def _pick(row: Row) -> PickRow:
+    entry = row.entry
+    return PickRow(
+        state=row.state,
+        title=row.title,
+        trunk_pulls=list(entry.trunk),
+        trunk_commits=list(entry.trunk_commits),
+        pick_pulls=list(entry.picks),
+        category=entry.category,
+        requester=entry.requester,
+        request_url=entry.url,
+        ci=row.ci,
+        decision=DecisionRow.model_validate(row.decision) if row.decision else None,
+        commits=list(row.commits),
+        first_tag=row.first_tag,
+        reverted_on_trunk=row.reverted_on_trunk,
+        needs=list(row.needs),
+    )
