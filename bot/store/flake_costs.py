@@ -59,15 +59,15 @@ class FlakeCosts:
         query = query.order_by(first.desc(), second.desc(), _flake.signature).limit(limit).offset(offset)
         latest = select(_flake.job_id, _flake.text, _flake.job_name, _flake.html_url)
         with self._db.read() as connection:
-            costs = {job_id: cost for job_id, *cost in connection.execute(query)}
+            costs = {row[0]: row[1:] for row in connection.execute(query)}
             latest = latest.where(_flake.repo == self._repo, _flake.job_id.in_(costs))
-            examples = {job_id: example for job_id, *example in connection.execute(latest)}
+            examples = {row[0]: row[1:] for row in connection.execute(latest)}
         return [CauseCost(*cost, *examples[job_id]) for job_id, cost in costs.items()]
 
     def failures_by_day(self) -> dict[date, int]:
         with self._db.read() as connection:
             rows = connection.execute(select(_DAY, _FAILURES).where(*self._within).group_by(_DAY))
-            return {day: failures for day, failures in rows}
+            return dict(rows.all())
 
     def failures_by_cause_and_day(self, signatures: list[str]) -> dict[tuple[str, date], int]:
         query = select(_flake.signature, _DAY, _FAILURES).group_by(_flake.signature, _DAY)

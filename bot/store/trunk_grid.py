@@ -44,17 +44,24 @@ class TrunkGrid:
         query = query.add_columns(job.run_id, job.html_url, job.explanation)
         query = query.where(job.repo == self._repo, job.sha.in_({run.sha for run in of}))
         with self._db.read() as connection:
-            return [
-                Job(
-                    *leading,
-                    run_id=run_id,
-                    event=events[run_id],
-                    html_url=html_url,
-                    explanation=explanation and _EXPLANATION.validate_python(explanation),
-                )
-                for *leading, run_id, html_url, explanation in connection.execute(query).all()
-                if run_id in events
-            ]
+            rows = connection.execute(query).all()
+        return [
+            Job(
+                job_id,
+                workflow,
+                name,
+                sha,
+                status,
+                conclusion,
+                attempt,
+                run_id=run_id,
+                event=events[run_id],
+                html_url=url,
+                explanation=explanation and _EXPLANATION.validate_python(explanation),
+            )
+            for job_id, workflow, name, sha, status, conclusion, attempt, run_id, url, explanation in rows
+            if run_id in events
+        ]
 
     def flaky_job_ids(self, among: Collection[int]) -> set[int]:
         if not among:

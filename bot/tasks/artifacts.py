@@ -5,7 +5,6 @@ from fnmatch import fnmatchcase
 
 from rapidfuzz import fuzz, utils
 
-from bot.github.actions import Actions
 from bot.github.downloads import TooLarge
 from bot.github.errors import NotFound
 from bot.model.artifacts import KeptArtifact, RunArtifacts
@@ -43,7 +42,7 @@ def keep_artifacts(ctx: Context, *, run_id: int) -> None:
     if run is None or not _has_run(run) or (earlier and earlier.attempt >= run.attempt):
         return
     try:
-        listed = Actions(ctx.github.api).artifacts(run_id)
+        listed = ctx.github.actions.artifacts(run_id)
     except NotFound:
         listed = []  # The run was deleted.
     kept = {one.artifact.id: one for one in earlier.artifacts} if earlier else {}
@@ -92,7 +91,7 @@ def _failed_jobs_first(ctx: Context, run: Run, artifacts: list[Artifact]) -> lis
 
 def _open(ctx: Context, artifact: Artifact, attempt: int) -> KeptArtifact:
     try:
-        archive = Actions(ctx.github.api).artifact(artifact.id, ARCHIVE_LIMIT)
+        archive = ctx.github.actions.artifact(artifact.id, ARCHIVE_LIMIT)
     except (NotFound, TooLarge) as error:
         return KeptArtifact(
             artifact, attempt, unopened=_TOO_LARGE if isinstance(error, TooLarge) else _EXPIRED

@@ -66,7 +66,6 @@ def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> 
         raise HTTPException(404, f"Pull request #{number} is not on record.")
     config = stored_config(bot.db, repo.name)
     report = Reports(bot.db, repo.name).get(number)
-    mention = f"@{config.commands.mentions[0]}" if config.commands.enabled else None
     runs = ArtifactStore(bot.db, repo.name).of_commit(known.head_sha)
     return PullPage(
         number=number,
@@ -77,7 +76,7 @@ def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> 
         head_sha=known.head_sha,
         base_ref=known.base_ref,
         labels=list(known.labels),
-        ci=ci_view(report, mention) if report else None,
+        ci=ci_view(report, config) if report else None,
         artifacts=[_artifact(run, kept) for run in runs for kept in run.artifacts],
     )
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 
 from bot.comments import status_actions
+from bot.config.schema import Config
 from bot.model.ci import Job
 from bot.model.verdicts import Finding, Incident, JobVerdict, State, Verdict
 from bot.store.reports import StoredReport
@@ -91,9 +92,10 @@ class CiView(View):
     workflows: list[WorkflowRow]
 
 
-def ci_view(stored: StoredReport, mention: str | None) -> CiView:
+def ci_view(stored: StoredReport, config: Config) -> CiView:
     report = stored.report
-    actions = status_actions.actions(report, mention)
+    mention = f"@{config.commands.mentions[0]}" if config.commands.enabled else None
+    actions = status_actions.actions(report, mention, config.status.cla_checks)
     by_workflow: defaultdict[str, list[JobVerdict]] = defaultdict(list)
     for judged in report.jobs:
         by_workflow[judged.job.workflow or "Other checks"].append(judged)
