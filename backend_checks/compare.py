@@ -84,7 +84,7 @@ def compare(base: Results, head: Results, budgets: Budgets) -> Changes:
     movements = [movement for old, new in pairs for movement in _movements(old, new, budgets)]
     return Changes(
         newly_failing=tuple(cell for cell in head.cells if _newly_fails(before.get(cell.name), cell)),
-        still_failing=tuple(new for old, new in pairs if new.status == "failed" and old.failed_stage),
+        still_failing=tuple(new for old, new in pairs if new.status == old.status == "failed"),
         newly_passing=tuple(
             new for old, new in pairs if new.works and old.failed_stage and _covers(new, old)
         ),
@@ -97,7 +97,7 @@ def compare(base: Results, head: Results, budgets: Budgets) -> Changes:
 def _newly_fails(old: CellResult | None, new: CellResult) -> bool:
     if new.status == "known_failure":
         return old is not None and old.works
-    return new.status == "failed" and not (old and old.failed_stage)
+    return new.status == "failed" and not (old and old.status == "failed")
 
 
 def _covers(new: CellResult, old: CellResult) -> bool:

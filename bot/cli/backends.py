@@ -198,7 +198,7 @@ def plan_(
     \b
     git diff --name-only --no-renames main... | lamplighter backends plan --changed -
     """
-    listed = decode(changed.read(), changed.name).splitlines() if changed else []
+    listed = decode(changed.read(), "--changed").splitlines() if changed else []
     # Git quotes a path that is not ASCII.
     cleaned = [line.strip().strip('"').removeprefix("./") for line in (*paths, *listed)]
     reasons = plan.affected_vendors(cleaned, labels, _routing())

@@ -1,0 +1,164 @@
+"""Real cells, all from one fork server."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from backend_checks.catalog import all_cases
+from backend_checks.jobs import Limits, environment, job_for
+from backend_checks.known_failures import load_known_failures
+from backend_checks.report import installed_versions
+from backend_checks.runner import Runner
+from backend_checks.spec import Cell
+from backend_checks.targets import all_targets, select_targets
+from backend_checks.tools import NEUTRON_SDK
+
+pytestmark = [pytest.mark.backends, pytest.mark.xdist_group("backend cells")]
+
+CASES = {case.name: case for case in all_cases([Path(__file__).with_name("own_cases.py")])}
+
+
+def named(name):
+    target, case = name.split("/")
+    return Cell(select_targets([target])[0], CASES[case])
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("a folder with spaces")
+
+
+@pytest.fixture(scope="module")
+def runner(out):
+    known = load_known_failures(installed_versions()["executorch"])
+    with Runner(all_targets(), out / "a b", known_failures=known) as runner:
+        yield runner
+
+
+@pytest.fixture
+def run(runner):
+    return lambda name, **limits: next(iter(list(runner.run([named(name)], Limits(**limits)))))
+
+
+@pytest.fixture
+def files(out):
+    return lambda result: out / "a b/cells" / result.name
+
+
+@pytest.mark.parametrize(
+    ("name", "delegated"),
+    [
+        ("arm-tosa-fp/detach_copy", {"aten.add", "aten.detach_copy"}),
+        ("arm-tosa-int/view_copy", {"aten.add", "aten.view_copy"}),
+        ("arm-vgf-fp/sub", {"aten.sub"}),
+        ("arm-vgf-int/conv_relu", {"aten.convolution", "aten.relu"}),
+        ("cadence/add", {"cadence.quantized_add"}),
+        ("cortex-m/conv_relu", {"cortex_m.quantized_conv2d"}),
+        ("xnnpack/linear", {"aten.linear"}),
+        ("portable/add", set()),
+    ],
+)
+def test_a_cell_is_compiled_and_compared(run, files, name, delegated):
+    result = run(name)
+    assert (result.status, result.cause, set(result.delegated)) == ("passed", None, delegated)
+    assert result.metrics.error <= result.metrics.tolerance
+    pte = (files(result) / "program.pte").read_bytes()
+    assert (len(pte), pte[4:6]) == (result.metrics.pte_bytes, b"ET")
+
+
+def test_nxp_is_compared_but_makes_no_pte_without_its_sdk(run, files):
+    result = run("nxp-imxrt700/conv_relu")
+    assert (result.stages["compare"], set(result.delegated)) == ("passed", {"aten.convolution", "aten.relu"})
+    expected = ("passed", "passed", True) if NEUTRON_SDK.present() else ("partial", "unavailable", False)
+    assert (result.status, result.stages["compile"], (files(result) / "program.pte").exists()) == expected
+
+
+@pytest.mark.parametrize("target", ["arm-ethos-u55", "arm-ethos-u85"])
+def test_velas_files_and_estimates_are_kept_for_every_partition(run, files, target):
+    result = run(f"{target}/two_partitions")
+    assert (result.status, result.stages["compare"], result.stages["device"]) == (
+        "partial",
+        "passed",
+        "unavailable",
+    )
+    assert "FVP_Corstone" in result.cause
+    assert (result.metrics.delegates, result.undelegated) == (2, {"aten.sort": 1})
+    databases = [file.read_text() for file in files(result).glob("vela/partition-*/output/*_debug.xml")]
+    assert len(set(databases)) == 2
+    assert {cost.partition for cost in result.operator_costs} == {0, 1}
+    assert result.metrics.cycles == sum(cost.cycles for cost in result.operator_costs) > 0
+    assert result.metrics.sram_bytes >= 32 and result.metrics.flash_bytes > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "stage", "cause"),
+    [
+        ("arm-tosa-fp/undeclared_fallback", "lower", "not delegated: aten.sort"),
+        ("arm-tosa-fp/only_a_view", "lower", "not delegated: aten.view_copy"),
+        ("portable/all_negative", "export", "cannot expose a wrong result"),
+        ("cadence/too_little_memory", "compile", "MemoryPlanningAlgoFailure"),
+    ],
+)
+def test_a_cell_fails_at_the_stage_that_is_wrong(run, name, stage, cause):
+    result = run(name)
+    assert (result.status, result.failed_stage, result.stages["compare"]) == ("failed", stage, "skipped")
+    assert cause in result.cause
+
+
+def test_cadence_loads_into_local_memory_and_stores_out_of_it(run, files):
+    result = run("cadence/idma_round_trip")
+    plan = (files(result) / "memory-plan.txt").read_text()
+    assert result.status == "passed"
+    assert "idma_load_default (memory 1" in plan and "idma_store_default (memory 3" in plan
+
+
+@pytest.mark.parametrize("case", ["memory_spill", "memory_spill_heuristic"])
+def test_cadence_spills_through_the_given_hierarchy(run, files, case):
+    result = run(f"cadence/{case}")
+    assert result.status == "passed"
+    assert all(f"(memory {n}," in (files(result) / "memory-plan.txt").read_text() for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [("linear", "negated"), ("idma_tasks", "drops task_num"), ("idma_same_memory", "same memory")],
+)
+def test_cadences_known_faults_are_found_and_explained(run, case, reason):
+    result = run(f"cadence/{case}")
+    assert result.status == "known_failure" and reason in result.known_failure
+
+
+def test_a_crash_fails_that_cell_alone_and_keeps_its_log(runner, files):
+    cells = [named(f"portable/{case}") for case in ("crashes", "quits", "add")]
+    crashed, quit_, fine = sorted(
+        runner.run(cells, Limits(workers=2)),
+        key=lambda result: [cell.name for cell in cells].index(result.name),
+    )
+    assert (crashed.status, quit_.status, fine.status) == ("failed", "failed", "passed")
+    assert crashed.cause == "crashed with signal 11 (Segmentation fault)"
+    assert "before it had finished" in quit_.cause
+    log = (files(crashed) / "log.txt").read_text()
+    assert "last words" in log and "in crashes" in log
+
+
+def test_a_hang_is_ended_with_what_it_started_and_its_stack_is_logged(run, files):
+    result = run("portable/hangs", seconds=5)
+    assert (result.status, result.cause) == ("failed", "timed out after 5 s")
+    assert "in hangs" in (files(result) / "log.txt").read_text()
+    state = Path(f"/proc/{(files(result) / 'compiler.pid').read_text()}/status")
+    assert not state.exists() or "zombie" in state.read_text()
+
+
+def test_a_cell_cannot_take_more_memory_than_its_limit(run):
+    assert run("portable/greedy", memory_mib=3000).cause.startswith("out of memory (limit 3000 MiB)")
+
+
+def test_a_forked_cell_makes_the_same_pte_as_a_cold_process(run, files, tmp_path):
+    job = job_for(named("arm-ethos-u55/conv2d"), tmp_path, None)
+    job.folder.mkdir(parents=True)
+    command = [sys.executable, "-m", "backend_checks.worker", job.model_dump_json()]
+    subprocess.run(command, env=environment(), check=True, capture_output=True)
+    forked = files(run("arm-ethos-u55/conv2d"))
+    assert (forked / "program.pte").read_bytes() == (job.folder / "program.pte").read_bytes()
