@@ -96,11 +96,19 @@ class Context:
         return load_file(file, self.watched, self.github, Repositories(self.db))
 
     def pull(self, number: int) -> Pull:
-        """The pull request as GitHub has it now. `known_pulls` answers without a request."""
+        """The pull request as GitHub has it now."""
         pull = self.github.pulls.get(number)
         if pull != self.known_pulls.get(number):
             self.known_pulls.save(pull)
         return pull
+
+    def known_pull(self, number: int) -> Pull:
+        """As last seen, which spares a request where the next webhook would put a mistake right."""
+        return self.known_pulls.get(number) or self.pull(number)
+
+    def is_active(self, pull: Pull) -> bool:
+        """Whether it has changed since the bot came. Installing must not stir every dormant pull request."""
+        return pull.updated_at >= self.watched.since
 
     def enqueue(self, work: Work, delay: float = 0) -> None:
         self.services.queue.add(replace(work, delivery=self.work.delivery), delay)

@@ -1,0 +1,127 @@
+"""The backend grid, and what moved since the merge base."""
+
+from collections.abc import Iterator, Sequence
+
+from backend_checks.compare import METRIC_NAMES, Changes, Movement
+from backend_checks.grid import grid
+from backend_checks.results import CellResult, Results
+from bot.comments.text import cell, code, count, listing, text
+from bot.model.notices import Notice
+
+_ICONS = {
+    "passed": "✅",
+    "partial": "🟡",
+    "known_failure": "⚪",
+    "failed": "❌",
+    "unavailable": "🚫",
+    "missing": "❓",
+}
+_ROW_LIMIT = 30
+_LIST_LIMIT = 10
+
+
+def started(targets: Sequence[str], suites: Sequence[str], state: str) -> str:
+    """`state` is "approved", "held" or "running"."""
+    what = f"{listing(map(code, targets))} ({listing(suites)})"
+    return {
+        "approved": f"checking {what}. The results will appear in the status comment.",
+        "running": f"{what}: already running on this commit. The results will appear in the status comment.",
+        "held": f"I will check {what} once a maintainer has approved this commit's workflows.",
+    }[state]
+
+
+def results_notice(head: Results, changes: Changes | None, *, regressions_block: bool) -> Notice:
+    """`changes` is None when the merge base has no results."""
+    sections = ["### Backends", _grid(head), _failures(head), _changes(head, changes)]
+    details = "\n\n".join(filter(None, sections))
+    regressions = list(_regressions(changes)) if changes else []
+    if regressions:
+        summary = f"look at the backend results below: {listing(regressions)}."
+        return Notice(summary, who="Author", details=details, blocking=regressions_block)
+    working = sum(one.works for one in head.cells)
+    return Notice(
+        f"Backends: {working:,} of {count(len(head.cells), 'cell')} work; see the grid below.",
+        details=details,
+    )
+
+
+def _regressions(changes: Changes) -> Iterator[str]:
+    if changes.fell_off:
+        yield f"operators fell off the accelerator in {count(len(changes.fell_off), 'cell')}"
+    if changes.over_budget:
+        yield f"{count(len(changes.over_budget), 'figure')} over budget"
+    if excused := [one for one in changes.newly_failing if one.status == "known_failure"]:
+        yield f"{count(len(excused), 'working cell')} now listed as known to fail"
+    if changes.no_longer_checked:
+        yield f"{count(len(changes.no_longer_checked), 'cell')} no longer fully checked"
+
+
+def _grid(results: Results) -> str:
+    table = grid(results)
+    rows = [f"| Target | {' | '.join(table.suites)} |", "|---" * (len(table.suites) + 1) + "|"]
+    for target, squares in list(table.rows.items())[:_ROW_LIMIT]:
+        shown = [
+            f"{_ICONS[one.status]} {one.summary}" if (one := squares.get(s)) else "not run"
+            for s in table.suites
+        ]
+        rows.append(f"| {code(target)} | {' | '.join(shown)} |")
+    if len(table.rows) > _ROW_LIMIT:
+        rows.append(f"\n…and {count(len(table.rows) - _ROW_LIMIT, 'more target')}.")
+    if any(one.status == "partial" for one in results.cells):
+        rows.append("\nPartial: all that could run passed, but a stage needs a tool that is not installed.")
+    return "\n".join(rows)
+
+
+def _failures(results: Results) -> str:
+    failed = [one for one in results.cells if one.status in ("failed", "unavailable")]
+    lines = [
+        f"- {code(one.name)}: {code(one.cause or 'no reason given', 200)}\n  Reproduce: {code(one.reproduce())}"
+        for one in failed[:_LIST_LIMIT]
+    ]
+    return "\n".join([*lines, *_more(len(failed))])
+
+
+def _changes(head: Results, changes: Changes | None) -> str:
+    revived = [one for one in head.cells if one.unexpectedly_passed]
+    lines = list(_named("Listed as known to fail, but passing", revived))
+    if changes is None:
+        return "\n".join([*lines, "", "The merge base has no results to compare with."]).strip()
+    lines += [
+        *_named("Newly failing", changes.newly_failing),
+        *_named("Failing on the merge base too", changes.still_failing),
+        *_named("Newly passing", changes.newly_passing),
+        *_named("No longer fully checked", changes.no_longer_checked),
+        *(
+            f"- Fell off the accelerator in {code(one.cell.name)}: {listing(code(op, 60) for op in list(one.operators)[:5])}"
+            for one in changes.fell_off[:_LIST_LIMIT]
+        ),
+        *_more(len(changes.fell_off)),
+    ]
+    if changes.movements:
+        lines += ["", "| Cell | Figure | Merge base | Now | Change |", "|---|---|--:|--:|---|"]
+        lines += [*map(_movement, changes.movements[:_LIST_LIMIT]), "", *_more(len(changes.movements))]
+    return (
+        "\n".join(["**Since the merge base**", "", *lines]).strip()
+        if lines
+        else "Nothing moved since the merge base."
+    )
+
+
+def _named(heading: str, cells: Sequence[CellResult]) -> Iterator[str]:
+    if cells:
+        names = [code(one.name) for one in cells[:_LIST_LIMIT]]
+        rest = [f"{len(cells) - _LIST_LIMIT:,} more"] if len(cells) > _LIST_LIMIT else []
+        yield f"- {heading}: {listing([*names, *rest])}"
+
+
+def _movement(moved: Movement) -> str:
+    base, head = (
+        f"{value:.2g}" if moved.metric == "error" else f"{value:,.0f}" for value in (moved.base, moved.head)
+    )
+    change = "from zero" if moved.percent is None else f"{moved.percent:+.1f}%"
+    flag = " ⚠️ over budget" if moved.over_budget else ""
+    return f"| {cell(code(moved.cell.name))} | {text(METRIC_NAMES[moved.metric])} | {base} | {head} | {change}{flag} |"
+
+
+def _more(total: int) -> list[str]:
+    return [f"- …and {total - _LIST_LIMIT:,} more, in the run's artifact."] if total > _LIST_LIMIT else []

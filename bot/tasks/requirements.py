@@ -1,0 +1,56 @@
+"""The label that a pull request must have, as a check and as an item in the status comment."""
+
+from collections.abc import Iterator
+
+from bot.comments.lifecycle import label_check, label_missing
+from bot.model.notices import Notice
+from bot.model.pulls import Pull
+from bot.policy.autolabel import likely_label, with_prefix
+from bot.tasks.checks import publish_check
+from bot.tasks.context import Context
+from bot.tasks.facts import Fact, changed_files
+from bot.tasks.task import task
+from bot.tasks.triage.status import refresh_status
+
+_CANDIDATES = Fact("required labels", list[str])
+_CHECKED = Fact("required label checked", bool)
+
+
+@task(lock="requirements/{number}")
+def check_required_label(ctx: Context, *, number: int) -> None:
+    pull, prefix = ctx.known_pull(number), ctx.config.requirements.label_prefix
+    if with_prefix(pull.labels, prefix) or _candidates(ctx, pull):
+        publish_check(ctx, pull.head_sha, label_check(prefix, next(label_notices(ctx, pull), None)))
+        ctx.enqueue(refresh_status.work(ctx.repo, number=number))
+    _CHECKED.put(ctx, number, _basis(ctx, pull), True)
+
+
+def check_label_if_due(ctx: Context, pull: Pull) -> None:
+    if ctx.config.requirements.enabled and not _CHECKED.get(ctx, pull.number, _basis(ctx, pull)):
+        ctx.enqueue(check_required_label.work(ctx.repo, number=pull.number))
+
+
+def label_notices(ctx: Context, pull: Pull) -> Iterator[Notice]:
+    config = ctx.config.requirements
+    if not config.enabled or with_prefix(pull.labels, config.label_prefix):
+        return
+    if candidates := _candidates(ctx, pull):
+        likely = likely_label(candidates, config.label_prefix, pull, changed_files(ctx, pull).paths)
+        fallback = next((label for label in candidates if label.casefold().endswith("none")), candidates[0])
+        yield label_missing(ctx.config.commands.mentions[0], config.label_prefix, likely, fallback)
+
+
+def _candidates(ctx: Context, pull: Pull) -> list[str]:
+    """The repository's labels that would do. With none, there is nothing to require."""
+    prefix = ctx.config.requirements.label_prefix
+    return _CANDIDATES.recall(
+        ctx,
+        pull.number,
+        (pull.head_sha, prefix),
+        lambda: with_prefix(ctx.github.issues.repository_labels(), prefix),
+    )
+
+
+def _basis(ctx: Context, pull: Pull) -> object:
+    prefix = ctx.config.requirements.label_prefix
+    return pull.head_sha, prefix, bool(with_prefix(pull.labels, prefix))
