@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("tests.world")
 
 from tests.world import World  # noqa: E402
 
+pytest_plugins = ["tests.postgres"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
@@ -40,8 +42,8 @@ def github(_simulator):
 
 
 @pytest.fixture
-def world(github, tmp_path, request):
-    world = World(github, tmp_path / "bot")
+def world(github, database_url, tmp_path, request):
+    world = World(github, tmp_path / "bot", database_url)
     try:
         yield world
         if request.node.stash.get(_PASSED, False):

@@ -35,6 +35,8 @@ class World:
             "webhook_secret": WEBHOOK_SECRET,
             "data_dir": data_dir,
             "database_url": database_url,
+            "content_per_minute": 10**6,
+            "content_per_hour": 10**6,
             "public_url": "https://lamplighter.example",
         }
         self._running = ExitStack()

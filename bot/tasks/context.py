@@ -22,6 +22,7 @@ from bot.model.snapshots import ExtraJobs
 from bot.model.verdicts import Report
 from bot.model.work import Work
 from bot.queue import Queue
+from bot.redaction import redact
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.pulls import PullIndex
@@ -115,7 +116,7 @@ class Context:
 
     def reply(self, number: int, key: str, body: str) -> None:
         """Says `body` on an issue or pull request, in the one comment that `key` names."""
-        self.github.issues.put_comment(number, marker(key), shorten(body, COMMENT_LIMIT - 1000))
+        self.github.issues.put_comment(number, marker(key), shorten(redact(body), COMMENT_LIMIT - 1000))
 
     @property
     def committer(self) -> Person:
