@@ -10,6 +10,7 @@ from bot.github.errors import NotFound
 from bot.model.artifacts import KeptArtifact, RunArtifacts
 from bot.model.ci import FAILING, Artifact, Run
 from bot.model.work import Priority
+from bot.policy.backends import request_of
 from bot.store.artifacts import ArtifactStore
 from bot.store.ci import CiHistory
 from bot.tasks.context import Context
@@ -23,7 +24,7 @@ _CATCH_UP = timedelta(days=1)
 
 
 def note_run(ctx: Context, run: Run) -> None:
-    if _has_run(run) and ctx.config.artifacts.enabled and ctx.known_pulls.with_head(run.sha):
+    if _has_run(run) and ctx.config.artifacts.enabled and ctx.known_pulls.with_head(_tested_commit(ctx, run)):
         ctx.enqueue(keep_artifacts.work(ctx.repo, run_id=run.id))
 
 
@@ -50,7 +51,14 @@ def keep_artifacts(ctx: Context, *, run_id: int) -> None:
     kept |= {artifact.id: KeptArtifact(artifact, run.attempt) for artifact in fresh}
     kept |= {one.artifact.id: one for one in _read_tests(ctx, run, fresh)}
     artifacts = tuple(kept[artifact.id] for artifact in listed)
-    store.save(run.sha, RunArtifacts(run.id, run.attempt, run.workflow, run.html_url, artifacts), ctx.now())
+    found = RunArtifacts(run.id, run.attempt, run.workflow, run.html_url, artifacts)
+    store.save(_tested_commit(ctx, run), found, ctx.now())
+
+
+def _tested_commit(ctx: Context, run: Run) -> str:
+    """The backend workflow runs from the default branch, whichever commit it checks."""
+    request = request_of(run, ctx.config.backends.workflow, ctx.repository.default_branch)
+    return request.sha if request else run.sha
 
 
 def _has_run(run: Run) -> bool:

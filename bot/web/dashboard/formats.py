@@ -1,5 +1,6 @@
 """How values read on a page. These are the templates' filters."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import nh3
@@ -68,3 +69,16 @@ def highlight(excerpt: str, failing_line: str | None) -> Markup:
     if at is None:
         return escape("\n".join(lines))
     return Markup("{}<mark>{}</mark>{}").format("\n".join(lines[:at]), lines[at], "\n".join(lines[at + 1 :]))
+
+
+def amount(value: float, metric: str) -> str:
+    """A backend figure in its own unit."""
+    return size(value) if metric.endswith("_bytes") else number(value)
+
+
+def plot(values: Sequence[float]) -> list[tuple[float, float]]:
+    """Evenly spaced points, in percent from the top left, with room above and below for labels."""
+    low, high, steps = min(values), max(values), len(values) - 1
+    xs = [100 * at / steps for at in range(len(values))] if steps else [50]
+    ys = [85 - 70 * (value - low) / (high - low) if high > low else 50 for value in values]
+    return [(round(x, 1), round(y, 1)) for x, y in zip(xs, ys, strict=True)]

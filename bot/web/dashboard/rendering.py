@@ -11,7 +11,13 @@ from bot.web.dashboard import formats
 from bot.web.dashboard.access import dashboard_token, is_authorised, services_of
 from bot.web.dashboard.marks import mark
 
-_SECTIONS = {"Pull requests": "/pr/", "Trunk": "/trunk/", "Flakes": "/flakes/", "Releases": "/release/"}
+_SECTIONS = {
+    "Pull requests": "/pr/",
+    "Trunk": "/trunk/",
+    "Flakes": "/flakes/",
+    "Backends": "/backends/",
+    "Releases": "/release/",
+}
 
 _templates = Environment(
     loader=PackageLoader(__package__),
@@ -21,9 +27,10 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(mark=mark, sections=_SECTIONS)
+_templates.globals.update(mark=mark, plot=formats.plot, sections=_SECTIONS)
 _templates.tests.update(web_address=formats.is_web_address)
 _templates.filters.update(
+    amount=formats.amount,
     counted=count,
     duration=formats.duration,
     highlight=formats.highlight,

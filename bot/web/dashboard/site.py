@@ -16,6 +16,7 @@ from starlette.middleware.gzip import GZipMiddleware
 from bot.store.database import DatabaseUnavailable
 from bot.tasks.context import Services
 from bot.web.dashboard import sessions
+from bot.web.dashboard.pages.backends import backends
 from bot.web.dashboard.pages.flakes import flakes
 from bot.web.dashboard.pages.home import home, pulls
 from bot.web.dashboard.pages.operations import operations
@@ -35,6 +36,7 @@ PAGES: dict[str, Callable[..., View]] = {
     "/pr/{owner}/{name}/{number}": pull,
     "/trunk/{owner}/{name}": trunk,
     "/flakes/{owner}/{name}": flakes,
+    "/backends/{owner}/{name}": backends,
     "/release/{owner}/{name}": releases,
     "/release/{owner}/{name}/{branch:path}": release,
     "/operations": operations,

@@ -6,9 +6,11 @@ from fastapi import HTTPException, Path
 
 from bot.model.artifacts import KeptArtifact, RunArtifacts
 from bot.store.artifacts import ArtifactStore
+from bot.store.backends import BackendRuns
 from bot.store.pulls import PullIndex
 from bot.store.reports import Reports
 from bot.web.dashboard.access import Bot, Repo
+from bot.web.dashboard.pages.backend_grids import PullBackends, pull_backends
 from bot.web.dashboard.pages.home import PullState, state_of
 from bot.web.dashboard.pages.pull_ci import CiView, ci_view
 from bot.web.dashboard.stored_config import stored_config
@@ -56,6 +58,7 @@ class PullPage(View):
     base_ref: str
     labels: list[str]
     ci: CiView | None
+    backends: PullBackends | None
     artifacts: list[ArtifactRow]
 
 
@@ -67,6 +70,8 @@ def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> 
     config = stored_config(bot.db, repo.name)
     report = Reports(bot.db, repo.name).get(number)
     runs = ArtifactStore(bot.db, repo.name).of_commit(known.head_sha)
+    merge_base = report.report.pull.merge_base if report else None
+    backend_runs = BackendRuns(bot.db, repo.name)
     return PullPage(
         number=number,
         title=known.title,
@@ -77,6 +82,7 @@ def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> 
         base_ref=known.base_ref,
         labels=list(known.labels),
         ci=ci_view(report, config) if report else None,
+        backends=pull_backends(backend_runs, number, known.head_sha, merge_base, config.backends.limits()),
         artifacts=[_artifact(run, kept) for run in runs for kept in run.artifacts],
     )
 
