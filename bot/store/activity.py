@@ -8,7 +8,6 @@ from sqlalchemy import Row, Select, func, literal, select
 from bot.store.columns import Words
 from bot.store.commands import commands
 from bot.store.database import Database
-from bot.store.failures import failed_work
 from bot.store.repositories import config_files
 from bot.store.shadow import withheld_writes
 
@@ -24,10 +23,6 @@ class Activity:
         if author:
             query = query.where(func.lower(commands.c.author) == literal(author.lower(), Words))
         return self._rows(query.limit(limit).offset(offset))
-
-    def count_failed_work(self) -> int:
-        with self._db.read() as connection:
-            return connection.execute(select(func.count()).select_from(failed_work)).scalar_one()
 
     def config_errors(self) -> Sequence[Row[Any]]:
         file = config_files.c

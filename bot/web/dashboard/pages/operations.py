@@ -53,6 +53,17 @@ class ConfigErrorRow(View):
     error: str
 
 
+class BudgetRow(View):
+    account: str
+    limit: int | None
+    remaining: int | None
+    """Requests left in this hour. Null until GitHub has told."""
+    resets_at: datetime | None
+    paused_until: datetime | None
+    writes_last_minute: int
+    writes_last_hour: int
+
+
 class OperationsPage(View):
     queue_size: int
     longest_wait_seconds: float
@@ -62,6 +73,9 @@ class OperationsPage(View):
     failed_count: int
     failed: list[FailedRow]
     """The newest."""
+    budgets: list[BudgetRow]
+    writes_per_minute: int
+    writes_per_hour: int
     config_errors: list[ConfigErrorRow]
     author: str | None
     commands: list[CommandRow]
@@ -74,12 +88,16 @@ def operations(bot: OperatorsBot, author: str | None = None, page: PageNumber = 
     activity, backlog = Activity(bot.db), bot.queue.backlog(_ROWS)
     commands, paging = paged(partial(activity.commands, author), page, _ROWS)
     waits = [(bot.clock() - queued.due_at).total_seconds() for queued in backlog if not queued.running]
+    standings = bot.github.budget.standings() if bot.github.budget else []
     return OperationsPage(
         queue_size=bot.queue.size(),
         longest_wait_seconds=max([0, *waits]),
         queue=list(map(_queued, backlog)),
-        failed_count=activity.count_failed_work(),
+        failed_count=Failures(bot.db).count(),
         failed=list(map(_failed, Failures(bot.db).newest(_ROWS))),
+        budgets=list(map(BudgetRow.model_validate, standings)),
+        writes_per_minute=bot.settings.content_per_minute,
+        writes_per_hour=bot.settings.content_per_hour,
         config_errors=list(map(ConfigErrorRow.model_validate, activity.config_errors())),
         author=author,
         commands=list(map(CommandRow.model_validate, commands)),
