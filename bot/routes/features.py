@@ -4,7 +4,7 @@ from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
 from bot.github.events import PULL_REQUEST, PUSH
-from bot.routes import backends, dashboard, lifecycle, merging, releases, triage
+from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
 from bot.routes.area import Area, On
 from bot.tasks.runner import report
 from bot.tasks.tracking import outdate_config, remember_pull
@@ -16,8 +16,10 @@ _BASICS = Area(
     files=(CONFIG, PROBOT),
 )
 
-FEATURES = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA, dashboard.AREA)
+_AREAS = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA, dashboard.AREA)
+
+CONFIG_FILES = tuple(file for area in _AREAS for file in area.files)
+FEATURES = (*_AREAS, configuration.area_for(CONFIG_FILES))
 
 COMMANDS = tuple(command for area in FEATURES for command in area.commands)
 STATUS_HOOKS = tuple(area.status for area in FEATURES)
-CONFIG_FILES = tuple(file for area in FEATURES for file in area.files)
