@@ -42,6 +42,10 @@ class ReleaseConfig(Feature):
     allow_markers_in: tuple[str, ...] = ()
     """Files that may hold conflict markers, such as test data. `*` matches any text."""
 
+    def allowed_classes(self, branch: str) -> tuple[str, ...]:
+        phase = self.branch_phases.get(branch)
+        return self.classes if phase is None else self.phases[phase]
+
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         for phase, allowed in self.phases.items():

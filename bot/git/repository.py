@@ -126,7 +126,7 @@ class GitRepository:
             return self.merge_trees(_EMPTY_TREE, onto_tree, commit.tree)
         if len(commit.parents) > 1:
             return self.merge_trees(f"{commit.parents[0]}^{{tree}}", onto_tree, commit.tree)
-        return self._merge(self._scaffold(onto_tree, commit.parents[0]), commit.sha)
+        return self.merge(self._scaffold(onto_tree, commit.parents[0]), commit.sha)
 
     def revert(self, commit: Commit, onto_tree: str) -> Applied:
         """Undoes on a tree what `commit` changed against its first parent."""
@@ -136,7 +136,7 @@ class GitRepository:
     def merge_trees(self, base: str, ours: str, theirs: str) -> Applied:
         """Applies to the tree `ours` the change from the tree `base` to the tree `theirs`."""
         root = self._scaffold(base)
-        return self._merge(self._scaffold(ours, root), self._scaffold(theirs, root))
+        return self.merge(self._scaffold(ours, root), self._scaffold(theirs, root))
 
     def make_commit(
         self, tree: str, parents: Sequence[str], message: str, *, author: Person, committer: Person
@@ -151,9 +151,18 @@ class GitRepository:
         # Git 2.39 cannot be told a merge base, so throwaway commits give it the one we want.
         return self.make_commit(tree, parents, "scaffold\n", author=_SCAFFOLDER, committer=_SCAFFOLDER)
 
-    def _merge(self, ours: str, theirs: str) -> Applied:
+    def merge(self, ours: str, theirs: str) -> Applied:
+        """A plain merge of two commits."""
         merged = self.run(
-            "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs, accept=(0, 1)
+            "merge-tree",
+            "--write-tree",
+            "-z",
+            "--name-only",
+            "--no-messages",
+            "--end-of-options",
+            ours,
+            theirs,
+            accept=(0, 1),
         )
         tree, *paths = merged.out.split("\0")
         if not tree:

@@ -1,6 +1,6 @@
 """Pick requests, and what is known of a release branch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -50,6 +50,12 @@ class PickRequest:
     def pending(self) -> bool:
         return self.state in (PickState.REQUESTED, PickState.WAITING, PickState.CONFLICT)
 
+    @property
+    def entry(self) -> "Entry":
+        if self.pick is None:
+            return Entry((self.number,), category=self.category, requester=self.requester)
+        return Entry((self.number, *self.prerequisites), (), (self.pick,), self.category, self.requester)
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -73,6 +79,9 @@ class Entry:
     requester: str | None = None
     """None for a pull request to the branch that nobody has requested."""
     url: str | None = None
+
+    def made_by(self, requester: str, url: str) -> "Entry":
+        return replace(self, requester=requester, url=url)
 
 
 @dataclass(frozen=True, slots=True)

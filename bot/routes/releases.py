@@ -1,5 +1,68 @@
-"""Routes for releases."""
+"""Routes for cherry-picks and release trackers."""
 
-from bot.routes.area import Area
+from bot.commands.cherry_pick import cherry_pick
+from bot.commands.decide import approve, decline
+from bot.config.releases import CHANGELOG
+from bot.github.events import ISSUE_COMMENT, ISSUES, PULL_REQUEST, PUSH
+from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent
+from bot.model.pulls import Issue
+from bot.policy.releases.versions import branch_version, tag_version
+from bot.routes.area import Area, On
+from bot.store.releases import PickRequests
+from bot.tasks.context import Context
+from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded
+from bot.tasks.releases.picking import rehearse_pick
+from bot.tasks.releases.refresh import pick, refresh_release, refresh_releases
 
-AREA = Area()
+_CHANGES_A_PICK = ("opened", "reopened", "synchronize", "edited", "closed")
+
+
+def follow_pull(ctx: Context, event: PullEvent) -> None:
+    pull = event.pull
+    if event.action == "closed":
+        for request in PickRequests(ctx.db, ctx.repo).of(pull.number):
+            ctx.enqueue(refresh_release.work(ctx.repo, branch=request.branch))
+    if event.action in _CHANGES_A_PICK and is_guarded(ctx, pull):
+        ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
+
+
+def follow_push(ctx: Context, event: PushEvent) -> None:
+    branch = event.branch
+    if branch == ctx.repository.default_branch or tag_version(event.ref.removeprefix("refs/tags/")):
+        ctx.enqueue(refresh_releases.work(ctx.repo))
+    elif branch and (
+        branch_version(branch, ctx.config.release.branch_prefix)
+        or PickRequests(ctx.db, ctx.repo).onto(branch)
+    ):
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+
+
+def follow_issue(ctx: Context, event: IssueEvent) -> None:
+    if _is_tracker(ctx, event.issue):
+        ctx.enqueue(refresh_releases.work(ctx.repo))
+
+
+def follow_comment(ctx: Context, event: CommentEvent) -> None:
+    if _is_tracker(ctx, event.issue) and event.comment.author != ctx.github.login:
+        ctx.enqueue(refresh_releases.work(ctx.repo))
+
+
+def _is_tracker(ctx: Context, issue: Issue) -> bool:
+    return not issue.is_pull and ctx.config.release.tracker_label.casefold() in map(
+        str.casefold, issue.labels
+    )
+
+
+AREA = Area(
+    events=(
+        On(PULL_REQUEST, follow_pull),
+        On(PUSH, follow_push),
+        On(ISSUES, follow_issue),
+        On(ISSUE_COMMENT, follow_comment),
+    ),
+    commands=(cherry_pick, approve, decline),
+    tasks=(pick, rehearse_pick, refresh_release, guard_release_pull),
+    sweeps=(refresh_releases, guard_release_pulls),
+    files=(CHANGELOG,),
+)

@@ -1,8 +1,12 @@
 """What commit messages say about where a change came from, and the message of a pick."""
 
 import re
+from collections.abc import Sequence
+
+from bot.model.commits import Commit
 
 _TRAILER = re.compile(r"[\w-]+: |\(cherry picked from commit |[ \t]+\S")
+_CREDIT = re.compile(r"^[\w-]+-by: .*\S", re.MULTILINE | re.IGNORECASE)
 _PICKED_FROM = re.compile(r"cherry[- ]picked from(?: commit)?:? ([0-9a-f]{7,64})\b", re.IGNORECASE)
 _REVERTED_COMMIT = re.compile(r"This reverts commit ([0-9a-f]{7,64})\b")
 _REVERTED_PULL = re.compile(r"^Reverts (?:[\w.-]+/[\w.-]+)?#(\d{1,9})\b", re.MULTILINE)
@@ -28,6 +32,14 @@ def with_origin(message: str, sha: str) -> str:
         return f"{text}\n\n{origin}\n"
     trailers = paragraphs[-1]
     return f"{text.removesuffix(trailers).rstrip()}\n\n{origin}\n\n{trailers}\n"
+
+
+def crediting(message: str, commits: Sequence[Commit]) -> str:
+    """The message for one commit that stands for `commits` and has the first one's author."""
+    others = (commit.author for commit in commits if commit.author.email != commits[0].author.email)
+    credits = [f"Co-authored-by: {author.name} <{author.email}>" for author in others]
+    credits += [line for commit in commits for line in _CREDIT.findall(commit.message)]
+    return "\n\n".join([message.strip(), "\n".join(dict.fromkeys(credits))]).strip() + "\n"
 
 
 def picked_from(message: str) -> list[str]:

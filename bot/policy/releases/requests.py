@@ -1,9 +1,8 @@
-"""Reads request comments on a tracker, however people have typed them, and says which picks are allowed."""
+"""Reads request comments on a tracker, however people have typed them."""
 
 import re
 from urllib.parse import urlsplit
 
-from bot.config.releases import ReleaseConfig
 from bot.model.releases import Entry
 
 MOST_LINKS = 50
@@ -46,9 +45,9 @@ def issue_reference(typed: str) -> str | None:
     return None if found is None else found[2] or f"#{int(found[1])}"
 
 
-def allowed_classes(config: ReleaseConfig, branch: str) -> tuple[str, ...]:
-    phase = config.branch_phases.get(branch)
-    return config.classes if phase is None else config.phases[phase]
+def pull_reference(typed: str, repo_url: str) -> int | None:
+    """The number in `#N`, `N` or an address in this repository."""
+    return next(iter(_links([typed], repo_url)[0]), None)
 
 
 def _fields(body: str) -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from bot.model.verdicts import State
 from bot.policy.releases import messages
 from bot.policy.releases.versions import in_release_order
 
-_WORST_FIRST = (State.FAILING, State.WAITING, State.NOT_STARTED, State.PENDING, State.PASSING)
+_WORST_FIRST = (State.FAILING, State.WAITING, None, State.NOT_STARTED, State.PENDING, State.PASSING)
 _DECIDED = {True: PickState.APPROVED, False: PickState.DECLINED}
 _TOLD_BY_THE_REQUEST = (PickState.WAITING, PickState.CONFLICT, PickState.FAILED, PickState.PRESENT)
 
@@ -54,15 +54,7 @@ def gather_entries(
     written: Iterable[Entry], requests: Iterable[PickRequest], picks: Iterable[Pull]
 ) -> list[Entry]:
     """One entry for each request, however often it was made, and one for each open pull request without."""
-    asked = [
-        Entry(
-            (request.number, *(request.prerequisites if request.pick else ())),
-            picks=(request.pick,) if request.pick else (),
-            category=request.category,
-            requester=request.requester,
-        )
-        for request in requests
-    ]
+    asked = [request.entry for request in requests]
     unasked = [Entry(tuple(messages.cited_pulls(p.title)), picks=(p.number,)) for p in picks if p.is_open]
     entries: list[Entry] = []
     for new in (*written, *asked, *unasked):
@@ -106,7 +98,7 @@ def build_row(entry: Entry, facts: Facts) -> Row:
         entry,
         state,
         title=next(iter(titles), ""),
-        ci=min((facts.ci[pull.number] for pull in still_open), key=_WORST_FIRST.index, default=None),
+        ci=_least_good([facts.ci.get(pull.number) for pull in still_open]),
         decision=decision,
         commits=tuple(commit.sha for commit in standing),
         first_tag=in_release_order(filter(None, tags))[-1] if tags and all(tags) and complete else None,
@@ -137,6 +129,10 @@ def _decision(entry: Entry, still_open: Sequence[Pull], facts: Facts) -> Decisio
         return declined
     approved = {(decision.number, decision.head_sha) for decision in made}
     return made[0] if made and all((pull.number, pull.head_sha) in approved for pull in still_open) else None
+
+
+def _least_good(states: Sequence[State | None]) -> str | None:
+    return min(states, key=_WORST_FIRST.index) or "unknown" if states else None
 
 
 def _commits_of(picks: Sequence[Pull], facts: Facts) -> list[Commit]:

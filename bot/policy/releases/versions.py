@@ -1,7 +1,7 @@
 """Versions in branch names, tags and tracker titles."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from packaging.version import InvalidVersion, Version
 
@@ -37,14 +37,24 @@ def belongs_to(version: Version, branch: Version) -> bool:
     return (*version.release, 0, 0)[: len(branch.release)] == branch.release
 
 
-def find_tracker(issues: Iterable[Issue], branch: Version) -> Issue | None:
-    """Of a branch's trackers, an open one before a closed one, then that of the latest version."""
+def trackers_of(issues: Iterable[Issue], branch: Version) -> list[Issue]:
+    """A branch's trackers, the current one last: open ones after closed ones, then by version."""
     ranked = [
         (issue.is_open, version, -issue.number, issue)
         for issue in issues
         if (version := title_version(issue.title)) and belongs_to(version, branch)
     ]
-    return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
+    return [entry[3] for entry in sorted(ranked, key=lambda entry: entry[:3])]
+
+
+def release_tags(refs: Mapping[str, str], branch: Version | None) -> dict[str, str]:
+    """Of `refs/tags/…` with their commits, those released from the branch, by their short names."""
+    tags = {ref.removeprefix("refs/tags/"): sha for ref, sha in refs.items()}
+    return {
+        tag: sha
+        for tag, sha in tags.items()
+        if (version := tag_version(tag)) and (branch is None or belongs_to(version, branch))
+    }
 
 
 def in_release_order(tags: Iterable[str]) -> list[str]:

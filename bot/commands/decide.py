@@ -1,0 +1,115 @@
+"""`approve` and `decline`."""
+
+from dataclasses import dataclass
+
+from bot.commands.context import CommandContext
+from bot.commands.grammar import UsageError, argument, command
+from bot.comments.releases.picks import outside_phase
+from bot.comments.text import code, link, listing
+from bot.github.errors import NotFound
+from bot.model.errors import Refusal
+from bot.model.pulls import Pull, Role
+from bot.model.releases import Decision
+from bot.policy.releases.requests import pull_reference
+from bot.policy.releases.versions import belongs_to, branch_version, title_version
+from bot.store.releases import PickRequests
+from bot.tasks.context import Context
+from bot.tasks.releases.gate import guard_release_pulls, is_guarded
+from bot.tasks.releases.refresh import refresh_release
+from bot.tasks.releases.tracker import Tracker
+
+
+@dataclass(frozen=True)
+class DecisionArgs:
+    pull: str | None = argument(
+        nargs="?", metavar="PULL", help="On the tracker: the pick, or a trunk pull request that has none yet."
+    )
+    message: str | None = argument("-m", "--message", phrase=True, help="The reason.")
+
+
+def _enabled(ctx: Context) -> bool:
+    return ctx.config.release.enabled
+
+
+@command(DecisionArgs, needs=Role.WRITE, example="approve", on_issues=True, enabled=_enabled)
+def approve(ctx: CommandContext, args: DecisionArgs) -> None:
+    """Accept a pick for its release. For release managers; it is not a code review."""
+    _decide(ctx, args, approved=True)
+
+
+@command(DecisionArgs, needs=Role.WRITE, example="decline -m too risky now", on_issues=True, enabled=_enabled)
+def decline(ctx: CommandContext, args: DecisionArgs) -> None:
+    """Keep a pick out of its release. For release managers."""
+    _decide(ctx, args, approved=False)
+
+
+def _decide(ctx: CommandContext, args: DecisionArgs, *, approved: bool) -> None:
+    _require_manager(ctx)
+    pull = _named_pull(ctx, args.pull)
+    branch = pull.base_ref if is_guarded(ctx, pull) else _requested_branch(ctx, pull, approved=approved)
+    tracker = Tracker(ctx, branch)
+    if tracker.current is None:
+        raise Refusal(f"{code(branch)} has no open release tracker to record that on.")
+    if approved:
+        _check_phase(ctx, tracker, pull)
+    url = tracker.record_decision(
+        Decision(pull.number, approved, ctx.user, pull.head_sha), ctx.key, args.message
+    )
+    ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+    ctx.enqueue(guard_release_pulls.work(ctx.repo))
+    if ctx.number != tracker.current.number:
+        verdict = (
+            f"approved for {code(branch)} at {pull.head_sha}" if approved else f"declined for {code(branch)}"
+        )
+        ctx.say(f"#{pull.number} is {verdict}, and {link('the tracker', url)} says so.")
+
+
+def _require_manager(ctx: CommandContext) -> None:
+    managers = [name.removeprefix("@") for name in ctx.config.release.managers]
+    if managers and not any(
+        ctx.github.in_team(ctx.user, name) if "/" in name else name.lower() == ctx.user.lower()
+        for name in managers
+    ):
+        raise Refusal(f"only release managers decide on picks: {listing(map(code, managers))}.")
+
+
+def _named_pull(ctx: CommandContext, typed: str | None) -> Pull:
+    if typed is None and ctx.utterance.thread.is_pull:
+        return ctx.pull(ctx.number)
+    number = pull_reference(typed or "", ctx.repository.html_url)
+    if number is None:
+        raise UsageError("name the pull request, as in #123, and give any reason with -m")
+    try:
+        return ctx.pull(number)
+    except NotFound:
+        raise Refusal(f"#{number} is not a pull request of this repository.") from None
+
+
+def _requested_branch(ctx: CommandContext, trunk_pull: Pull, *, approved: bool) -> str:
+    """The release that a word on a trunk pull request is about: the tracker's, or its only request's."""
+    if approved:
+        raise Refusal(f"#{trunk_pull.number} does not target a release branch. Approve its pick instead.")
+    prefix = ctx.config.release.branch_prefix
+    branches = [request.branch for request in PickRequests(ctx.db, ctx.repo).of(trunk_pull.number)]
+    if not ctx.utterance.thread.is_pull and (
+        version := title_version(ctx.github.issues.get(ctx.number).title)
+    ):
+        known = (
+            ref.removeprefix("heads/") for ref in ctx.github.contents.refs(f"heads/{prefix}".rstrip("/"))
+        )
+        branches = [
+            name for name in known if (of := branch_version(name, prefix)) and belongs_to(version, of)
+        ]
+    if len(branches) != 1:
+        raise Refusal(f"say that on the pick, or on the release's tracker as `decline #{trunk_pull.number}`.")
+    return branches[0]
+
+
+def _check_phase(ctx: CommandContext, tracker: Tracker, pick: Pull) -> None:
+    config = ctx.config.release
+    for entry in tracker.read().entries:
+        category = entry.category.lower().partition(" ")[0]
+        if pick.number in entry.picks and category in set(config.classes) - set(
+            config.allowed_classes(pick.base_ref)
+        ):
+            raise Refusal(outside_phase(config, pick.base_ref, category))

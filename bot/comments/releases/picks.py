@@ -1,0 +1,158 @@
+"""Replies to `cherry-pick`, and the pull request that it opens."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from bot.comments.text import block, code, count, link, listing, mention, text
+from bot.config.releases import ReleaseConfig
+from bot.model.commits import Commit, Preflight
+from bot.model.pulls import Pull
+from bot.model.releases import PickRequest
+
+_MOST_LISTED = 30
+_STEPS = {
+    "clean": "applies",
+    "already_present": "already there",
+    "conflict": "**conflicts**",
+    "not_tried": "not tried, as it follows the conflict",
+}
+
+
+def outside_phase(config: ReleaseConfig, branch: str, category: str) -> str:
+    allowed = listing(map(code, config.allowed_classes(branch))) or "no"
+    phase = config.branch_phases.get(branch)
+    where = f"{code(branch)} is in phase {code(phase)}, which" if phase else code(branch)
+    return f"{where} takes {allowed} picks, not {code(category)}."
+
+
+def waiting(request: PickRequest) -> str:
+    return f"this has not landed yet. I will pick it onto {code(request.branch)} when it does."
+
+
+def failed(request: PickRequest, reason: str) -> str:
+    return f"I could not pick this onto {code(request.branch)}. {reason}"
+
+
+def already_present(branch: str) -> str:
+    return f"{code(branch)} already has this change, so there is nothing to pick."
+
+
+def opened(request: PickRequest, config: ReleaseConfig, repo_url: str, tracker_url: str | None) -> str:
+    pick = link(f"#{request.pick}", f"{repo_url}/pull/{request.pick}") if request.pick else "withheld"
+    lines = [f"the pick onto {code(request.branch)} is {pick}."]
+    if request.prerequisites:
+        lines.append(f"It includes {numbers(request.prerequisites)} first.")
+    if tracker_url:
+        lines.append(f"It is recorded on {link('the release tracker', tracker_url)}.")
+    else:
+        lines.append(
+            f"No open issue labelled {code(config.tracker_label)} names this version, so no tracker lists it."
+        )
+    if request.category in config.issue_classes and not request.fixes:
+        lines.append(
+            f"\n\nA {code(request.category)} pick should link the issue that it fixes: `--fixes ISSUE`."
+        )
+    return " ".join(lines)
+
+
+def reverted_on_trunk(revert: Commit) -> str:
+    return f"\n\n> [!WARNING]\n> Trunk has reverted this change, in {revert.sha}."
+
+
+def would_apply(branch: str, result: Preflight) -> str:
+    return "\n\n".join(
+        [f"this applies cleanly to {code(branch)} at {result.onto.sha}.", *_accounting(result)]
+    )
+
+
+def conflict(request: PickRequest, result: Preflight, origins: Mapping[str, int | None], bot: str) -> str:
+    """`origins` gives the pull request of each prerequisite commit."""
+    branch = code(request.branch)
+    parts = [
+        f"this conflicts with {branch}, so nothing was pushed.",
+        f"**Conflicts in {count(len(result.conflicts), 'file')}**\n{_bullets([code(p) for p in result.conflicts])}",
+        *_accounting(result),
+    ]
+    if result.at_risk:
+        parts.append(
+            f"**At risk:** these commits on {branch} changed the same files, and taking trunk's side "
+            f"could undo them.\n{_bullets([_commit(commit) for commit in result.at_risk])}"
+        )
+    if result.prerequisites:
+        chain = [(f"#{origins[c.sha]} " if origins[c.sha] else "") + _commit(c) for c in result.prerequisites]
+        fixes = f" --fixes {request.fixes}" if request.fixes else ""
+        again = (
+            f"@{bot} cherry-pick --onto {request.branch} -c {request.category}{fixes} --with-prerequisites"
+        )
+        parts.append(
+            f"**It is clean after these earlier changes,** which I tried in this order:\n{_bullets(chain)}"
+        )
+        parts.append(f"To pick them all in one pull request: {code(again, 1000)}")
+    else:
+        parts.append("I found no earlier trunk changes that make it clean, so it needs resolving by hand.")
+    commands = block(_by_hand(request, [step.commit for step in result.steps]), "sh", limit=12_000)
+    parts.append(f"<details><summary>To do it by hand</summary>\n\n{commands}\n\n</details>")
+    return "\n\n".join(parts)
+
+
+def will_retry(request: PickRequest) -> str:
+    return f"\n\nI will try again whenever {code(request.branch)} changes."
+
+
+def pull_title(original: Pull, branch: str) -> str:
+    ending = f" (#{original.number})"
+    return f"[{branch}] {original.title}"[: 256 - len(ending)] + ending
+
+
+def pull_body(request: PickRequest, original: Pull, result: Preflight) -> str:
+    lines = [
+        f"Picks #{original.number} by {mention(original.author)} onto {code(request.branch)}.",
+        "",
+        f"- Requested by: {mention(request.requester)}",
+        f"- Class: {code(request.category)}",
+    ]
+    # Not "Fixes #N", which would close the issue before any release has the fix.
+    lines += [f"- Issue: {request.fixes}"] if request.fixes else []
+    lines += [f"- Prerequisites included: {numbers(request.prerequisites)}"] if request.prerequisites else []
+    return "\n".join([*lines, "", "**Commits**", _steps(result)])
+
+
+def included_in(body: str) -> tuple[int, ...]:
+    """The prerequisites that `pull_body` listed."""
+    listed = re.search(r"(?m)^- Prerequisites included: (.*)", body)
+    return tuple(map(int, re.findall(r"#(\d{1,9})", listed[1]))) if listed else ()
+
+
+def numbers(pulls: Sequence[int]) -> str:
+    return listing(f"#{number}" for number in pulls)
+
+
+def _accounting(result: Preflight) -> list[str]:
+    return [f"**Commits**\n{_steps(result)}"] if len(result.steps) > 1 else []
+
+
+def _steps(result: Preflight) -> str:
+    return "\n".join(f"- {_commit(step.commit)}: {_STEPS[step.status]}" for step in result.steps)
+
+
+def _by_hand(request: PickRequest, commits: Sequence[Commit]) -> str:
+    own = shlex.quote(f"pick-{request.number}-{request.branch.replace('/', '-')}")
+    mainline = " -m 1" if any(len(commit.parents) > 1 for commit in commits) else ""
+    return (
+        "git fetch origin\n"
+        f"git switch --no-track -c {own} {shlex.quote(f'origin/{request.branch}')}\n"
+        f"git cherry-pick -x{mainline} {' '.join(commit.sha for commit in commits)}\n"
+        "# Resolve the conflicts and `git add` the files, then:\n"
+        "git cherry-pick --continue\n"
+        f"git push -u origin {own}"
+    )
+
+
+def _commit(commit: Commit) -> str:
+    return f"{commit.sha} {text(commit.subject, 100)}"
+
+
+def _bullets(items: Sequence[str]) -> str:
+    more = [f"and {len(items) - _MOST_LISTED:,} more"] if len(items) > _MOST_LISTED else []
+    return "\n".join(f"- {item}" for item in [*items[:_MOST_LISTED], *more])

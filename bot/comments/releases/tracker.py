@@ -1,0 +1,164 @@
+"""The bot's comments on a release tracker, and a new tracker's text."""
+
+from collections.abc import Sequence
+from string import Template
+
+from bot.comments.releases.picks import numbers
+from bot.comments.text import COMMENT_LIMIT, cell, code, count, link, listing, mention, text
+from bot.model.releases import AuditFinding, Concern, Decision, PickRequest, PickState, Release, Row
+
+STATES = {
+    PickState.CONFLICT: "conflict",
+    PickState.FAILED: "failed",
+    PickState.OPEN: "open",
+    PickState.APPROVED: "approved",
+    PickState.REQUESTED: "requested",
+    PickState.WAITING: "waiting for trunk",
+    PickState.DECLINED: "declined",
+    PickState.CLOSED: "closed unmerged",
+    PickState.REVERTED: "reverted on the branch",
+    PickState.LANDED: "landed",
+    PickState.PRESENT: "already on the branch",
+}
+"""In the table's order: what needs someone comes first."""
+
+CONCERNS = {
+    Concern.REVERTED_ON_TRUNK: "Reverted on trunk but not on the branch",
+    Concern.FAILED: "Failed picks",
+    Concern.FORGOTTEN: "Forgotten picks",
+    Concern.DECLINED_BUT_LANDED: "Declined but landed",
+    Concern.UNREQUESTED: "Commits that no request covers",
+    Concern.BRANCH_ONLY: "Commits with no trunk original",
+}
+
+_MOST_FINDINGS = 15
+_ROOM_FOR_ROWS = COMMENT_LIMIT - 25_000
+_NEW_TRACKER = """\
+`$branch` was cut at $commit for release $version.
+
+To get a change into this release, land it on trunk, then comment on its pull request:
+
+```
+@$bot cherry-pick --onto $branch -c CLASS [--fixes ISSUE]
+```
+
+`CLASS` is one of $classes.
+
+For a change that you picked by hand, or that is for this branch only, comment here:
+
+```
+Link to landed trunk PR (if applicable):
+*
+
+Link to release branch PR:
+*
+
+Criteria Category:
+```
+
+A release manager answers with `@$bot approve` or `@$bot decline` on the pick.
+"""
+
+
+def new_tracker(template: str | None, **values: str) -> str:
+    return Template(template or _NEW_TRACKER).safe_substitute(values)
+
+
+def request_comment(request: PickRequest, repo_url: str) -> str:
+    """The three fields that release managers, and their scripts, already know."""
+    included = request.prerequisites if request.pick else ()
+    trunk = "\n".join(f"* {repo_url}/pull/{number}" for number in (*included, request.number))
+    pick = f"{repo_url}/pull/{request.pick}" if request.pick else f"N/A ({STATES[request.state]})"
+    return (
+        f"Link to landed trunk PR (if applicable):\n{trunk}\n\n"
+        f"Link to release branch PR:\n* {pick}\n\n"
+        f"Criteria Category:\n{request.category}{f' - {request.fixes}' if request.fixes else ''}\n\n"
+        f"Requested by {mention(request.requester)}."
+    )
+
+
+def decision_comment(decision: Decision, reason: str | None) -> str:
+    verdict = (
+        f"approved #{decision.number} at {decision.head_sha}"
+        if decision.approved
+        else f"declined #{decision.number}"
+    )
+    return f"{mention(decision.by)} {verdict}" + (f": {text(reason, 1000)}" if reason else ".")
+
+
+def table_comment(release: Release, classes: Sequence[str], page: str | None) -> str:
+    parts = [f"## Picks for {code(release.branch)}", summary(release.rows) + "."]
+    if release.phase:
+        allowed = listing(map(code, classes)) or "no"
+        parts.append(f"The branch is in phase {code(release.phase)}, which takes {allowed} picks.")
+    if release.rows:
+        parts.append(_table(release.rows))
+    for concern, heading in CONCERNS.items():
+        if found := [finding for finding in release.findings if finding.concern is concern]:
+            parts.append(_findings(heading, found, folded=concern is not Concern.REVERTED_ON_TRUNK))
+    more = f" {link('Release page', page)}" if page else ""
+    return "\n\n".join(
+        [*parts, f"<sub>Checked against git at {release.tip}. Edits here are replaced.{more}</sub>"]
+    )
+
+
+def summary(rows: Sequence[Row]) -> str:
+    states = [row.state for row in rows]
+    counts = [f"{states.count(state)} {name}" for state, name in STATES.items() if state in states]
+    return ", ".join(counts) or "No picks have been requested"
+
+
+def in_table_order(rows: Sequence[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (not row.reverted_on_trunk, list(STATES).index(row.state)))
+
+
+def _table(rows: Sequence[Row]) -> str:
+    lines = ["| Trunk | Pick | Change | Class | State | First in |", "|---|---|---|---|---|---|"]
+    room = _ROOM_FOR_ROWS
+    for shown, row in enumerate(in_table_order(rows)):
+        line = f"| {' | '.join(map(cell, _cells(row)))} |"
+        room -= len(line) + 1
+        if room < 0:
+            lines.append(
+                f"\n{count(len(rows) - shown, 'more row')} did not fit: see `lamplighter release status`."
+            )
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _cells(row: Row) -> list[str]:
+    entry = row.entry
+    return [
+        " ".join([*(f"#{number}" for number in entry.trunk), *entry.trunk_commits]),
+        " ".join(f"#{number}" for number in entry.picks),
+        text(row.title, 60),
+        link(text(entry.category, 30) or "request", entry.url) if entry.requester else "not requested",
+        _state(row),
+        code(row.first_tag) if row.first_tag else "",
+    ]
+
+
+def _state(row: Row) -> str:
+    said = STATES[row.state]
+    if row.decision and row.state in (PickState.APPROVED, PickState.DECLINED):
+        said += f" by {text(row.decision.by)}"
+    if row.needs:
+        said += f", needs {numbers(row.needs)}"
+    if row.ci:
+        said += f", CI {row.ci.replace('_', ' ')}"
+    if row.reverted_on_trunk:
+        said += f", ⚠️ **reverted on trunk** in {row.reverted_on_trunk[:10]}"
+    return said
+
+
+def _findings(heading: str, found: Sequence[AuditFinding], *, folded: bool) -> str:
+    lines = [
+        f"- {finding.commit[:10] if finding.commit else f'#{finding.number}' if finding.number else ''} "
+        f"{text(finding.summary, 200)}"
+        for finding in found[:_MOST_FINDINGS]
+    ]
+    if len(found) > _MOST_FINDINGS:
+        lines.append(f"- and {len(found) - _MOST_FINDINGS:,} more: see `lamplighter release audit`")
+    body = "\n".join(lines)
+    return f"<details{'' if folded else ' open'}><summary>{heading} ({len(found):,})</summary>\n\n{body}\n\n</details>"

@@ -1,0 +1,1 @@
+"""Cherry-picks, and the trackers that follow them."""

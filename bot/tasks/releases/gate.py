@@ -1,0 +1,71 @@
+"""What must keep a pull request out of a release branch: conflict markers, or a release manager's no."""
+
+from fnmatch import fnmatchcase
+
+from bot.comments.text import code, count, listing, text
+from bot.git.branches import conflict_markers
+from bot.github.statuses import put_status
+from bot.model.pulls import Pull
+from bot.model.work import Priority
+from bot.policy.releases import messages
+from bot.policy.releases.versions import branch_version
+from bot.tasks.context import Context
+from bot.tasks.facts import Fact
+from bot.tasks.releases.tracker import Tracker
+from bot.tasks.task import task
+
+STATUS_CONTEXT = "Lamplighter / release"
+
+_MOST_NAMED = 10
+_MARKERS = Fact("conflict markers", list[tuple[str, int]])
+
+
+def is_guarded(ctx: Context, pull: Pull) -> bool:
+    config = ctx.config.release
+    return config.enabled and branch_version(pull.base_ref, config.branch_prefix) is not None
+
+
+def obstacles(ctx: Context, pull: Pull) -> list[str]:
+    """Markdown sentences. Empty for a pull request to any other branch."""
+    if not is_guarded(ctx, pull):
+        return []
+    found = []
+    if markers := _markers(ctx, pull):
+        places = [code(f"{path}:{line}") for path, line in markers[:_MOST_NAMED]]
+        more = [count(len(markers) - _MOST_NAMED, "more file")] if len(markers) > _MOST_NAMED else []
+        found.append(f"Conflict markers remain in {listing(places + more)}.")
+    decisions = Tracker(ctx, pull.base_ref).read().decisions
+    # Declining a trunk pull request also declines its picks, until one of them gets its own answer.
+    numbers = [pull.number] if pull.number in decisions else messages.cited_pulls(pull.title)
+    if declined := [decisions[n] for n in numbers if n in decisions and not decisions[n].approved]:
+        found.append(f"{text(declined[0].by)} declined this pick.")
+    return found
+
+
+@task(lock="release-gate/{number}")
+def guard_release_pull(ctx: Context, *, number: int) -> None:
+    pull = ctx.pull(number)
+    if pull.is_open and is_guarded(ctx, pull):
+        found = obstacles(ctx, pull)
+        description = " ".join(found).replace("`", "") or "No conflict markers, and not declined."
+        put_status(ctx.github.api, pull.head_sha, STATUS_CONTEXT, passed=not found, description=description)
+
+
+@task(lock="sweep/release-gates", priority=Priority.SWEEP)
+def guard_release_pulls(ctx: Context) -> None:
+    for pull in ctx.known_pulls.open():
+        if is_guarded(ctx, pull):
+            ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
+
+
+def _markers(ctx: Context, pull: Pull) -> list[tuple[str, int]]:
+    def look() -> list[tuple[str, int]]:
+        with ctx.mirror() as mirror:
+            mirror.fetch(f"refs/pull/{pull.number}/head")
+            return conflict_markers(
+                mirror, mirror.fetch_branch(pull.base_ref), mirror.fetch_commit(pull.head_sha)
+            )
+
+    allowed = ctx.config.release.allow_markers_in
+    found = _MARKERS.recall(ctx, pull.number, (pull.head_sha, pull.base_ref), look)
+    return [(path, line) for path, line in found if not any(fnmatchcase(path, glob) for glob in allowed)]

@@ -1,0 +1,144 @@
+"""Carries a pick request as far as it can go now, and says what became of it."""
+
+from dataclasses import dataclass, replace
+
+from bot.comments.releases import picks as say
+from bot.comments.replies import addressed
+from bot.comments.text import code, text
+from bot.git.mirror import Mirror
+from bot.git.picking import preflight
+from bot.git.process import GitError
+from bot.github.errors import GitHubError, NotInstalled
+from bot.model.commits import Commit, Preflight
+from bot.model.errors import Refusal
+from bot.model.pulls import Pull
+from bot.model.releases import PickRequest, PickState
+from bot.model.work import Priority
+from bot.policy.releases.reverts import undone
+from bot.tasks.context import Context
+from bot.tasks.releases.landing import landed_commits, pull_of
+from bot.tasks.releases.proposing import Proposal
+from bot.tasks.releases.tracker import Tracker
+from bot.tasks.task import task
+
+_NEVER_LANDED = "It was closed without landing."
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    request: PickRequest
+    said: str = ""
+    """The reply; for an open pick, only what follows its links."""
+
+
+def advance(ctx: Context, request: PickRequest) -> PickRequest:
+    """The caller saves the result, so a crash at any point before that repeats all of this."""
+    try:
+        outcome = _attempt(ctx, request)
+    except NotInstalled:
+        raise
+    except Refusal as refusal:
+        outcome = _failure(request, str(refusal))
+    except (GitHubError, GitError) as error:
+        outcome = _failure(request, text(str(error), 600))
+    now = outcome.request
+    if now == request:
+        return now
+    tracker_url = Tracker(ctx, now.branch).record_request(now)
+    said = outcome.said
+    if now.state is PickState.OPEN:
+        said = say.opened(now, ctx.config.release, ctx.repository.html_url, tracker_url) + said
+    # A comment for each state, because an edit notifies nobody.
+    ctx.reply(now.number, f"{now.key}:{now.branch}:{now.state}", addressed(now.requester, said))
+    return now
+
+
+@task(priority=Priority.COMMAND)
+def rehearse_pick(ctx: Context, *, number: int, request: PickRequest) -> None:
+    """`--dry-run`: one reply, and no other write."""
+    pull = ctx.pull(number)
+    try:
+        with ctx.mirror() as mirror:
+            onto = mirror.commit(mirror.fetch_branch(request.branch))
+            commits = [_as_squashed(mirror, pull)] if pull.is_open else landed_commits(ctx, mirror, pull)
+            if not commits:
+                raise Refusal(_NEVER_LANDED)
+            result = preflight(mirror, commits, onto)
+    except Refusal as refusal:
+        said = say.failed(request, str(refusal))
+    else:
+        said = {
+            "clean": lambda: say.would_apply(request.branch, result),
+            "already_present": lambda: say.already_present(request.branch),
+            "conflict": lambda: _conflict(ctx, request, result).said,
+        }[result.status]()
+    heading = "dry run of its current head: " if pull.is_open else "dry run: "
+    ctx.reply(number, f"{request.key}:{request.branch}", addressed(request.requester, heading + said))
+
+
+def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
+    config = ctx.config.release
+    pull = ctx.pull(request.number)
+    if found := Proposal(ctx, request).existing():
+        return _opened(ctx, request, pull, found)
+    if request.category not in config.allowed_classes(request.branch):
+        raise Refusal(say.outside_phase(config, request.branch, request.category))
+    if pull.is_open:
+        return _Outcome(replace(request, state=PickState.WAITING), say.waiting(request))
+    with ctx.mirror() as mirror:
+        onto = mirror.commit(mirror.fetch_branch(request.branch))
+        commits = landed_commits(ctx, mirror, pull)
+        if not commits:
+            raise Refusal(_NEVER_LANDED)
+        result = preflight(mirror, commits, onto)
+        included: tuple[int, ...] = ()
+        if result.prerequisites and request.with_prerequisites:
+            included = _conflict(ctx, request, result).request.prerequisites
+            result = preflight(mirror, [*result.prerequisites, *commits], onto, search_seconds=0)
+        if result.status == "conflict":
+            conflict = _conflict(ctx, request, result)
+            return replace(conflict, said=conflict.said + say.will_retry(request))
+        if result.status == "already_present":
+            return _Outcome(replace(request, state=PickState.PRESENT), say.already_present(request.branch))
+        request = replace(request, prerequisites=included)
+        warning = _trunk_warning(ctx, mirror, commits)
+        return replace(
+            _opened(ctx, request, pull, Proposal(ctx, request).open(mirror, pull, result)), said=warning
+        )
+
+
+def _opened(ctx: Context, request: PickRequest, original: Pull, pick: Pull | None) -> _Outcome:
+    if pick is None:
+        return _Outcome(replace(request, state=PickState.OPEN))
+    prefix = ctx.config.release.notes_label_prefix.casefold()
+    labels = [name for name in original.labels if name.casefold().startswith(prefix)]
+    ctx.github.issues.add_labels(pick.number, [name for name in labels if name not in pick.labels])
+    return _Outcome(
+        replace(request, state=PickState.OPEN, pick=pick.number, prerequisites=say.included_in(pick.body))
+    )
+
+
+def _conflict(ctx: Context, request: PickRequest, result: Preflight) -> _Outcome:
+    origins = {commit.sha: pull_of(ctx, commit) for commit in result.prerequisites}
+    needed = tuple(dict.fromkeys(filter(None, origins.values())))
+    stuck = replace(request, state=PickState.CONFLICT, tried_on=result.onto.sha, prerequisites=needed)
+    return _Outcome(stuck, say.conflict(request, result, origins, ctx.config.commands.mentions[0]))
+
+
+def _failure(request: PickRequest, reason: str) -> _Outcome:
+    return _Outcome(replace(request, state=PickState.FAILED), say.failed(request, reason))
+
+
+def _trunk_warning(ctx: Context, mirror: Mirror, commits: list[Commit]) -> str:
+    trunk = mirror.fetch_branch(ctx.repository.default_branch)
+    reverted = undone(mirror.log(trunk, exclude=commits[0].parents))
+    return next((say.reverted_on_trunk(reverted[c.sha]) for c in commits if c.sha in reverted), "")
+
+
+def _as_squashed(mirror: Mirror, pull: Pull) -> Commit:
+    head = mirror.commit(mirror.fetch(f"refs/pull/{pull.number}/head"))
+    base = mirror.merge_base(head.sha, mirror.fetch_branch(pull.base_ref))
+    if base is None:
+        raise Refusal(f"It shares no history with {code(pull.base_ref)}.")
+    squash = mirror.make_commit(head.tree, [base], pull.title, author=head.author, committer=head.committer)
+    return mirror.commit(squash)

@@ -1,0 +1,83 @@
+"""Keeps picks moving and trackers true. A pick refreshes its release, and a refresh retries its picks."""
+
+from urllib.parse import quote
+
+from bot.comments.releases.tracker import table_comment
+from bot.comments.text import marker
+from bot.model.releases import PickRequest, PickState, Release
+from bot.model.work import Priority
+from bot.policy.releases.versions import branch_version, trackers_of
+from bot.store.releases import PickRequests, Releases
+from bot.tasks.context import Context
+from bot.tasks.releases.picking import advance
+from bot.tasks.releases.survey import survey
+from bot.tasks.releases.tracker import Tracker
+from bot.tasks.task import task
+
+
+@task(lock="pick/{number}/{branch}", priority=Priority.COMMAND)
+def pick(ctx: Context, *, number: int, branch: str, asked: PickRequest | None = None) -> None:
+    """Takes up a new request, or without one carries on with the stored request."""
+    store = PickRequests(ctx.db, ctx.repo)
+    request = store.get(number, branch)
+    if asked and (request is None or request.key != asked.key):
+        request = asked
+        store.save(request, ctx.now())
+    if request is None or not request.pending or not ctx.config.release.enabled:
+        return
+    advanced = advance(ctx, request)
+    if advanced != request:
+        with ctx.db.write():
+            store.save(advanced, ctx.now())
+            ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+
+
+@task(lock="release/{branch}")
+def refresh_release(ctx: Context, *, branch: str) -> None:
+    if not ctx.config.release.enabled:
+        return
+    tracker, store = Tracker(ctx, branch), PickRequests(ctx.db, ctx.repo)
+    if not (tracker.issues or store.onto(branch)):
+        return
+    if ctx.github.contents.ref(f"heads/{branch}") is None:
+        for request in store.onto(branch):
+            _carry_on(ctx, request)  # Its requester hears that the branch is gone.
+        return
+    release = survey(ctx, branch, tracker)
+    Releases(ctx.db, ctx.repo).save(release)
+    for request in store.onto(branch):
+        if _worth_another_try(request, release):
+            _carry_on(ctx, request)
+    if tracker.current:
+        public = ctx.settings.public_url
+        page = public and f"{public}/release/{ctx.repo}/{quote(branch)}"
+        body = table_comment(release, ctx.config.release.allowed_classes(branch), page)
+        ctx.github.issues.put_comment(tracker.current.number, marker(f"picks:{branch}"), body)
+
+
+@task(lock="sweep/releases", priority=Priority.SWEEP)
+def refresh_releases(ctx: Context) -> None:
+    """Refreshes each branch that has an open tracker or an unfinished request."""
+    config = ctx.config.release
+    if not config.enabled:
+        return
+    branches = {request.branch for request in PickRequests(ctx.db, ctx.repo).pending()}
+    if trackers := ctx.github.issues.labelled(config.tracker_label):
+        for ref in ctx.github.contents.refs(f"heads/{config.branch_prefix}".rstrip("/")):
+            version = branch_version(branch := ref.removeprefix("heads/"), config.branch_prefix)
+            branches |= {branch} if version and trackers_of(trackers, version) else set()
+    for branch in sorted(branches):
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+
+
+def _carry_on(ctx: Context, request: PickRequest) -> None:
+    if request.pending:
+        ctx.enqueue(pick.work(ctx.repo, number=request.number, branch=request.branch))
+
+
+def _worth_another_try(request: PickRequest, release: Release) -> bool:
+    """Not once it is declined, or someone has picked it by hand."""
+    overtaken = (PickState.OPEN, PickState.APPROVED, PickState.DECLINED, PickState.LANDED, PickState.REVERTED)
+    if any(request.number in row.entry.trunk and row.state in overtaken for row in release.rows):
+        return False
+    return request.state is not PickState.CONFLICT or request.tried_on != release.tip

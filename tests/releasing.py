@@ -1,0 +1,60 @@
+"""Steps that the release stories share."""
+
+BRANCH = "release/1.0"
+PICK = f"@pytorchbot cherry-pick --onto {BRANCH} -c docs"
+
+
+def lines(**replaced):
+    """A file of twenty lines, with `lines(n3="x")` replacing the third."""
+    return "".join(f"{replaced.get(f'n{number}', f'line {number}')}\n" for number in range(1, 21))
+
+
+class Releasing:
+    """A repository with `release/1.0` cut, and its tracker open."""
+
+    def __init__(self, world):
+        self.world = world
+        self.repo = world.repo
+        with world.paused():
+            self.repo.commit({"ops.py": lines()}, message="Add the operators")
+            self.repo.branch(BRANCH)
+            self.repo.create_labels("release tracker")
+            self.tracker = world.open_issue(
+                "[v1.0.0] Release Tracker", "Ask here.", labels=["release tracker"]
+            )
+
+    def land(self, files, title="Fix an operator", method="squash", **details):
+        with self.world.paused():
+            pull = self.world.open_pull(files=files, title=title, **details)
+            pull.merge(method)
+        return pull
+
+    def picked(self, pull, command=PICK):
+        """Asks for the pick, and returns its pull request."""
+        pull.comment(command)
+        pull.expect_reply("the pick onto")
+        return self.picks()[-1]
+
+    def picks(self):
+        pulls = [pull for pull in self.repo.pulls if pull.branch.startswith("cherry-pick-")]
+        return [self.world.thread(pull) for pull in pulls]
+
+    def pick_branches(self):
+        return [name for name in self.repo.branches if name.startswith("cherry-pick-")]
+
+    def own_comments(self, kind):
+        self.world.settle()
+        return [c.body for c in self.tracker.comments if c.body.startswith(f"<!-- lamplighter:{kind}:")]
+
+    @property
+    def table(self):
+        (body,) = self.own_comments("picks")
+        return body
+
+    def row(self, pull):
+        (row,) = [
+            line
+            for line in self.table.splitlines()
+            if line.startswith("|") and f"#{pull.number} " in line.rsplit("|", 5)[0]
+        ]
+        return row
