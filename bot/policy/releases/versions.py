@@ -59,4 +59,4 @@ def release_tags(refs: Mapping[str, str], branch: Version | None) -> dict[str, s
 
 def in_release_order(tags: Iterable[str]) -> list[str]:
     """The tags that are versions, earliest first."""
-    return [tag for _, tag in sorted((version, tag) for tag in tags if (version := tag_version(tag)))]
+    return sorted(filter(tag_version, tags), key=Version)
