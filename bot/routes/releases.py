@@ -5,12 +5,13 @@ from bot.commands.decide import approve, decline
 from bot.config.releases import CHANGELOG
 from bot.github.events import ISSUE_COMMENT, ISSUES, PULL_REQUEST, PUSH
 from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent
-from bot.model.pulls import Issue
+from bot.model.pulls import Issue, Pull
+from bot.model.verdicts import Report
 from bot.policy.releases.versions import branch_version, tag_version
 from bot.routes.area import Area, On
-from bot.store.releases import PickRequests
-from bot.tasks.context import Context
-from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded
+from bot.store.releases import PickRequests, Releases
+from bot.tasks.context import Context, StatusHooks
+from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded, release_notices
 from bot.tasks.releases.picking import rehearse_pick
 from bot.tasks.releases.refresh import pick, refresh_release, refresh_releases
 
@@ -48,6 +49,12 @@ def follow_comment(ctx: Context, event: CommentEvent) -> None:
         ctx.enqueue(refresh_releases.work(ctx.repo))
 
 
+def follow_ci(ctx: Context, pull: Pull, report: Report) -> None:
+    release = Releases(ctx.db, ctx.repo).get(pull.base_ref) if is_guarded(ctx, pull) else None
+    if release and not any(pull.number in row.entry.picks and row.ci == report.state for row in release.rows):
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
+
+
 def _is_tracker(ctx: Context, issue: Issue) -> bool:
     return not issue.is_pull and ctx.config.release.tracker_label.casefold() in map(
         str.casefold, issue.labels
@@ -64,5 +71,6 @@ AREA = Area(
     commands=(cherry_pick, approve, decline),
     tasks=(pick, rehearse_pick, refresh_release, guard_release_pull),
     sweeps=(refresh_releases, guard_release_pulls),
+    status=StatusHooks(notices=(release_notices,), on_report=(follow_ci,)),
     files=(CHANGELOG,),
 )

@@ -292,7 +292,7 @@ def test_a_linked_issue_is_recommended_or_required(world, release):
 
 
 def test_a_refused_push_mentions_the_requester_and_shows_on_the_tracker(world, release):
-    world.repo.protect("cherry-pick-*/*", reviews=1, ruleset=True)
+    world.github.app.permissions["contents"] = "read"
     pull = release.land({"a.py": "A\n"})
 
     pull.comment(PICK, by="maintainer")

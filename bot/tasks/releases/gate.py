@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from bot.comments.text import code, count, listing, text
 from bot.git.branches import conflict_markers
 from bot.github.statuses import put_status
+from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.work import Priority
 from bot.policy.releases import messages
@@ -13,11 +14,13 @@ from bot.tasks.context import Context
 from bot.tasks.facts import Fact
 from bot.tasks.releases.tracker import Tracker
 from bot.tasks.task import task
+from bot.tasks.triage.status import refresh_status
 
 STATUS_CONTEXT = "Lamplighter / release"
 
 _MOST_NAMED = 10
 _MARKERS = Fact("conflict markers", list[tuple[str, int]])
+_OBSTACLES = Fact("release obstacles", list[str])
 
 
 def is_guarded(ctx: Context, pull: Pull) -> bool:
@@ -42,11 +45,21 @@ def obstacles(ctx: Context, pull: Pull) -> list[str]:
     return found
 
 
+def release_notices(ctx: Context, pull: Pull) -> list[Notice]:
+    """The obstacles as last found, for the status comment."""
+    found = _OBSTACLES.get(ctx, pull.number, _basis(pull)) if is_guarded(ctx, pull) else None
+    return [Notice(sentence, who="Author", blocking=True) for sentence in found or ()]
+
+
 @task(lock="release-gate/{number}")
 def guard_release_pull(ctx: Context, *, number: int) -> None:
     pull = ctx.pull(number)
     if pull.is_open and is_guarded(ctx, pull):
         found = obstacles(ctx, pull)
+        if found != (_OBSTACLES.get(ctx, number, _basis(pull)) or []):
+            with ctx.db.write():
+                _OBSTACLES.put(ctx, number, _basis(pull), found)
+                ctx.enqueue(refresh_status.work(ctx.repo, number=number))
         description = " ".join(found).replace("`", "") or "No conflict markers, and not declined."
         put_status(ctx.github.api, pull.head_sha, STATUS_CONTEXT, passed=not found, description=description)
 
@@ -58,6 +71,10 @@ def guard_release_pulls(ctx: Context) -> None:
             ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
 
 
+def _basis(pull: Pull) -> tuple[str, str]:
+    return pull.head_sha, pull.base_ref
+
+
 def _markers(ctx: Context, pull: Pull) -> list[tuple[str, int]]:
     def look() -> list[tuple[str, int]]:
         with ctx.mirror() as mirror:
@@ -67,5 +84,5 @@ def _markers(ctx: Context, pull: Pull) -> list[tuple[str, int]]:
             )
 
     allowed = ctx.config.release.allow_markers_in
-    found = _MARKERS.recall(ctx, pull.number, (pull.head_sha, pull.base_ref), look)
+    found = _MARKERS.recall(ctx, pull.number, _basis(pull), look)
     return [(path, line) for path, line in found if not any(fnmatchcase(path, glob) for glob in allowed)]
