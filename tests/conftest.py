@@ -26,6 +26,7 @@ def _no_real_github():
         for name in [name for name in os.environ if name.startswith(("LAMPLIGHTER_", "GITHUB_", "GH_"))]:
             patch.delenv(name)
         patch.setenv("LAMPLIGHTER_GITHUB_URL", "http://127.0.0.1:9")
+        patch.setenv("no_proxy", "127.0.0.1")
         yield
 
 

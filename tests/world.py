@@ -5,7 +5,9 @@ Time stands still unless the story moves it, and the bot works only while the wo
 
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from bot.app import App
@@ -14,6 +16,7 @@ from bot.settings import Settings
 from bot.store.failures import Failures
 from bot.tasks.context import Context
 from bot.web.server import create_web_app
+from bot.web.webhook import webhook_router
 from tests.contract import schemas
 
 REPO = "acme/widgets"
@@ -52,7 +55,16 @@ class World:
         self.app = App(Settings(_env_file=None, **self._settings), self.github.now)
         self._running.callback(self.app.close)
         self.services = self.app.services
-        self.web = self._running.enter_context(TestClient(create_web_app(self.services)))
+        vars(self).pop("web", None)
+        # Building the dashboard's routes takes longer than most stories do.
+        self._webhook = self._running.enter_context(
+            TestClient(FastAPI(routes=webhook_router(self.services).routes))
+        )
+
+    @cached_property
+    def web(self):
+        """A client of the whole web application."""
+        return self._running.enter_context(TestClient(create_web_app(self.services)))
 
     def close(self):
         self._running.close()
@@ -173,7 +185,7 @@ class World:
         assert [c.body for pull in self.repo.pulls for c in self.unread(pull) if c.id not in self._read] == []
 
     def _deliver(self, body, headers):
-        status = self.web.post("/webhook", content=body, headers=headers).status_code
+        status = self._webhook.post("/webhook", content=body, headers=headers).status_code
         assert status == 202, f"{headers} was answered with {status}"
         return status
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from backend_checks.compare import METRIC_NAMES, Changes, Movement
+from backend_checks.compare import METRIC_NAMES, Changes, FellOff, Movement
 from backend_checks.grid import grid
 from backend_checks.results import CellResult, Results
-from bot.comments.text import cell, code, count, listing, text
+from bot.comments.text import code, count, listing
 from bot.model.notices import Notice
+from bot.triage.cells import is_failure
+from bot.triage.logs import mask_secrets
 
 _ICONS = {
     "passed": "✅",
@@ -73,12 +75,13 @@ def _grid(results: Results) -> str:
 
 
 def _failures(results: Results) -> str:
-    failed = [one for one in results.cells if one.status in ("failed", "unavailable")]
-    lines = [
-        f"- {code(one.name)}: {code(one.cause or 'no reason given', 200)}\n  Reproduce: {code(one.reproduce())}"
-        for one in failed[:_LIST_LIMIT]
-    ]
-    return "\n".join([*lines, *_more(len(failed))])
+    failed = [one for one in results.cells if is_failure(one)]
+    return "\n".join([*map(_failure, failed[:_LIST_LIMIT]), *_more(len(failed))])
+
+
+def _failure(failed: CellResult) -> str:
+    cause = code(mask_secrets(failed.cause or "no reason given"), 200)
+    return f"- {code(failed.name)}: {cause}\n  Reproduce: {code(failed.reproduce())}"
 
 
 def _changes(head: Results, changes: Changes | None) -> str:
@@ -91,20 +94,15 @@ def _changes(head: Results, changes: Changes | None) -> str:
         *_named("Failing on the merge base too", changes.still_failing),
         *_named("Newly passing", changes.newly_passing),
         *_named("No longer fully checked", changes.no_longer_checked),
-        *(
-            f"- Fell off the accelerator in {code(one.cell.name)}: {listing(code(op, 60) for op in list(one.operators)[:5])}"
-            for one in changes.fell_off[:_LIST_LIMIT]
-        ),
+        *map(_fell_off, changes.fell_off[:_LIST_LIMIT]),
         *_more(len(changes.fell_off)),
     ]
     if changes.movements:
         lines += ["", "| Cell | Figure | Merge base | Now | Change |", "|---|---|--:|--:|---|"]
         lines += [*map(_movement, changes.movements[:_LIST_LIMIT]), "", *_more(len(changes.movements))]
-    return (
-        "\n".join(["**Since the merge base**", "", *lines]).strip()
-        if lines
-        else "Nothing moved since the merge base."
-    )
+    if not lines:
+        return "Nothing moved since the merge base."
+    return "\n".join(["**Since the merge base**", "", *lines]).strip()
 
 
 def _named(heading: str, cells: Sequence[CellResult]) -> Iterator[str]:
@@ -114,13 +112,18 @@ def _named(heading: str, cells: Sequence[CellResult]) -> Iterator[str]:
         yield f"- {heading}: {listing([*names, *rest])}"
 
 
+def _fell_off(fallen: FellOff) -> str:
+    operators = listing(code(name, 60) for name in list(fallen.operators)[:5])
+    return f"- Fell off the accelerator in {code(fallen.cell.name)}: {operators}"
+
+
 def _movement(moved: Movement) -> str:
     base, head = (
         f"{value:.2g}" if moved.metric == "error" else f"{value:,.0f}" for value in (moved.base, moved.head)
     )
     change = "from zero" if moved.percent is None else f"{moved.percent:+.1f}%"
     flag = " ⚠️ over budget" if moved.over_budget else ""
-    return f"| {cell(code(moved.cell.name))} | {text(METRIC_NAMES[moved.metric])} | {base} | {head} | {change}{flag} |"
+    return f"| {code(moved.cell.name)} | {METRIC_NAMES[moved.metric]} | {base} | {head} | {change}{flag} |"
 
 
 def _more(total: int) -> list[str]:
