@@ -89,13 +89,14 @@ class Mirror(GitRepository):
                 self._fetch(sha, sha)
         return sha
 
-    def fetch_prefix(self, prefix: str) -> dict[str, str]:
-        """Fetches every ref that starts with `prefix`, such as `refs/tags/v`. Full names to commit ids."""
-        full_ref(f"{prefix}x")
+    def fetch_prefix(self, *prefixes: str) -> dict[str, str]:
+        """Fetches every ref that starts with a prefix, such as `refs/tags/v`. Full names to commit ids."""
+        for prefix in prefixes:
+            full_ref(f"{prefix}x")
         with _exclusive(self.git_dir):
-            self._fetch(prefix, f"+{prefix}*:{prefix}*")
-            stored = self.refs(prefix.rpartition("/")[0])
-        return {ref: sha for ref, sha in stored.items() if ref.startswith(prefix)}
+            self._fetch(prefixes[0], *(f"+{prefix}*:{prefix}*" for prefix in prefixes))
+            stored = self.refs("refs")
+        return {ref: sha for ref, sha in stored.items() if ref.startswith(prefixes)}
 
     def remote_tip(self, ref: str, *, url: str | None = None, token: Token | None = None) -> str | None:
         """Where a full ref points on the remote right now, without fetching it."""
@@ -135,10 +136,17 @@ class Mirror(GitRepository):
         if pushed.code:
             raise _push_failure(ref, pushed)
 
-    def _fetch(self, wanted: str, refspec: str) -> None:
+    def _fetch(self, wanted: str, *refspecs: str) -> None:
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         fetched = self._talk(
-            self._url, None, "fetch", *options, "--end-of-options", self._url, refspec, seconds=_FETCH_SECONDS
+            self._url,
+            None,
+            "fetch",
+            *options,
+            "--end-of-options",
+            self._url,
+            *refspecs,
+            seconds=_FETCH_SECONDS,
         )
         if fetched.code and _MISSING.search(fetched.err):
             kind = "branch " if wanted.startswith("refs/heads/") else ""

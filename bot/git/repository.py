@@ -50,6 +50,9 @@ class GitRepository:
             accept=accept,
         )
 
+    def is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository").out.strip() == "true"
+
     def resolve(self, revision: str) -> str | None:
         """The id of the commit that `revision` names, if there is one."""
         if "\0" in revision or revision.startswith("^"):

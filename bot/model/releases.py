@@ -160,3 +160,21 @@ class BranchHistory:
     reverted_on_trunk: dict[str, Commit]
     """Without the changes that trunk has landed again since."""
     first_tags: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One line of release notes. For a pick, it describes the trunk original."""
+
+    title: str
+    number: int | None
+    commit: str
+    author: str
+    login: str | None = None
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    sections: dict[str, tuple[Change, ...]]
+    unlabelled: tuple[Change, ...]

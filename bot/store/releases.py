@@ -90,9 +90,15 @@ class Releases:
         )
 
     def get(self, branch: str) -> Release | None:
-        return next((release for release in self.all() if release.branch == branch), None)
+        query = select(releases.c.release).where(releases.c.repo == self._repo, releases.c.branch == branch)
+        with self._db.read() as connection:
+            stored = connection.scalar(query)
+        return None if stored is None else _RELEASE.validate_python(stored)
+
+    def branches(self) -> list[str]:
+        query = select(releases.c.branch).where(releases.c.repo == self._repo).order_by(releases.c.branch)
+        with self._db.read() as connection:
+            return list(connection.scalars(query))
 
     def all(self) -> list[Release]:
-        query = select(releases.c.release).where(releases.c.repo == self._repo).order_by(releases.c.branch)
-        with self._db.read() as connection:
-            return [_RELEASE.validate_python(stored) for stored in connection.scalars(query)]
+        return list(filter(None, map(self.get, self.branches())))

@@ -69,6 +69,16 @@ def review_ids(message: str) -> list[str]:
     return [phabricator or gerrit for phabricator, gerrit in _REVIEW_ID.findall(message)]
 
 
+def title(message: str) -> str:
+    """What a change is called, without the number that GitHub adds."""
+    subject, *rest = filter(
+        None, map(str.strip, message.split("\n") if message.strip() else ["(no message)"])
+    )
+    if subject.startswith("Merge pull request #") and rest:
+        return rest[0]
+    return re.sub(r" \(#\d+\)$", "", subject)
+
+
 def plain_title(subject: str) -> str:
     """A subject without what picking adds to it, for comparing."""
     return " ".join(re.findall(r"\w+", _DECORATION.sub(" ", subject).casefold()))

@@ -32,11 +32,9 @@ def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
     return targets
 
 
-def undone(
-    history: Sequence[Commit], targets: Mapping[str, Sequence[str]] | None = None
-) -> dict[str, Commit]:
+def undone(history: Sequence[Commit]) -> dict[str, Commit]:
     """Each commit that stands reverted, with its revert. A revert that was itself reverted does not count."""
-    targets = revert_targets(history) if targets is None else targets
+    targets = revert_targets(history)
     result: dict[str, Commit] = {}
     for commit in reversed(history):
         if commit.sha not in result:

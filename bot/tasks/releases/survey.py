@@ -1,27 +1,36 @@
 """Reads all that is known of a release branch. It writes nothing to GitHub."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 
 from bot.git.branches import compare
+from bot.git.mirror import Mirror
+from bot.git.repository import GitRepository
 from bot.github.errors import NotFound
 from bot.model.pulls import Pull
 from bot.model.releases import BranchHistory, Release
-from bot.model.verdicts import State
+from bot.model.verdicts import Report
 from bot.policy.releases.audit import audit_with_requests
 from bot.policy.releases.table import Facts, build_row, gather_entries
 from bot.policy.releases.versions import branch_version, release_tags
 from bot.store.releases import PickRequests
-from bot.store.reports import Reports
 from bot.tasks.context import Context
 from bot.tasks.releases.tracker import Tracker
+from bot.tasks.triage.status import fresh_report, last_report
 
 # Anyone can comment on a tracker, so its links must not be able to use up the rate limit.
 _MOST_LOOKUPS = 200
 
 
-def survey(ctx: Context, branch: str, tracker: Tracker) -> Release:
+def survey(
+    ctx: Context,
+    branch: str,
+    tracker: Tracker,
+    report_on: Callable[[Context, Pull], Report | None] = last_report,
+) -> Release:
     tip, history = _history(ctx, branch)
     written = tracker.read()
     store = PickRequests(ctx.db, ctx.repo)
@@ -30,7 +39,9 @@ def survey(ctx: Context, branch: str, tracker: Tracker) -> Release:
     requests = {request.number: request for request in store.onto(branch)}
     picks = {pull.number: pull for pull in reversed(ctx.github.pulls.where("all", base=branch))}
     entries = gather_entries(written.entries, requests.values(), picks.values())
-    facts = Facts(history, picks, {}, requests, written.decisions, _ci_states(ctx, picks.values()))
+    reports = {number: report_on(ctx, pull) for number, pull in picks.items() if pull.is_open}
+    ci = {number: report.state for number, report in reports.items() if report}
+    facts = Facts(history, picks, {}, requests, written.decisions, ci)
     unnamed = {number: None for entry in entries for number in entry.trunk if not facts.trunk_commits(number)}
     facts = replace(facts, trunk_pulls=_pulls(ctx, list(unnamed)))
     rows = [build_row(entry, facts) for entry in entries]
@@ -47,20 +58,30 @@ def survey(ctx: Context, branch: str, tracker: Tracker) -> Release:
     )
 
 
+def survey_afresh(ctx: Context, branch: str, *, with_ci: bool) -> Release:
+    """For someone at a terminal, who has neither the bot's database nor its account."""
+    tracker = Tracker(ctx, branch, trust_apps=True)
+    return survey(ctx, branch, tracker, fresh_report if with_ci else last_report)
+
+
+def fetch_version_tags(mirror: Mirror) -> dict[str, str]:
+    """Not every tag: ciflow's would bring each pull request's commits."""
+    return mirror.fetch_prefix(*(f"refs/tags/{first}" for first in "v0123456789"))
+
+
 def _history(ctx: Context, branch: str) -> tuple[str, BranchHistory]:
     version = branch_version(branch, ctx.config.release.branch_prefix)
     with ctx.mirror() as mirror:
         tip = mirror.fetch_branch(branch)
         trunk = mirror.fetch_branch(ctx.repository.default_branch)
-        tags = mirror.fetch_prefix("refs/tags/v") if version else {}
-        tags |= mirror.fetch_prefix(f"refs/tags/{version.major}.") if version else {}
-        return tip, compare(mirror, tip, trunk, release_tags(tags, version))
+        tags = release_tags(fetch_version_tags(mirror), version) if version else {}
+        return tip, _compared(mirror.git_dir, tip, trunk, frozenset(tags.items()))
 
 
-def _ci_states(ctx: Context, picks: Iterable[Pull]) -> dict[int, State]:
-    reports = Reports(ctx.db, ctx.repo).of_open_pulls()
-    current = {(number, report.head_sha): report.state for number, report in reports.items()}
-    return {pull.number: current[key] for pull in picks if (key := (pull.number, pull.head_sha)) in current}
+@lru_cache(maxsize=8)
+def _compared(git_dir: Path, tip: str, trunk: str, tags: frozenset[tuple[str, str]]) -> BranchHistory:
+    """Most refreshes follow a comment or a CI result, which change nothing in git."""
+    return compare(GitRepository(git_dir), tip, trunk, dict(tags))
 
 
 def _pulls(ctx: Context, numbers: list[int]) -> dict[int, Pull]:

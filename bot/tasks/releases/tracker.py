@@ -37,7 +37,9 @@ class Contents:
 
 
 class Tracker:
-    def __init__(self, ctx: Context, branch: str) -> None:
+    def __init__(self, ctx: Context, branch: str, *, trust_apps: bool = False) -> None:
+        """`trust_apps` takes any App's comment for the bot's. It is for reports, never for acting."""
+        self._trust_apps = trust_apps
         self._ctx = ctx
         self._branch = branch
 
@@ -61,7 +63,7 @@ class Tracker:
         contents = Contents()
         for issue in self.issues:
             for comment in self._ctx.github.issues.comments(issue.number):
-                if comment.author == self._ctx.github.login and comment.body.startswith("<!-- lamplighter:"):
+                if self._is_own(comment):
                     with suppress(ValidationError):  # Someone with write access has edited the hidden line.
                         self._read_own(comment, contents)
                 elif entry := parse_request(comment.body, self._ctx.repository.html_url):
@@ -81,6 +83,11 @@ class Tracker:
             return None
         comment = self._ctx.github.issues.put_comment(self.current.number, marker(name), f"{hidden}\n{body}")
         return comment.html_url if comment else self.current.html_url
+
+    def _is_own(self, comment: Comment) -> bool:
+        return comment.body.startswith("<!-- lamplighter:") and (
+            (self._trust_apps and comment.by_bot) or comment.author == self._ctx.github.login
+        )
 
     def _read_own(self, comment: Comment, contents: Contents) -> None:
         record = _RECORD.match(comment.body)

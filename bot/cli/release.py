@@ -1,0 +1,223 @@
+"""`lamplighter release`."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+from packaging.version import Version
+
+from bot.cli.pick import printable
+from bot.cli.release_sources import in_clone, on_github
+from bot.comments.releases.notes import render_notes
+from bot.comments.releases.tracker import CONCERNS, STATES, in_table_order, summary
+from bot.config.releases import CHANGELOG, Changelog, ReleaseConfig
+from bot.git.branches import compare, unmerged_pick_branches
+from bot.git.changes import new_changes, previous_release
+from bot.git.mirror import MissingRef
+from bot.git.names import is_ref_name
+from bot.git.repository import GitRepository
+from bot.model.commits import Commit
+from bot.model.errors import InputError
+from bot.model.releases import AuditFinding, BranchHistory, Concern, Release, Row
+from bot.policy.releases.audit import audit_clone
+from bot.policy.releases.notes import arrange, describe
+from bot.policy.releases.versions import release_tags, title_version
+from bot.tasks.releases.crediting import pulls_by_commit
+from bot.tasks.releases.cutting import make_cut, plan_cut
+from bot.tasks.releases.survey import fetch_version_tags, survey_afresh
+
+_GITHUB_HELP = "The repository on GitHub. Set LAMPLIGHTER_TOKEN, GH_TOKEN or GITHUB_TOKEN."
+_needs_github = click.option("--github", metavar="OWNER/NAME", required=True, help=_GITHUB_HELP)
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def _clone_or_github(function: Callable[..., Any]) -> Callable[..., Any]:
+    options = (
+        click.option(
+            "--trunk", metavar="REF", help="The clone's trunk. Default: origin's HEAD, main or master."
+        ),
+        click.option("--github", metavar="OWNER/NAME", help=_GITHUB_HELP),
+        click.option(
+            "--repo",
+            "directory",
+            type=click.Path(path_type=Path),
+            metavar="DIR",
+            help="A clone, bare or not. Default without --github: the current directory.",
+        ),
+    )
+    for option in options:
+        function = option(function)
+    return function
+
+
+@click.group("release")
+def command() -> None:
+    """Cut a release branch, check its picks, and write its notes."""
+
+
+@command.command()
+@click.argument("version")
+@_needs_github
+@click.option("--commit", metavar="REF", help="Cut here. Default: trunk's newest green commit.")
+@click.option("--force", is_flag=True, help="Accept a --commit that is not green.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+def cut(version: str, github: str, commit: str | None, force: bool, dry_run: bool) -> None:
+    """Create VERSION's branch from a green commit, and open its tracker.
+
+    What exists already is left alone, so it is safe to repeat, and 1.0.1 only opens another tracker.
+
+    Example: lamplighter release cut 1.1.0 --github acme/widgets
+    """
+    if not re.fullmatch(r"v?\d{1,9}(\.\d{1,9}){1,2}", version, re.ASCII):
+        raise InputError(f"{version!r} is not a version such as 1.1 or 1.1.0")
+    if force and not commit:
+        raise InputError("--force needs --commit")
+    with on_github(github, writing=not dry_run) as ctx:
+        plan = plan_cut(ctx, Version(version), commit, force=force)
+        url = plan.tracker_url if dry_run else make_cut(ctx, plan)
+    done = "would be created" if dry_run else "created"
+    click.echo(f"{plan.branch} {done if plan.new_branch else 'exists already'} at {plan.commit}")
+    click.echo(f"{plan.tracker_title} {'exists already' if plan.tracker_url else done} {url or ''}".strip())
+
+
+@command.command()
+@click.argument("branch")
+@_needs_github
+@_as_json
+def status(branch: str, github: str, as_json: bool) -> None:
+    """Print BRANCH's picks as the tracker's table has them, checked now. It writes nothing."""
+    release = _survey(github, branch, with_ci=True)
+    if as_json:
+        click.echo(json.dumps(asdict(release), default=str))
+        return
+    click.echo(f"{branch} at {release.tip[:10]}" + (f", in phase {release.phase}" if release.phase else ""))
+    click.echo(f"Tracker: {release.tracker_url or 'none found'}\n{summary(release.rows)}.\n")
+    for row in in_table_order(release.rows):
+        click.echo(printable(_row_line(row)))
+    _print_findings(release.findings)
+
+
+@command.command()
+@click.argument("branch")
+@_clone_or_github
+@_as_json
+def audit(branch: str, directory: Path | None, github: str | None, trunk: str | None, as_json: bool) -> int:
+    """List failed and forgotten picks, changes that trunk has reverted, and commits nobody requested.
+
+    On a clone it needs no GitHub access, and lists the commits that have no trunk original in place of
+    those nobody requested. Exits 1 if it finds anything but such commits.
+
+    Example: lamplighter release audit release/1.0 --repo widgets.git
+    """
+    _one_source(directory, github, trunk)
+    matches: list[dict[str, object]] = []
+    if github:
+        findings: Sequence[AuditFinding] = _survey(github, branch, with_ci=False).findings
+    else:
+        with in_clone(directory, trunk) as (repository, trunk_tip):
+            click.echo(f"Comparing {branch} with trunk…", err=True)
+            tags = release_tags(repository.refs("refs/tags"), title_version(branch))
+            history = compare(repository, repository.named(branch).sha, trunk_tip.sha, tags)
+            findings = audit_clone(history, unmerged_pick_branches(repository, branch, history))
+        matches = [_match(commit, history) for commit in history.branch]
+    if as_json:
+        commits = {} if github else {"commits": matches}
+        click.echo(json.dumps({"branch": branch, "findings": [asdict(one) for one in findings], **commits}))
+    else:
+        if not github:
+            matched = sum(bool(match["originals"]) for match in matches)
+            click.echo(f"{matched} of the {len(matches)} commits on {branch} have a trunk original.")
+        _print_findings(findings)
+    return int(any(finding.concern is not Concern.BRANCH_ONLY for finding in findings))
+
+
+@command.command()
+@click.argument("ref")
+@click.option("--since", metavar="REF", help="The previous release. Default: the last final version's tag.")
+@_clone_or_github
+def notes(ref: str, since: str | None, directory: Path | None, github: str | None, trunk: str | None) -> None:
+    """Print Markdown notes for REF, a release branch or tag.
+
+    Labels are on GitHub, so without --github every change is listed as unlabelled.
+
+    Example: lamplighter release notes release/1.0 --github acme/widgets > NOTES.md
+    """
+    _one_source(directory, github, trunk)
+    if github:
+        with on_github(github) as ctx, ctx.mirror() as mirror:
+            fetch_version_tags(mirror)
+            for branch in filter(is_ref_name, (ref, since or "")):
+                mirror.fetch_prefix(f"refs/heads/{branch}")
+            trunk_tip = mirror.fetch_branch(ctx.repository.default_branch)
+            commits, since = _changes(mirror, ref, since, trunk_tip)
+            click.echo(f"Reading the pull requests of {len(commits):,} commits…", err=True)
+            changes = describe(commits, pulls_by_commit(ctx, commits))
+            arranged = arrange(changes, ctx.file(CHANGELOG), ctx.config.release.notes_label_prefix)
+    else:
+        with in_clone(directory, trunk) as (repository, tip):
+            commits, since = _changes(repository, ref, since, tip.sha)
+        click.echo("Labels are on GitHub: pass --github OWNER/NAME to group these.", err=True)
+        arranged = arrange(describe(commits, {}), Changelog(), ReleaseConfig().notes_label_prefix)
+    click.echo(render_notes(arranged, ref, since))
+
+
+def _one_source(directory: Path | None, github: str | None, trunk: str | None) -> None:
+    if github and (directory or trunk):
+        raise InputError("--repo and --trunk are for a clone, so they cannot go with --github")
+
+
+def _survey(github: str, branch: str, *, with_ci: bool) -> Release:
+    with on_github(github) as ctx:
+        try:
+            return survey_afresh(ctx, branch, with_ci=with_ci)
+        except MissingRef:
+            raise InputError(f"{github} has no branch {branch!r}") from None
+
+
+def _changes(
+    repository: GitRepository, ref: str, since: str | None, trunk: str
+) -> tuple[list[Commit], str | None]:
+    tip = repository.named(ref).sha
+    tags = release_tags(repository.refs("refs/tags"), None)
+    since = since or previous_release(repository, tip, tags, title_version(ref))
+    click.echo(f"Listing changes since {since or 'the first commit'}…", err=True)
+    return new_changes(repository, tip, since and repository.named(since).sha, trunk), since
+
+
+def _match(commit: Commit, history: BranchHistory) -> dict[str, object]:
+    return {
+        "commit": commit.sha,
+        "subject": commit.subject,
+        "first_tag": history.first_tags.get(commit.sha),
+        "originals": [
+            {"commit": one.commit.sha, "signals": one.signals} for one in history.originals[commit.sha]
+        ],
+    }
+
+
+def _row_line(row: Row) -> str:
+    trunk, picks = (
+        " ".join(f"#{n}" for n in numbers) or "-" for numbers in (row.entry.trunk, row.entry.picks)
+    )
+    remarks = [
+        STATES[row.state],
+        row.ci and f"CI {row.ci.replace('_', ' ')}",
+        row.first_tag and f"in {row.first_tag}",
+        row.reverted_on_trunk and "REVERTED ON TRUNK",
+    ]
+    return f"{trunk:>8} -> {picks:<8} {', '.join(filter(None, remarks)):<28} {row.title}"
+
+
+def _print_findings(findings: Sequence[AuditFinding]) -> None:
+    for concern, heading in CONCERNS.items():
+        if found := [finding for finding in findings if finding.concern is concern]:
+            click.echo(f"\n{heading} ({len(found)}):")
+            for finding in found:
+                where = finding.commit[:10] if finding.commit else f"#{finding.number or '?'}"
+                click.echo(f"  {where:<10} {printable(finding.summary)}")
+    if not findings:
+        click.echo("\nNothing needs attention.")

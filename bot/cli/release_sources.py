@@ -1,0 +1,66 @@
+"""Where `lamplighter release` reads from: a local clone, or GitHub."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import click
+
+from bot.app import App
+from bot.git.process import GitError
+from bot.git.repository import GitRepository
+from bot.github.errors import GitHubError, NotFound
+from bot.model.commits import Commit
+from bot.model.errors import InputError
+from bot.model.work import Priority, Work
+from bot.settings import load_settings
+from bot.tasks.context import Context
+
+
+@contextmanager
+def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
+    """Works without the server and its database. The mirror is cached, so only the first run clones."""
+    if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repo, re.ASCII):
+        raise InputError(f"--github takes OWNER/NAME, not {repo!r}")
+    given = load_settings()
+    with tempfile.TemporaryDirectory(prefix="lamplighter-") as scratch:
+        settings = load_settings(
+            token=given.token or os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or None,
+            data_dir=Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lamplighter"),
+            database_url=f"sqlite:///{scratch}/release.db",
+            shadow=not writing,
+        )
+        if writing:
+            settings.require_credentials()
+        click.echo(f"Reading {repo}…", err=True)
+        with closing(App(settings)) as app:
+            ctx = Context(app.services, Work("release", repo, {}, priority=Priority.COMMAND))
+            try:
+                ctx.refresh_repository()
+            except NotFound:
+                raise InputError(f"{repo} is not a repository that these credentials can see") from None
+            except GitHubError as error:
+                raise click.ClickException(str(error)) from None
+            try:
+                yield ctx
+            except (GitHubError, GitError) as error:
+                raise click.ClickException(str(error)) from None
+
+
+@contextmanager
+def in_clone(directory: Path | None, trunk: str | None) -> Iterator[tuple[GitRepository, Commit]]:
+    """The clone and the tip of its trunk."""
+    repository = GitRepository.discover(directory or Path())
+    if repository.is_shallow():
+        raise InputError("this clone is shallow, so history is missing: run `git fetch --unshallow`")
+    usual = ("refs/remotes/origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+    name = trunk or next((name for name in usual if repository.resolve(name)), None)
+    if name is None:
+        raise InputError("this clone has no main or master branch: name its trunk with --trunk")
+    try:
+        yield repository, repository.named(name)
+    except GitError as error:
+        raise InputError(f"git could not read the clone: {error}") from None
