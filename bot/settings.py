@@ -48,6 +48,8 @@ class Settings(BaseSettings):
     """Opens private repositories' pages and the operations page. Without it they stay closed."""
     shadow: bool = False
     """Compute everything, write nothing to GitHub, and record what would have been written."""
+    serverless: bool = False
+    """Set by `handle-event`: nothing is remembered after this event, so nothing can wait."""
     workers: int = Field(default=6, ge=1, le=64)
     """How many tasks one process runs at once."""
     takeover_seconds: float = Field(default=30, gt=0, le=3600)
