@@ -13,6 +13,7 @@ from bot.model.snapshots import FlakyMark
 from bot.model.spelling import nearest
 from bot.model.verdicts import JobVerdict, Report, Verdict
 from bot.policy.job_choice import author_may_rerun, can_be_rerun, named_jobs
+from bot.store.ci import CiHistory
 from bot.store.excuses import TrackRecord
 from bot.store.marks import FlakyMarks, Retries
 from bot.tasks.approval import commit_is_approved
@@ -69,7 +70,7 @@ def retry(ctx: CommandContext, args: JobArgs) -> None:
     if not pull.is_open:
         raise Refusal("this pull request is closed, so its jobs are not rerun.")
     failed = [judged for judged in _named(report, args.job) if can_be_rerun(judged)]
-    retries_left = None if ctx.has(Role.WRITE) else _author_retries_left(ctx, pull) - 1
+    retries_left = None if ctx.has(Role.WRITE) else _author_retries_left(ctx, pull, report) - 1
     allowed = [judged.job for judged in failed if retries_left is None or author_may_rerun(judged)]
     left_out = [judged.job for judged in failed if judged.job not in allowed]
     if left_out and not allowed:
@@ -110,10 +111,12 @@ def _named(report: Report, typed: str) -> list[JobVerdict]:
     return sorted(found, key=lambda judged: judged.verdict.rank)
 
 
-def _author_retries_left(ctx: CommandContext, pull: Pull) -> int:
+def _author_retries_left(ctx: CommandContext, pull: Pull, report: Report) -> int:
     if ctx.user != pull.author:
         ctx.require(Role.WRITE, "`retry` on someone else's pull request")
-    if not commit_is_approved(ctx, pull):
+    # A job that has had a runner shows it too, and still does once the bot has rerun the approved attempt.
+    has_run = any(job.runner for job in CiHistory(ctx.db, ctx.repo).jobs(pull.head_sha))
+    if report.having(Verdict.AWAITING_APPROVAL) or not (has_run or commit_is_approved(ctx, pull)):
         raise Refusal("a maintainer must approve this commit's workflows before you can rerun any.")
     budget = ctx.config.triage.author_retries
     left = budget - Retries(ctx.db, ctx.repo).spent(pull.head_sha, ctx.user)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from bot.comments import status_actions
 from bot.comments.status_entries import Detail, commit_link, render_sections
@@ -14,6 +15,7 @@ MARKER = marker("status")
 DRCI_START = "<!-- drci-comment-start -->"
 DRCI_END = "<!-- drci-comment-end -->"
 
+_ACTIONS_ROOM = 15_000
 _ICONS = {
     State.NOT_STARTED: "⏳",
     State.FAILING: "❌",
@@ -34,8 +36,13 @@ class Style:
 
 def render_status(report: Report, style: Style) -> str:
     """The fullest comment that fits. Excused failures give up their detail first."""
+    top, footer = _top(report, style), _footer(report, style)
     for blocking, excused in _levels(len(report.jobs)):
-        body = _render(report, style, blocking, excused)
+        # Other features' tables give way as soon as a blocking failure would have to.
+        tables = [notice.details for notice in report.notices if blocking == Detail()]
+        body = "\n\n".join(
+            filter(None, [*top, *render_sections(report, blocking, excused), *tables, footer, DRCI_END])
+        )
         if len(body.encode()) < COMMENT_LIMIT - len(MARKER):
             break
     return body
@@ -75,27 +82,26 @@ def _levels(jobs: int) -> Iterator[tuple[Detail, Detail]]:
     yield replace(terse, jobs=1), least
     yield replace(terse, jobs=1, width=60, others=0), least
     # Names alone. Past that, the comment counts what it cannot name, and says where the whole list is.
+    jobs = max(1, jobs)
     while jobs:
         yield replace(terse, jobs=1, width=0, others=0, entries=jobs), least
         jobs = jobs * 3 // 4
 
 
-def _render(report: Report, style: Style, blocking: Detail, excused: Detail) -> str:
+def _top(report: Report, style: Style) -> list[str]:
     actions = status_actions.actions(report, style.mention, style.cla_checks)
-    # Other features' tables give way as soon as a blocking failure would have to.
-    details = [notice.details for notice in report.notices if notice.details and blocking == Detail()]
-    parts = [
+    return [
         DRCI_START,
         f"## {_ICONS[report.state]} {status_actions.headline(report, actions)}",
-        "\n".join(f"- {action.line}" for action in actions),
+        "\n".join(f"- {line}" for line in _within(_ACTIONS_ROOM, [action.line for action in actions])),
         _sevs(report),
         f"**{counts(report)}** {_commits(report)}",
-        *render_sections(report, blocking, excused),
-        *details,
-        _footer(report, style),
-        DRCI_END,
     ]
-    return "\n\n".join(filter(None, parts))
+
+
+def _within(room: int, lines: list[str]) -> list[str]:
+    fitting = sum(size <= room for size in accumulate(len(line.encode()) for line in lines))
+    return lines if fitting == len(lines) else [*lines[:fitting], f"and {len(lines) - fitting:,} more."]
 
 
 def _commits(report: Report) -> str:

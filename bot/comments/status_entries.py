@@ -1,9 +1,9 @@
 """The sections of the status comment, at a chosen level of detail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.comments.text import block, code, count, link, text
+from bot.comments.text import COMMENT_LIMIT, block, code, count, link, text
 from bot.model.ci import Job, Source
 from bot.model.snapshots import Subject
 from bot.model.verdicts import Evidence, Finding, Incident, JobVerdict, Report, Verdict
@@ -78,15 +78,24 @@ def _plain_jobs(jobs: list[JobVerdict], detail: Detail) -> str:
 def _entries(incidents: list[Incident], pull: Subject, detail: Detail) -> str:
     shown, rest = incidents[: detail.entries], incidents[detail.entries :] if detail.entries else []
     if detail.terse:
-        parts = ["\n".join(_terse_entry(incident, detail) for incident in shown)] if shown else []
+        parts = ["\n".join(_until_too_long(_terse_entry(one, detail) for one in shown))] if shown else []
     else:
-        parts = [_entry(incident, pull, detail) for incident in shown]
+        parts = list(_until_too_long(_entry(incident, pull, detail) for incident in shown))
     if rest:
         jobs = count(sum(len(incident.jobs) for incident in rest), "more job")
         parts.append(
             f"**{jobs}** failed and cannot fit here. The dashboard and `lamplighter status` list all."
         )
     return "\n\n".join(parts)
+
+
+def _until_too_long(parts: Iterable[str]) -> Iterator[str]:
+    """Stops once no comment could hold them, since the caller then tries again with less detail."""
+    length = 0
+    for part in parts:
+        yield part
+        if (length := length + len(part)) > COMMENT_LIMIT:
+            return
 
 
 def _entry(incident: Incident, pull: Subject, detail: Detail) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from bot.model.causes import Cause
 from bot.model.ci import Job
@@ -35,7 +36,10 @@ class Verdict(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Verdict).index(self)
+        return _RANKS[self]
+
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 class State(StrEnum):
@@ -102,7 +106,7 @@ class Incident:
         return self.finding.cause.text if self.finding.cause else self.finding.evidence.text
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Report:
     pull: Subject
     jobs: tuple[JobVerdict, ...]
@@ -130,7 +134,7 @@ class Report:
     def blocking(self) -> bool:
         return self.state is not State.PASSING
 
-    @property
+    @cached_property
     def incidents(self) -> list[Incident]:
         """The most urgent first, then the largest."""
         groups: defaultdict[object, list[JobVerdict]] = defaultdict(list)

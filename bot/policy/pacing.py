@@ -8,13 +8,24 @@ from bot.model.verdicts import Published
 # write and the last, which never wait, a round costs at most twelve.
 _NEWS_GAPS = (0, 0, 15, 60, 240, 900, 1800)
 _COUNT_GAPS = (120, 900, 2700)
+# In a busy hour, what is left is kept for final results. The start of CI and its first failure still show.
+_BUSY = 0.5
+_NEWS_WHEN_BUSY = 2
+_BUSY_GAP = 300
 
 
-def wait_before_edit(published: Published, *, is_news: bool, now: datetime) -> float | None:
-    """None once the round has no edit of that kind left. News is more than a change in the counts."""
+def wait_before_edit(
+    published: Published, *, is_news: bool, writes_used: float, now: datetime
+) -> float | None:
+    """None if the edit is to be skipped. News is more than a change in the counts.
+
+    `writes_used` is the share of GitHub's hourly allowance that is spent.
+    """
     gaps, spent = (_NEWS_GAPS, published.news_edits) if is_news else (_COUNT_GAPS, published.count_edits)
     if published.written_at is None:
         return 0
     if spent >= len(gaps):
         return None
+    if writes_used > _BUSY and not (is_news and spent < _NEWS_WHEN_BUSY):
+        return _BUSY_GAP if is_news else None
     return max(0, gaps[spent] - (now - published.written_at).total_seconds())

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,11 +13,14 @@ from sqlalchemy import (
     Boolean,
     Column,
     ColumnElement,
+    Executable,
     Index,
     Integer,
     Row,
     Table,
     Text,
+    bindparam,
+    delete,
     func,
     select,
     tuple_,
@@ -102,6 +106,11 @@ _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "compl
 _FINISHED = 2
 _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 _BATCH = 500
+_AN_UNFINISHED_JOB = (
+    select(jobs.c.progress)
+    .where(jobs.c.repo == bindparam("repo"), jobs.c.sha == bindparam("sha"), jobs.c.progress < _FINISHED)
+    .limit(1)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,23 +150,23 @@ class CiHistory:
         key = {"repo": self._repo, "sha": check.sha, "system": system or "", "name": check.name}
         self._advance(checks, self._db.insert(checks).values(**key, **state), state, order=("id", "progress"))
 
+    def replace_checks(self, sha: str, listed: Iterable[Job], read_at: datetime) -> None:
+        """Another system may reopen or withdraw a check. What a webhook has told since `read_at` stays."""
+        outdated = (checks.c.repo == self._repo, checks.c.sha == sha, checks.c.seen_at <= read_at)
+        with self._db.write() as connection:
+            connection.execute(delete(checks).where(*outdated))
+            for check in listed:
+                self.save_check(check, read_at)
+
     def save_jobs(self, given: Sequence[Job]) -> None:
         rows = [
             {name: getattr(job, name) for name in (*_FIXED, *_MOVING)}
             | {"repo": self._repo, "family": job.family, "progress": _progress(job), "log_misses": 0}
             for job in given
         ]
-        insert = self._db.insert(jobs)
-        changes = {
-            name: func.coalesce(insert.excluded[name], jobs.c[name]) for name in (*_MOVING, "progress")
-        }
-        forwards = jobs.c.progress <= insert.excluded.progress
         if rows:
             with self._db.write() as connection:
-                connection.execute(
-                    insert.on_conflict_do_update(index_elements=["repo", "id"], set_=changes, where=forwards),
-                    rows,
-                )
+                connection.execute(_advance_jobs(self._db), rows)
 
     def save_explanation(self, job: Job, explanation: Explanation, now: datetime) -> None:
         seen = {"repo": self._repo, "job_id": job.id, "seen_at": job.completed_at or now}
@@ -192,8 +201,8 @@ class CiHistory:
 
     def is_busy(self, sha: str) -> bool:
         """Whether a job on the commit is still to finish."""
-        unfinished = (jobs.c.repo == self._repo, jobs.c.sha == sha, jobs.c.progress < _FINISHED)
-        return bool(self._rows(select(jobs.c.id).where(*unfinished).limit(1)))
+        with self._db.read() as connection:
+            return connection.scalar(_AN_UNFINISHED_JOB, {"repo": self._repo, "sha": sha}) is not None
 
     def trunk_jobs(self, shas: Collection[str], families: Collection[str] | None = None) -> list[Job]:
         """The jobs that ran on these commits as trunk, rather than for a pull request or on request."""
@@ -255,6 +264,15 @@ class CiHistory:
     def _rows(self, query: Any) -> Sequence[Row[Any]]:
         with self._db.read() as connection:
             return connection.execute(query).all()
+
+
+@lru_cache(maxsize=4)
+def _advance_jobs(db: Database) -> Executable:
+    """Built once: that takes twenty times as long as running it, and it runs for most webhooks."""
+    insert = db.insert(jobs)
+    changes = {name: func.coalesce(insert.excluded[name], jobs.c[name]) for name in (*_MOVING, "progress")}
+    forwards = jobs.c.progress <= insert.excluded.progress
+    return insert.on_conflict_do_update(index_elements=["repo", "id"], set_=changes, where=forwards)
 
 
 def _job(row: Row[Any]) -> Job:

@@ -108,4 +108,6 @@ def _is_later(new: Job, old: Job) -> bool:
     if new.attempt != old.attempt or old.run_id or old.conclusion not in CANCELLED:
         return new.attempt > old.attempt
     # Runs are not told apart here, and a cancelled job has no failure that a namesake could hide.
-    return new.completed_at is None or (old.completed_at is not None and new.completed_at > old.completed_at)
+    if new.completed_at and old.completed_at:
+        return new.completed_at > old.completed_at
+    return not new.finished

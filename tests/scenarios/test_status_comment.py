@@ -194,8 +194,8 @@ def test_a_forks_job_that_lacks_a_secret_is_put_to_a_maintainer(world):
 def test_a_log_that_is_late_is_read_on_a_second_try(world):
     trunk_passes(world)
     pull = world.open_pull()
-    world.github.faults.fail("GET", "/logs", 404)
     run = pull.start_run()
+    world.github.faults.fail("GET", f"/{run.job('test').id}/logs", 404)
     run.job("test").finish("failure", log=log_of(VIEW))
     run.finish()
     assert "log is not available" in pull.status_comment
@@ -225,6 +225,15 @@ def test_other_systems_checks_are_shown_and_block_until_they_pass(world):
     world.repo.checks.set_status(pull.head_sha, "EasyCLA", "success")
     world.repo.checks.report(pull.head_sha, "coverage", "success")
     assert gate(world, pull) == "success"
+
+
+def test_a_check_that_another_system_reopens_is_pending_again(world):
+    pull = world.open_pull()
+    check = world.repo.checks.report(pull.head_sha, "buildfarm", "success")
+    assert gate(world, pull) == "success"
+    check.update(status="queued")
+    pull.comment("@pytorchbot drci")
+    assert gate(world, pull) is None
 
 
 def test_helpful_links_and_ignored_jobs_are_configurable(world):

@@ -121,7 +121,7 @@ def test_infrastructure_failures_of_retryable_workflows_are_retried_once(
 
 
 def test_a_flaky_mark_excuses_its_cause_everywhere_until_it_is_undone(world, pull):
-    other = world.open_pull()
+    other = world.open_pull(files=None)
     fail(pull, test=ADD)
     fail(other, docs=ADD)
     pull.comment('@pytorchbot flaky pull / test -m "races with the cache"', by="maintainer")

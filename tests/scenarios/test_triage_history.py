@@ -149,7 +149,7 @@ def test_an_excused_cause_that_then_breaks_trunk_counts_as_wrongly_excused(world
     pull.expect_reply("1 of 2 excused causes", "50.0%")
 
 
-def status(world, *arguments, user="stranger"):
+def status(world, *arguments, user="maintainer"):
     environment = {"LAMPLIGHTER_GITHUB_URL": world.github.url, "GH_TOKEN": user and world.github.token(user)}
     return CliRunner().invoke(lamplighter, arguments, env=environment, catch_exceptions=False).stdout
 

@@ -39,8 +39,8 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
     is_running = bool(report.having(Verdict.PENDING))
     # What people did, such as adding a label, is not CI's chatter, and they expect to see it.
     paced = is_running and not at_once and notices == shown.notices
-    wait = wait_before_edit(shown, is_news=news != shown.news, now=ctx.now()) if paced else 0
     changed = _digest(body) != shown.body
+    wait = _wait(ctx, shown, news != shown.news) if paced and changed else 0
     if wait == 0 and (changed or repair):
         comment_id = _write_comment(ctx, pull, body, None if repair else shown.comment_id)
         counted = _after_edit(ctx, shown, news != shown.news, is_running) if changed else shown
@@ -57,7 +57,12 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
                 )
                 shown = replace(shown, checks={**shown.checks, check.name: written})
                 store.save_published(pull.number, shown)
-    return wait if changed and wait else None
+    return wait or None
+
+
+def _wait(ctx: Context, shown: Published, is_news: bool) -> float | None:
+    used = ctx.github.api.share_of_writes_used()
+    return wait_before_edit(shown, is_news=is_news, writes_used=used, now=ctx.now())
 
 
 def _after_edit(ctx: Context, shown: Published, is_news: bool, is_running: bool) -> Published:

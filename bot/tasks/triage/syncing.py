@@ -47,7 +47,7 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
 
     One listing of check runs covers all workflows, so a run's jobs are read only if the store disagrees.
     """
-    history = CiHistory(ctx.db, ctx.repo)
+    history, read_at = CiHistory(ctx.db, ctx.repo), ctx.now()
     runs = sync_runs(ctx, sha)
     listed = ctx.github.checks.runs(sha)
     by_suite: defaultdict[int | None, list[Job]] = defaultdict(list)
@@ -61,9 +61,7 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
         if _is_outdated(run, by_run[run.id], by_suite[run.check_suite_id], thorough):
             history.save_jobs(ctx.github.actions.jobs(run))
     others = [*_not_jobs(listed, history.jobs(sha), runs), *ctx.github.checks.statuses(sha)]
-    with ctx.db.write():
-        for check in others:
-            history.save_check(check, ctx.now())
+    history.replace_checks(sha, others, read_at)
     ended = {(run.id, run.attempt) for run in history.runs(sha) if run.finished and not run.awaits_approval}
     if any(not run.finished and (run.id, run.attempt) in ended for run in runs):
         # Its last jobs have not been confirmed, and the store now takes it for finished.
