@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
-from bot.triage.logs.hits import find_hits
+from bot.triage.logs.hits import Scan
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import built_in_rules
 from bot.triage.logs.signatures import steady
@@ -37,6 +36,7 @@ def read_baseline(chunks: Iterable[bytes]) -> Baseline:
             lines.update(
                 map(hash, window.text[window.start : window.end].translate(None, _VARYING).split(b"\n"))
             )
-        hits = filter(None, find_hits(built_in_rules(), window, window.start, window.end))
-        alarming += (hash(steady(hit.text)) for hit in islice(hits, HIT_LIMIT - len(alarming)))
+        if len(alarming) < HIT_LIMIT:
+            hits = Scan(built_in_rules(), window, window.start, window.end).hits()
+            alarming += (hash(steady(hit.text)) for hit in hits)
     return Baseline(frozenset(lines.union(alarming)))

@@ -16,6 +16,7 @@ PARAGRAPH_LINES = 6
 
 _LAST_WORDS = Rule("last-words", "", kind="unknown", role=Role.WRAPPER, rank=18)
 _SILENT_ROLES = (Role.WRAPPER, Role.IGNORE, Role.TESTS)
+_PYTHON_FRAMES = re.compile(rb"Traceback \(most recent call last\):\r?\n(?:  .*\n)+")
 _WORDS = re.compile(r"(?!\++ ?\w|\$ ).*?[^\W\d_]{3}")
 
 
@@ -41,7 +42,8 @@ def last_words(step: Step, rules: RuleSet, baseline: Baseline | None) -> Finding
 
 
 def _backwards(step: Step) -> Iterator[tuple[int, bytes]]:
-    lines = step.ending.removesuffix(b"\n").split(b"\n")
+    ending = _PYTHON_FRAMES.sub(lambda frames: b"\n" * frames[0].count(b"\n"), step.ending)
+    lines = ending.removesuffix(b"\n").split(b"\n")
     whole = lines[1:] if len(step.ending) == ENDING_SIZE else lines
     for back, line in enumerate(reversed(whole)):
         for part in reversed(line.rstrip(b"\r").split(b"\r")):

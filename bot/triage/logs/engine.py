@@ -1,14 +1,16 @@
 """From a log to its ranked causes."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.model.causes import Cause, Explanation
 from bot.triage.logs.baseline import Baseline
 from bot.triage.logs.endings import last_words
 from bot.triage.logs.findings import Finding, examine
 from bot.triage.logs.hits import Hit
+from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import Role, RuleSet, built_in_rules
 from bot.triage.logs.selection import NEAR_THE_END, score, select, unexplained
@@ -18,6 +20,8 @@ from bot.triage.logs.steps import Step, read_steps
 CAUSE_LIMIT = 2_000
 FAILED_STEP_LIMIT = 1_000
 EARLIER_LIMIT = 200
+# The rank from which a rule for tracebacks knows that nothing caught the exception.
+UNCAUGHT = 68
 
 _COUNTED_KINDS = ("compiler", "linter")
 
@@ -38,9 +42,19 @@ def explain(
     survey = _Survey(rules, baseline, failed_step)
     for step in read_steps(reader.windows(), rules):
         survey.add(step)
+        if survey.full:
+            break
     causes = survey.causes()
-    complete = reader.complete and survey.complete and len(causes) <= CAUSE_LIMIT
+    complete = reader.complete and survey.complete and not survey.full
     return Explanation(tuple(causes[:CAUSE_LIMIT]), complete, survey.reached_tests)
+
+
+@dataclass(frozen=True, slots=True)
+class _Account:
+    """Why one step failed."""
+
+    causes: list[Cause]
+    strength: float
 
 
 class _Survey:
@@ -48,46 +62,68 @@ class _Survey:
 
     def __init__(self, rules: RuleSet, baseline: Baseline | None, failed_step: str | None) -> None:
         self._rules, self._baseline, self._failed_step = rules, baseline, failed_step
-        self._failed: list[list[Cause]] = []
-        self._listed = 0
+        self._accounts: list[_Account] = []
+        self._signatures: set[str] = set()
         self._last: Step | None = None
-        self._earlier: deque[Hit] = deque(maxlen=EARLIER_LIMIT)
+        """The latest step of which the log does not say how it ended."""
+        self._earlier_tests: deque[Hit] = deque(maxlen=EARLIER_LIMIT)
         self.complete = True
         self.reached_tests = False
+
+    @property
+    def full(self) -> bool:
+        return len(self._signatures) > CAUSE_LIMIT or len(self._accounts) >= FAILED_STEP_LIMIT
 
     def add(self, step: Step) -> None:
         self.reached_tests |= step.first_test_line is not None
         named = bool(step.title) and step.title == self._failed_step
         if step.failed or named:
-            if self._listed > CAUSE_LIMIT or len(self._failed) >= FAILED_STEP_LIMIT:
-                self.complete = False
-                return
-            causes = self._causes_of(step)
-            self._listed += len(causes)
-            self._failed.insert(0 if named else len(self._failed), causes)
-        elif not (self._failed or step.cleanup or step.passed) and (
+            self._add_failed(step, named=named)
+        elif step.cleanup and self._accounts:
+            # How clean-up ended is not always told, but a program that died there did fail. It comes last.
+            if deaths := [
+                hit for hit in step.hits if hit.rule.kind == "traceback" and hit.rule.weight >= UNCAUGHT
+            ]:
+                self._account_for(select(deaths, step), -math.inf)
+        elif not (self._accounts or step.cleanup or step.passed) and (
             step.title or step.hits or not self._last
         ):
-            if self._last:
-                self._earlier += (hit for hit in self._last.hits if hit.rule.role is Role.FAILURE)
             self._last = step
+            self._earlier_tests += (
+                hit for hit in step.hits if hit.rule.role is Role.FAILURE and hit.rule.kind == "test"
+            )
 
     def causes(self) -> list[Cause]:
-        steps = self._failed
-        if self._last and not steps:
-            steps = [self._causes_of(self._last)]
-        elif self._last:
-            self._earlier += (hit for hit in self._last.hits if hit.rule.role is Role.FAILURE)
-        causes = [cause for step in steps for cause in step]
+        if self._last and not self._accounts:
+            self._add_failed(self._last)
+        accounts = sorted(self._accounts, key=lambda account: -account.strength)
+        causes = [cause for account in accounts for cause in account.causes]
         if not any(cause.specific for cause in causes):
             # A step may only pass on the verdict of an earlier one, whose tests were allowed to fail.
-            earlier = [hit for hit in self._earlier if hit.rule.kind == "test"]
-            causes = [*self._as_causes(select(earlier, Step())), *causes]
-        distinct = {cause.signature: cause for cause in reversed(causes)}
-        return sorted((c for c in causes if distinct[c.signature] is c), key=lambda cause: cause.routine)
+            earlier = self._as_causes(select(list(self._earlier_tests), Step()))
+            causes[:0] = {cause.signature: cause for cause in earlier}.values()
+        return sorted(causes, key=lambda cause: cause.routine)
 
-    def _causes_of(self, step: Step) -> list[Cause]:
+    def _add_failed(self, step: Step, *, named: bool = False) -> None:
         self.complete &= not step.overflowed
+        findings = self._findings_of(step)
+        strength = score(findings[0].rule, findings[0].line, step) if findings else 0
+        if named:
+            strength = math.inf
+        elif not self._accounts:
+            # Later steps often fail because of the first. Only a much plainer failure goes ahead of it.
+            strength = max(strength, 54) + 15
+        self._account_for(findings, strength)
+
+    def _account_for(self, findings: list[Finding], strength: float) -> None:
+        causes = []
+        for cause in self._as_causes(findings):
+            if cause.signature not in self._signatures:
+                self._signatures.add(cause.signature)
+                causes.append(cause)
+        self._accounts.append(_Account(causes, strength))
+
+    def _findings_of(self, step: Step) -> list[Finding]:
         hits = step.hits
         findings = select(hits, step)
         if findings and not any(found.rule.role is Role.FAILURE for found in findings):
@@ -100,10 +136,9 @@ class _Survey:
         wrappers = unexplained(hits, findings)
         if all(map(self._is_routine, findings)):
             wrappers += self._stand_ins(step, hits)
-        ranked = sorted(
+        return sorted(
             findings + wrappers, key=lambda found: (-score(found.rule, found.line, step), found.line)
         )
-        return list(self._as_causes(ranked))
 
     def _stand_ins(self, step: Step, hits: list[Hit]) -> list[Finding]:
         """The most telling lines of a step in which nothing specific went wrong."""
@@ -114,7 +149,7 @@ class _Survey:
             vague = [hit for hit in vague if hit.rule.role is Role.WRAPPER or hit.text not in self._baseline]
         best = max(vague, key=lambda hit: score(hit.rule, hit.line, step), default=None)
         ending = last_words(step, self._rules, self._baseline)
-        return [found for found in (best and examine(best), ending) if found]
+        return list({found.line: found for found in (ending, best and examine(best)) if found}.values())
 
     def _is_routine(self, finding: Finding) -> bool:
         baseline = self._baseline
@@ -133,7 +168,7 @@ class _Survey:
                 kind,
                 found.excerpt,
                 specific=found.rule.specific,
-                test=found.test,
+                test=found.test and mask_secrets(found.test),
                 routine=self._is_routine(found),
             )
             if kind in _COUNTED_KINDS:

@@ -19,7 +19,7 @@ MESSAGE_LINES = 6
 
 # For these, what came before says more than what follows.
 _LEAD_UP_KINDS = ("traceback", "timeout", "crash", "memory")
-_STACK_FRAME = re.compile(r"\s*(?:at |from |File \"|#\d+ |# \S+:\d|stack ?trace)|.*:\d+:in ")
+_STACK_FRAME = re.compile(r"\s*(?:at |from |File \"|#\d+ |# \S+:\d|stack ?trace|code: )|.*:\d+:in ")
 
 
 @dataclass(slots=True)
@@ -34,6 +34,7 @@ class Finding:
     context: list[str] = field(default_factory=list)
     """The other lines that the rule took to be part of this failure."""
     test: str | None = None
+    """Not yet masked: two names may differ only in what looks like a secret."""
     count: int = 0
     """How many failures a summary line reports."""
 
@@ -54,15 +55,16 @@ def examine(hit: Hit) -> Finding:
     reach = taken[-1] + 1 if taken else 0
     if rule.kind in _LEAD_UP_KINDS or rule.role is Role.WRAPPER:
         leading = above[-(EXCERPT_LINES // 2) :]
+    line, text = _pointed_at(hit, above, below)
     return Finding(
         rule,
-        hit.line,
-        mask_secrets(hit.text.strip()),
+        line,
+        mask_secrets(text.strip()),
         _excerpt([*dict.fromkeys(leading), hit.text], below, reach),
-        [steady(part, rule.kind) for part in (message, *context)],
+        [steady(message, rule.kind), *sorted(steady(part, rule.kind) for part in context)],
         hit.line + reach,
         context,
-        mask_secrets(test.strip()) if test else None,
+        test.strip() if test else None,
         int(groups["count"][:9]) if groups.get("count", "").isdecimal() else 0,
     )
 
@@ -74,6 +76,16 @@ def quote(lines: list[str]) -> str:
     )
     cut = (line if len(line) <= EXCERPT_WIDTH else line[: EXCERPT_WIDTH - 1] + "…" for line in masked)
     return dedent("\n".join(cut)).strip("\n")
+
+
+def _pointed_at(hit: Hit, above: list[str], below: list[str]) -> tuple[int, str]:
+    """A line such as "Error:" only announces its neighbour, which is the one to show."""
+    if hit.rule.points_at == "next" and any(below):
+        gap = hit.after[: len(hit.after) - len(hit.after.lstrip())]
+        return hit.line + 1 + gap.count(b"\n"), next(filter(None, below))[:LINE_LIMIT]
+    if hit.rule.points_at == "previous" and above:
+        return hit.line - hit.before.count(b"\n", len(hit.before.rstrip())), above[-1][:LINE_LIMIT]
+    return hit.line, hit.text
 
 
 def _lines_above(hit: Hit) -> list[str]:
@@ -96,8 +108,8 @@ def _taken_from_below(hit: Hit, below: list[str]) -> list[int]:
         taken.add(detail)
         if rule.up_to_detail:
             taken.update(at for at in filled[:MESSAGE_LINES] if at < detail)
-    if rule.kind == "test" and taken:
-        # A test's message may go on, indented, and differ from another only there.
+    if rule.kind in ("test", "install") and taken:
+        # The message may go on, indented, and differ from another only there.
         rest = range(max(taken) + 1, min(len(below), max(taken) + 1 + MESSAGE_LINES))
         margin = _indent(hit.text)
         taken.update(

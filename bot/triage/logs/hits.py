@@ -1,24 +1,32 @@
 """Matches a window's lines against the rules."""
 
+import string
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 
 from bot.triage.logs.markers import is_runner_line
 from bot.triage.logs.reading import MARGIN, Window, split_lines
 from bot.triage.logs.rules import Role, Rule, RuleSet
-from bot.triage.logs.searching import compiled
+from bot.triage.logs.searching import LONG_LOG, compiled
 
 LINE_LIMIT = 1_000
 NEARBY = 2_000
+HINT_LIMIT = 60
 
+_Place = tuple[int, int, Rule, str]
+
+_WORD_BYTES = f"{string.ascii_letters}{string.digits}_-+/=".encode()
 _ANNOTATIONS = (b"##[error]", b"::error::")
 # The runner was told that this line is an error, though no rule knows its form.
 _ANNOTATED = Rule("annotation", "", role=Role.ERROR, rank=62)
+_GUESS = "harmless"  # The one rule that ignores lines by their looks alone.
 
 
 @dataclass(slots=True)
 class Hit:
-    """Cheap to make, since most belong to steps that go on to pass."""
+    """A line that a rule fits, with its raw surroundings. Most belong to steps that go on to pass."""
 
     rule: Rule
     line: int
@@ -32,24 +40,50 @@ class Hit:
         return (self.text, hash(self.before), hash(self.after)) if self.rule.reads_context else self.text
 
 
-def find_hits(rules: RuleSet, window: Window, start: int, end: int) -> Iterator[Hit | None]:
-    """For each line that is worth a look, its hit or None."""
-    text, done = window.text, start
-    known: dict[bytes, tuple[str, list[Rule]]] = {}
-    for offset in rules.candidates(window, start, end):
-        if offset < done:
-            continue
-        first, done = text.rfind(b"\n", 0, offset) + 1, text.find(b"\n", offset)
-        # Of a very long line, the part around the keyword is read.
-        shown = first if offset - first < LINE_LIMIT - 200 else offset - 200
-        raw = text[shown : min(done, shown + LINE_LIMIT)]
-        line, matching = known.get(raw) or known.setdefault(raw, classify(rules, raw))
-        for rule in matching:
-            if not rule.reads_context or _context_fits(rule, window, first, done):
-                yield None if rule.role is Role.IGNORE else _hit(rule, line, window, first, done)
-                break
-        else:
-            yield None
+class Scan:
+    """The lines of part of a window that rules fit. They are noted first, as most are never wanted in full."""
+
+    def __init__(self, rules: RuleSet, window: Window, start: int, end: int) -> None:
+        self._window = window
+        self._places: dict[object, _Place] = {}
+        self._hints: deque[_Place] = deque(maxlen=HINT_LIMIT)
+        self.hint_counts: Counter[Rule] = Counter()
+        self.lines_matched = 0
+        self._search(rules, start, end)
+
+    def hits(self) -> Iterator[Hit]:
+        window = self._window
+        for start, end, rule, line in sorted([*self._places.values(), *self._hints], key=itemgetter(0)):
+            before = window.before(start, MARGIN if rule.heading else NEARBY)
+            after = window.after(end, MARGIN if rule.detail else NEARBY)
+            yield Hit(rule, window.line_at(start), line, before, after)
+
+    def _search(self, rules: RuleSet, start: int, end: int) -> None:
+        text, done = self._window.text, start
+        known: dict[bytes, tuple[str, list[Rule]]] = {}
+        for offset in rules.candidates(text, start, end, long_log=self._window.position > LONG_LOG):
+            if offset < done:
+                continue
+            self.lines_matched += 1
+            first, done = text.rfind(b"\n", 0, offset) + 1, text.find(b"\n", offset)
+            raw = text[first:done] if done - first <= LINE_LIMIT else _telling_part(rules, text, first, done)
+            line, matching = known.get(raw) or known.setdefault(raw, classify(rules, raw))
+            for rule in matching:
+                if not rule.reads_context or _context_fits(rule, self._window, first, done):
+                    self._note((first, done, rule, line))
+                    break
+
+    def _note(self, place: _Place) -> None:
+        start, _, rule, line = place
+        if rule.role is Role.HINT:
+            self._hints.append(place)
+            self.hint_counts[rule] += 1
+        elif rule.role is Role.TESTS:
+            self._places.setdefault(Role.TESTS, place)
+        elif rule.role is not Role.IGNORE:
+            key = start if rule.reads_context else line
+            if rule.role is not Role.FAILURE or key not in self._places:
+                self._places[key] = place
 
 
 def classify(rules: RuleSet, raw: bytes) -> tuple[str, list[Rule]]:
@@ -58,8 +92,10 @@ def classify(rules: RuleSet, raw: bytes) -> tuple[str, list[Rule]]:
     line = raw[len(_ANNOTATIONS[0]) if annotated else 0 :].decode(errors="replace").rstrip()
     matching = rules.matching(line)
     if annotated and line:
-        overruled = [rule for rule in matching if rule.role is Role.HINT or rule.name == "harmless"]
-        matching = [*(rule for rule in matching if rule not in overruled), _ANNOTATED]
+        overruled = (Role.HINT, Role.TESTS)
+        matching = [rule for rule in matching if rule.role not in overruled and rule.name != _GUESS] + [
+            _ANNOTATED
+        ]
     return line, matching
 
 
@@ -77,11 +113,13 @@ def first_match(pattern: str, lines: list[str]) -> int | None:
     return text.count(b"\n", 0, found.start()) if found else None
 
 
-def _hit(rule: Rule, line: str, window: Window, start: int, end: int) -> Hit:
-    before = window.before(start, MARGIN if rule.heading else NEARBY)
-    return Hit(
-        rule, window.line_at(start), line, before, window.after(end, MARGIN if rule.detail else NEARBY)
-    )
+def _telling_part(rules: RuleSet, text: bytes, start: int, end: int) -> bytes:
+    """Of a very long line, the part around its first keyword. No word, so no secret, is cut at its start."""
+    keyword = next(rules.candidates(text, start, end), start)
+    if keyword - start < LINE_LIMIT // 2:
+        return text[start : start + LINE_LIMIT]
+    lead = text[keyword - 200 : keyword].lstrip(_WORD_BYTES)
+    return lead + text[keyword : min(end, keyword + LINE_LIMIT - len(lead))]
 
 
 def _context_fits(rule: Rule, window: Window, start: int, end: int) -> bool:

@@ -2,32 +2,57 @@
 
 import re
 
+from bot.triage.logs.searching import compiled
+
 MASK = "***"
 
-_TOKENS = re.compile(
-    r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|hf_[A-Za-z0-9]{20,}"
+_TOKEN_FORMS = (
+    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|hf_[A-Za-z0-9]{20,}"
     r"|npm_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}|dckr_pat_[\w-]{20,}|xox[abeprs]-[\w-]{10,}"
     r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}|ya29\.[\w-]{20,}|sk-[\w-]{20,}|[rs]k_(?:live|test)_\w{16,}"
-    r"|eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?)"
+    r"|eyJ[\w-]{8,2000}\.[\w-]{8,}(?:\.[\w-]*)?"
+)
+_TOKEN = re.compile(
+    rf"(?<![A-Za-z0-9])(?:{_TOKEN_FORMS})"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z)"
     # A line of a key whose header was not quoted.
-    r"|(?m:^[ \t]*(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])(?=\S{0,63}\d)[A-Za-z0-9+/]{64,76}={0,2}$)",
+    r"|(?m:^[ \t]{0,40}(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])(?=\S{0,63}\d)[A-Za-z0-9+/]{64,76}={0,2}$)",
     re.ASCII,
 )
-_SECRET_NAME = (
+_ADDRESS_LOGIN = re.compile(r"(?P<label>://(?:[^\s/:@]{0,100}:|(?=[\w-]{20,200}@)))[^\s/]{1,500}(?=@)")
+
+_NAME = (
     r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|account)[_-]?key)"
 )
-_LABELLED = re.compile(
-    r"(?P<label>://[^\s/:@]{0,100}:(?=[^\s/]{1,500}@)|://(?=[\w-]{20,200}@))[^\s/]+(?=@)"
-    r"|(?P<header>\b(?:authorization[\"']?[:=] ?[\"']?(?:(?:basic|bearer|token) )?|bearer (?=\S{16}))"
-    r"|hooks\.slack\.com/services/|[?&](?:sig|signature|x-amz-signature|key)="
-    rf"|--[\w-]{{0,30}}{_SECRET_NAME} (?!-))[^\s\"'&]{{4,}}"
-    rf"|(?P<name>{_SECRET_NAME}(?:=|[\"']? ?[:=] ?(?=[\"'])|(?<=[_-].....): |: (?=\S{{0,40}}\d)(?=\S{{8}})))"
-    r"(?:\"[^\"\n]{4,}\"|'[^'\n]{4,}'|[^\s\"'&,;]{4,})",
-    re.IGNORECASE,
+_LABELS = (
+    r"\bauthorization[\"']?[:=] ?[\"']?(?:(?:basic|bearer|token) )?",
+    r"\bbearer (?=\S{16})",
+    r"hooks\.slack\.com/services/",
+    r"[?&](?:sig|signature|x-amz-signature|key)=",
+    rf"--[\w-]{{0,30}}{_NAME} (?!-)",
+    rf"{_NAME}(?:=(?!=)|[\"']? ?[:=] ?(?=[\"']))",
+    # After a colon, only what is plainly a value: "TOKEN: parameter not set" is a message.
+    rf"{_NAME}: (?:(?=\S{{0,40}}\d)(?=\S{{8}})|(?<! token: )(?=\S{{1,200}}$))",
 )
+_LABELLED = re.compile(
+    rf"(?P<label>{'|'.join(_LABELS)})(?:\"[^\"\n]{{4,}}\"|'[^'\n]{{4,}}'|[^\s\"'&,;]{{4,}})",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Most text holds nothing of the sort, which RE2 finds out far sooner than the patterns above.
+_ANY_TOKEN = (
+    r"gh[pousr]_|_pat_|glpat-|hf_|npm_|pypi-|xox.-|AKIA|ASIA|AIza|ya29\.|sk-|k_live_|k_test_|eyJ|PRIVATE KEY"
+    r"|[A-Za-z0-9+/]{64}"
+)
+_ANY_LABEL = rf"(?i){_NAME}[=:\"' ]|authorization|bearer |hooks\.slack|sig=|signature=|key="
 
 
 def mask_secrets(text: str) -> str:
     """`text` with tokens, keys, passwords and signed addresses replaced by `***`."""
-    return _LABELLED.sub(lambda found: found[found.lastgroup or 0] + MASK, _TOKENS.sub(MASK, text))
+    raw = text.encode(errors="replace")
+    if compiled(_ANY_TOKEN).search(raw):
+        text = _TOKEN.sub(MASK, text)
+    if b"@" in raw:
+        text = _ADDRESS_LOGIN.sub(rf"\g<label>{MASK}", text)
+    if compiled(_ANY_LABEL).search(raw):
+        text = _LABELLED.sub(rf"\g<label>{MASK}", text)
+    return text

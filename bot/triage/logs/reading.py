@@ -14,13 +14,13 @@ _GZIP = b"\x1f\x8b\x08"
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*+[mK]")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _LINE_END = re.compile(rb"\r{1,9}\n|\r")
 # What runners and launchers put before a tool's own line.
 _ACTIONS_TIME = re.compile(rb"\n20..-..-..T..:..:..\........Z ")
 _PREFIX = re.compile(
     rb"\n(?=[\xef\[#2])(?:(?:\xef\xbb\xbf)?\[?2\d{3}-\d\d-\d\dT[\d:.]{8,20}Z\]? ?"
-    rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ )"
+    rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ )+"
 )
 
 
@@ -166,6 +166,8 @@ def _clean(block: bytes) -> bytes:
         block = block.replace(b"\0", b"")
     if _ACTIONS_TIME.search(block, 0, MARGIN):
         block = _ACTIONS_TIME.sub(b"\n", block)
+    # Travis's own word follows output that did not end its line.
+    block = block.replace(b"travis_time:end", b"\rtravis_time:end")
     if b"\nnl\r\n" in block:
         # Some of Travis's macOS images begin every line with these two letters.
         block = block.replace(b"\nnl", b"\n")

@@ -47,6 +47,7 @@ class _Rule(Strict):
     requires: Literal["heading", "detail"] | None = None
     up_to_detail: bool = False
     span: int = Field(default=0, ge=0, le=20)
+    points_at: Literal["previous", "next"] | None = None
     explained_by: tuple[Kind, ...] = ()
     example: str = ""
 

@@ -9,10 +9,7 @@ from heapq import merge
 from importlib.resources import files
 from typing import Literal
 
-import re2
-
-from bot.triage.logs.reading import Window
-from bot.triage.logs.searching import LONG_LOG, Finder, keyword_offsets, re2_options
+from bot.triage.logs.searching import Finder, PatternSet, keyword_offsets
 
 # The first rule that fits a line wins, so the tools' own formats come before the general ones.
 FAMILIES = (
@@ -71,6 +68,7 @@ class Rule:
     requires: Literal["heading", "detail"] | None = None
     up_to_detail: bool = False
     span: int = 0
+    points_at: Literal["previous", "next"] | None = None
     explained_by: Sequence[str] = ()
     example: str = ""
 
@@ -102,19 +100,16 @@ class RuleSet:
         self.rules = (*own, *rules)
         self.keywords = tuple(keywords)
         self._own = Finder([rule.match for rule in own]) if own else None
-        self._all = re2.Set.SearchSet(re2_options(24 << 20))
-        for rule in self.rules:
-            self._all.Add(rule.match)
-        self._all.Compile()
+        self._patterns = PatternSet([rule.match for rule in self.rules])
 
     def matching(self, line: str) -> list[Rule]:
         """The rules whose `match` fits `line`, in their order."""
-        return [self.rules[index] for index in sorted(self._all.Match(line) or ())]
+        return [self.rules[index] for index in self._patterns.matching(line.encode())]
 
-    def candidates(self, window: Window, start: int, end: int) -> Iterator[int]:
+    def candidates(self, text: bytes, start: int, end: int, *, long_log: bool = False) -> Iterator[int]:
         """An offset within each line that some rule may fit, in order."""
-        offsets = keyword_offsets(self.keywords, window.text, start, end, long_log=window.position > LONG_LOG)
-        return merge(offsets, self._own.offsets(window.text, start, end)) if self._own else offsets
+        offsets = keyword_offsets(self.keywords, text, start, end, long_log=long_log)
+        return merge(offsets, self._own.offsets(text, start, end)) if self._own else offsets
 
 
 @cache

@@ -1,5 +1,6 @@
 """Finds the few lines of a log that are worth matching against the rules."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
@@ -8,7 +9,7 @@ from typing import Any
 import re2
 
 # Hyperscan is several times faster than RE2, but takes longer to start than a short log takes to read.
-LONG_LOG = 16 << 20
+LONG_LOG = 8 << 20
 _MATCH_LIMIT = 20_000
 
 
@@ -16,7 +17,7 @@ class Finder:
     """Searches many lines at once for any of some patterns, in time linear in the text."""
 
     def __init__(self, patterns: Sequence[str], *, ignore_case: bool = False) -> None:
-        options = re2_options(24 << 20)
+        options = _options(16 << 20)
         options.never_capture = options.never_nl = True
         options.case_sensitive = not ignore_case
         self._any = re2.compile(f"(?m){'|'.join(f'(?:{pattern})' for pattern in patterns)}".encode(), options)
@@ -26,6 +27,28 @@ class Finder:
         while start < end and (found := self._any.search(text, start, end)) and found.start() < end:
             yield found.start()
             start = text.find(b"\n", found.start()) + 1 or end
+
+
+class PatternSet:
+    """Tells in one pass which of many patterns fit a line."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        # One automaton for all would need a state for every mix of half-matched wildcards, and outgrow its
+        # cache. Three small ones, each for patterns of a like shape, are several times faster.
+        shapes: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        for index, pattern in enumerate(patterns):
+            anchored = pattern.startswith("^")
+            shapes[anchored, anchored and (".*" in pattern or ".+" in pattern)].append(index)
+        self._parts = []
+        for indices in shapes.values():
+            part = re2.Set.SearchSet(_options(16 << 20))
+            for index in indices:
+                part.Add(patterns[index])
+            part.Compile()
+            self._parts.append((part.Match, indices))
+
+    def matching(self, line: bytes) -> list[int]:
+        return sorted([indices[found] for match, indices in self._parts for found in match(line) or ()])
 
 
 def keyword_offsets(
@@ -40,12 +63,12 @@ def keyword_offsets(
 @lru_cache(maxsize=1024)
 def compiled(pattern: str, *, multiline: bool = False) -> Any:
     """An RE2 pattern. `multiline` is for searching many lines at once; a match still stays within one."""
-    options = re2_options(1 << 20)
+    options = _options(1 << 20)
     options.never_nl = True
     return re2.compile(f"(?m){pattern}" if multiline else pattern, options)
 
 
-def re2_options(memory: int) -> Any:
+def _options(memory: int) -> Any:
     options = re2.Options()
     options.max_mem = memory
     options.log_errors = False

@@ -46,6 +46,8 @@ def select(hits: Sequence[Hit], step: Step) -> list[Finding]:
 
 def score(rule: Rule, line: int, step: Step) -> float:
     """What programs also print in passing counts for less with each doubling of its distance from the end."""
+    if rule.kind in ("compiler", "linker") and rule.role is Role.FAILURE and step.first_test_line:
+        return rule.weight - 8  # Tests ran all the same, or even provoked it, so a failed test says more.
     if rule.role in (Role.FAILURE, Role.WRAPPER):
         return rule.weight
     return rule.weight - 4 * int(math.log2(1 + max(0, step.last_line - line) / NEAR_THE_END))
@@ -66,8 +68,13 @@ def _as_one(hints: list[Hit], step: Step) -> list[Finding]:
     """Hints are too doubtful to list one by one. The best stands for all that come near it or after it."""
     if not hints:
         return []
-    best = examine(max(hints, key=lambda hit: score(hit.rule, hit.line, step)))
-    best.identity += sorted({steady(hit.text) for hit in hints if hit.line > best.line - NEAR_THE_END})
+    top = max(hints, key=lambda hit: score(hit.rule, hit.line, step))
+    # Hints of a known kind, such as a linter's warnings, are a list in which every entry counts.
+    entries = [hit for hit in hints if hit.rule is top.rule] if top.rule.kind != "error" else []
+    best = examine(entries[0] if entries else top)
+    best.identity += sorted(part for hit in entries for part in examine(hit).identity)
+    best.identity += sorted({steady(hit.text) for hit in hints if hit.line > top.line - NEAR_THE_END})
+    best.identity.append(str(step.hint_counts[top.rule] if entries else ""))
     return [best]
 
 

@@ -32,7 +32,7 @@ _NUMBER = re.compile(
 # Forbidden and not found are different faults, while one outage gives 502, 503 and 504 by turns.
 _CLIENT_ERROR = re.compile(r"(?<= )(?=4[0-2]\d(?: |$))|^(?=4[0-2]\d )")
 _HTTP_KINDS = ("network", "download", "link")
-_RULER = re.compile(r"([-=_.*~^])\1+")
+_RULER = re.compile(r"([-=_.*~^])\1{2,}")
 
 
 @lru_cache(maxsize=4096)

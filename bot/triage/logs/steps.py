@@ -1,17 +1,17 @@
 """Splits a log into its steps, and gathers each step's hits within fixed limits."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bot.triage.logs.hits import Hit, find_hits
+from bot.triage.logs.hits import HINT_LIMIT, Hit, Scan
 from bot.triage.logs.markers import Event, find_markers
 from bot.triage.logs.reading import MARGIN, Window
-from bot.triage.logs.rules import Role, RuleSet
+from bot.triage.logs.rules import Role, Rule, RuleSet
 
 HIT_LIMIT = 2_000
 RECENT_LIMIT = 200
-CANDIDATE_LIMIT = 400_000
+MATCHING_LIMIT = 400_000
 ENDING_SIZE = 6_000
 
 
@@ -28,10 +28,11 @@ class Step:
     last_line: int = 0
     ending: bytes = b""
     """The last of its output, which ends on `last_line`."""
+    hint_counts: Counter[Rule] = field(default_factory=Counter)
     _kept: dict[object, Hit] = field(default_factory=dict)
     _late: deque[Hit] = field(default_factory=lambda: deque(maxlen=RECENT_LIMIT))
-    _hints: deque[Hit] = field(default_factory=lambda: deque(maxlen=RECENT_LIMIT))
-    _candidates: int = 0
+    _hints: deque[Hit] = field(default_factory=lambda: deque(maxlen=HINT_LIMIT))
+    _lines_matched: int = 0
 
     @property
     def hits(self) -> list[Hit]:
@@ -40,11 +41,12 @@ class Step:
     def read(self, rules: RuleSet, window: Window, start: int, end: int) -> None:
         if start >= end:
             return
-        for hit in find_hits(rules, window, max(start, end - MARGIN) if self.overflowed else start, end):
-            self._candidates += 1
-            if hit:
-                self._add(hit)
-        self.overflowed |= self._candidates > CANDIDATE_LIMIT
+        scan = Scan(rules, window, max(start, end - MARGIN) if self.overflowed else start, end)
+        for hit in scan.hits():
+            self._add(hit)
+        self.hint_counts += scan.hint_counts
+        self._lines_matched += scan.lines_matched
+        self.overflowed |= self._lines_matched > MATCHING_LIMIT
         self.last_line = window.line_at(end - 1)
         self.ending = (self.ending + window.source[max(start, end - ENDING_SIZE) : end])[-ENDING_SIZE:]
 
