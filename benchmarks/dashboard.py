@@ -6,6 +6,7 @@ Exits 1 if the median of any page is over the limit.
 """
 
 import argparse
+import gc
 import statistics
 import sys
 import tempfile
@@ -31,6 +32,7 @@ PAGES = {
     "Closed pull requests": f"/pr/{REPO}?state=closed",
     "A pull request, 300 jobs": f"/pr/{REPO}/{ORDINARY_PULL}",
     "A pull request, 2,000 failed jobs": f"/pr/{REPO}/{HUGE_PULL}",
+    "The same, listing one workflow": f"/pr/{REPO}/{HUGE_PULL}?workflow=pull",
     "Trunk": f"/trunk/{REPO}",
     "Trunk, one workflow": f"/trunk/{REPO}?workflow=apple",
     "Trunk, tenth page": f"/trunk/{REPO}?page=10",
@@ -68,6 +70,7 @@ def run(settings, wanted_jobs):
         print(f"{count_jobs(app.services.db):,} stored jobs. Milliseconds, over {REPEATS} requests each.\n")
         print("| Page | HTML median | slowest | CPU | JSON median |\n|---|---:|---:|---:|---:|")
         worst = 0
+        gc.freeze()  # As `lamplighter serve` does.
         with TestClient(create_web_app(app.services), headers={"Authorization": f"Bearer {TOKEN}"}) as client:
             for name, path in PAGES.items():
                 median, slowest, cpu = measure(client, path)

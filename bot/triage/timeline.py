@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from bot.model.ci import CANCELLED, PASSING, Job
+from bot.model.ci import CANCELLED, PASSING, Job, Source
 from bot.model.snapshots import Marked
 from bot.triage.attempts import recoveries, successors
 from bot.triage.marks import naming_job
@@ -31,8 +31,16 @@ class Breakage:
     last_good: str | None
     """The latest earlier commit on which that job passed, if history has one."""
     fixed_by: str | None = None
+    first_ids: set[int] = field(default_factory=set)
+    """Every job that showed it on the first commit."""
     job_names: set[str] = field(default_factory=set)
     failing_families: set[str] = field(default_factory=set)
+
+    def add(self, job: Job, family: str) -> None:
+        self.job_names.add(job.full_name)
+        self.failing_families.add(family)
+        if job.sha == self.first.sha:
+            self.first_ids.add(job.id)
 
 
 def latest_results(
@@ -43,16 +51,30 @@ def latest_results(
         workflows[job.sha, job.workflow].append(job)
     results = []
     for listed in workflows.values():
-        # Finding successors is slow, and most workflows ran once.
-        rerun = listed if len({(job.run_id, job.attempt) for job in listed}) > 1 else []
-        replaced = {job.id for job in successors(rerun)}
-        recovered = {job.name: job for job in recoveries(rerun)}
-        for job in (job for job in listed if job.id not in replaced):
+        contested, passes = _split(listed)
+        results += [Result(job, "passed") for job in passes]
+        replaced = {job.id for job in successors(contested)}
+        recovered = {job.name: job for job in recoveries(contested)}
+        for job in (job for job in contested if job.id not in replaced):
             if job.succeeded and job.name in recovered:
                 results.append(Result(recovered[job.name], "flaky"))
             else:
                 results.append(Result(job, _standing(job, flaky_ids, unstable)))
     return results
+
+
+def _split(jobs: list[Job]) -> tuple[list[Job], Iterable[Job]]:
+    """Finding successors is slow, so the jobs that passed and can replace no other kind are set aside."""
+    stems = tuple({_stem(job) for job in jobs if not job.succeeded})
+    passes = {job.name: job for job in jobs if not job.name.startswith(stems)}
+    return [job for job in jobs if job.name not in passes], passes.values()
+
+
+def _stem(job: Job) -> str:
+    """How the name of any job that replaces this one starts."""
+    if job.source is Source.RUN:
+        return ""
+    return job.name.split(" (")[0] if "${{" in job.name else job.name
 
 
 def _standing(job: Job, flaky_ids: Collection[int], unstable: Sequence[Marked]) -> Standing:
@@ -83,8 +105,7 @@ def breakages(shas: Sequence[str], results: Iterable[Result]) -> list[Breakage]:
                     if key not in ongoing:
                         ongoing[key] = Breakage(text, job, last_good.get(family))
                         found.append(ongoing[key])
-                    ongoing[key].job_names.add(job.full_name)
-                    ongoing[key].failing_families.add(family)
+                    ongoing[key].add(job, family)
         passed = {family for family, shards in by_commit[sha].items() if all(map(_passed, shards))}
         last_good |= dict.fromkeys(passed, sha)
         for key, breakage in list(ongoing.items()):

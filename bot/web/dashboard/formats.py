@@ -1,4 +1,4 @@
-"""How values read on a page. These are the templates' filters."""
+"""How values read on a page. These are the templates' filters and functions."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -22,6 +22,11 @@ _CLEANER = nh3.Cleaner(
 def is_web_address(url: str | None) -> bool:
     """Whether `url` may become a link. Other systems' checks supply addresses of their own choosing."""
     return url is not None and url.startswith(("https://", "http://"))
+
+
+def link(label: str, url: str | None) -> Markup:
+    """Every address from outside becomes a link here, or not at all."""
+    return Markup(f'<a href="{escape(url)}">{escape(label)}</a>') if is_web_address(url) else escape(label)
 
 
 def duration(seconds: float) -> str:

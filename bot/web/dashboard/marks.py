@@ -1,7 +1,10 @@
 """How each status looks: a word, a shape and a colour. In a grid, no two statuses share a shape."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
+
+from markupsafe import Markup
 
 Tone = Literal["bad", "warn", "busy", "good", "excused", "quiet"]
 
@@ -67,5 +70,19 @@ _MARKS = {
 }
 
 
-def mark(status: str) -> Mark:
-    return _MARKS.get(status) or Mark(status.replace("_", " ").capitalize(), "ring", "quiet")
+def mark(name: str) -> Mark:
+    return _MARKS.get(name) or Mark(name.replace("_", " ").capitalize(), "ring", "quiet")
+
+
+def icon(name: str) -> Markup:
+    """For use beside words that say the same."""
+    look = mark(name)
+    return Markup('<svg class="icon {}" aria-hidden="true"><use href="#{}"/></svg>').format(
+        look.tone, look.icon
+    )
+
+
+@lru_cache(maxsize=256)
+def status(name: str, label: str | None = None) -> Markup:
+    look = mark(name)
+    return Markup('<span class="status {}">{}{}</span>').format(look.tone, icon(name), label or look.label)

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bot.comments.text import count
 from bot.web.dashboard import formats
 from bot.web.dashboard.access import dashboard_token, is_authorised, services_of
-from bot.web.dashboard.marks import mark
+from bot.web.dashboard.marks import icon, mark, status
 
 _SECTIONS = {
     "Pull requests": "/pr/",
@@ -27,7 +27,9 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(mark=mark, plot=formats.plot, sections=_SECTIONS)
+_templates.globals.update(
+    icon=icon, link=formats.link, mark=mark, status=status, plot=formats.plot, sections=_SECTIONS
+)
 _templates.tests.update(web_address=formats.is_web_address)
 _templates.filters.update(
     amount=formats.amount,
@@ -47,10 +49,11 @@ def root_of(request: Request) -> str:
     return urlsplit(services_of(request).settings.public_url or "").path
 
 
-def render(request: Request, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+def render(request: Request, template: str, *, code: int = 200, **values: object) -> HTMLResponse:
     bot = services_of(request)
     query = request.scope["query_string"].decode(errors="replace")
     html = _templates.get_template(f"{template}.html").render(
+        code=code,
         root=root_of(request),
         here=request.scope["path"] + (f"?{query}" if query else ""),
         now=bot.clock(),
@@ -61,4 +64,4 @@ def render(request: Request, template: str, *, status: int = 200, **values: obje
         **values,
     )
     # Foreign text may hold half of a surrogate pair.
-    return HTMLResponse(html.encode(errors="replace"), status)
+    return HTMLResponse(html.encode(errors="replace"), code)

@@ -26,7 +26,7 @@ async def sign_in(request: Request, bot: Bot) -> Response:
     form = await _read_form(request)
     to = form.get("to", "/")
     if not is_token(bot, form.get("token", "").encode()):
-        return render(request, "login", status=401, to=to, wrong=True)
+        return render(request, "login", code=401, to=to, wrong=True)
     response = RedirectResponse(root_of(request) + (to if _OWN_PATH.fullmatch(to) else "/"), 303)
     response.set_cookie(
         SESSION_COOKIE,

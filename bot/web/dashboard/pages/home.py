@@ -7,13 +7,14 @@ from typing import Literal
 from bot.model.pulls import Pull
 from bot.model.verdicts import State
 from bot.store.catalog import Catalog, ListedPull
+from bot.store.releases import Releases
 from bot.web.dashboard.access import Authorised, Bot, Repo
-from bot.web.dashboard.pages.release import ReleaseRow, releases
+from bot.web.dashboard.pages.release import ReleaseRow, newest_releases
 from bot.web.dashboard.paging import PageNumber, Paging, paged
 from bot.web.dashboard.view import View
 
 _PAGE_SIZE = 50
-_REPOSITORIES_A_PAGE = 20
+_REPOSITORIES_A_PAGE = 10
 _PREVIEWED = 8
 _RELEASES_PREVIEWED = 2
 
@@ -67,7 +68,7 @@ def home(bot: Bot, authorised: Authorised, page: PageNumber = 1) -> HomePage:
             html_url=repo.html_url,
             open_pulls=catalog.count_open_pulls(repo.name),
             pulls=[_row(pull) for pull in catalog.pulls(repo.name, True, _PREVIEWED)],
-            releases=releases(bot, repo).releases[:_RELEASES_PREVIEWED],
+            releases=newest_releases(Releases(bot.db, repo.name), _RELEASES_PREVIEWED),
         )
         for repo in shown
     ]

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import HTTPException, Path
+from fastapi import HTTPException, Path, Query
 
 from bot.model.artifacts import KeptArtifact, RunArtifacts
 from bot.store.artifacts import ArtifactStore
@@ -57,12 +57,18 @@ class PullPage(View):
     head_sha: str
     base_ref: str
     labels: list[str]
+    workflow: str | None
     ci: CiView | None
     backends: PullBackends | None
     artifacts: list[ArtifactRow]
 
 
-def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> PullPage:
+def pull(
+    bot: Bot,
+    repo: Repo,
+    number: Annotated[int, Path(ge=1, lt=2**31)],
+    workflow: Annotated[str | None, Query(description="The workflow whose jobs to list in any case.")] = None,
+) -> PullPage:
     """What blocks a pull request, its causes, jobs, test results, artifacts and backend results."""
     known = PullIndex(bot.db, repo.name).get(number)
     if known is None:
@@ -81,7 +87,8 @@ def pull(bot: Bot, repo: Repo, number: Annotated[int, Path(ge=1, lt=2**31)]) -> 
         head_sha=known.head_sha,
         base_ref=known.base_ref,
         labels=list(known.labels),
-        ci=ci_view(report, config) if report else None,
+        workflow=workflow,
+        ci=ci_view(report, config, workflow) if report else None,
         backends=pull_backends(backend_runs, number, known.head_sha, merge_base, config.backends.limits()),
         artifacts=[_artifact(run, kept) for run in runs for kept in run.artifacts],
     )

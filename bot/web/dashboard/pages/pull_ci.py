@@ -10,6 +10,8 @@ from bot.model.verdicts import Finding, Incident, JobVerdict, State, Verdict
 from bot.store.reports import StoredReport
 from bot.web.dashboard.view import View
 
+_JOBS_LISTED = 1000
+
 
 class ActionRow(View):
     who: str | None
@@ -72,8 +74,11 @@ class WorkflowRow(View):
     name: str
     blocking: bool
     counts: dict[str, int]
-    jobs: list[AttemptRow]
-    """Every attempt. Those of one job stand together, the latest first."""
+    jobs: list[AttemptRow] | None
+    """Every attempt; those of one job stand together, the latest first.
+
+    Null where a commit has over 1,000: ask for them with the parameter `workflow`.
+    """
 
 
 class CiView(View):
@@ -92,14 +97,15 @@ class CiView(View):
     workflows: list[WorkflowRow]
 
 
-def ci_view(stored: StoredReport, config: Config) -> CiView:
+def ci_view(stored: StoredReport, config: Config, chosen_workflow: str | None) -> CiView:
     report = stored.report
     mention = f"@{config.commands.mentions[0]}" if config.commands.enabled else None
     actions = status_actions.actions(report, mention, config.status.cla_checks)
     by_workflow: defaultdict[str, list[JobVerdict]] = defaultdict(list)
     for judged in report.jobs:
         by_workflow[judged.job.workflow or "Other checks"].append(judged)
-    workflows = [_workflow(name, jobs) for name, jobs in by_workflow.items()]
+    fits = len(report.jobs) <= _JOBS_LISTED
+    workflows = [_workflow(name, jobs, fits or name == chosen_workflow) for name, jobs in by_workflow.items()]
     return CiView(
         sha=report.pull.head_sha,
         merge_base=report.pull.merge_base,
@@ -156,18 +162,21 @@ def _cause(finding: Finding) -> CauseRow:
     )
 
 
-def _workflow(name: str, jobs: list[JobVerdict]) -> WorkflowRow:
-    urgency: dict[str, int] = {}
-    for judged in jobs:
-        rank = judged.verdict.rank
-        urgency[judged.job.name] = min(rank, urgency.get(judged.job.name, rank))
-    ordered = sorted(jobs, key=lambda judged: (urgency[judged.job.name], judged.job.name, -judged.job.id))
+def _workflow(name: str, jobs: list[JobVerdict], listed: bool) -> WorkflowRow:
     return WorkflowRow(
         name=name,
         blocking=any(judged.verdict.blocks for judged in jobs),
         counts=_counts(jobs),
-        jobs=list(map(_attempt, ordered)),
+        jobs=list(map(_attempt, _most_urgent_first(jobs))) if listed else None,
     )
+
+
+def _most_urgent_first(jobs: list[JobVerdict]) -> list[JobVerdict]:
+    urgency: dict[str, int] = {}
+    for judged in jobs:
+        rank = judged.verdict.rank
+        urgency[judged.job.name] = min(rank, urgency.get(judged.job.name, rank))
+    return sorted(jobs, key=lambda judged: (urgency[judged.job.name], judged.job.name, -judged.job.id))
 
 
 def _attempt(judged: JobVerdict) -> AttemptRow:

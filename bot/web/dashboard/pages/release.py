@@ -66,13 +66,18 @@ class ReleasePage(View):
     tracker_url: str | None
     counts: dict[PickState, int]
     picks: list[PickRow]
+    """Those that still need someone come first."""
     findings: list[FindingRow]
 
 
 def releases(bot: Bot, repo: Repo) -> ReleasesPage:
     """A repository's release branches."""
-    known = sorted(Releases(bot.db, repo.name).all(), key=_version, reverse=True)
-    rows = [
+    return ReleasesPage(releases=newest_releases(Releases(bot.db, repo.name), None))
+
+
+def newest_releases(store: Releases, limit: int | None) -> list[ReleaseRow]:
+    branches = sorted(store.branches(), key=_version, reverse=True)[:limit]
+    return [
         ReleaseRow(
             branch=one.branch,
             phase=one.phase,
@@ -80,9 +85,8 @@ def releases(bot: Bot, repo: Repo) -> ReleasesPage:
             counts=_counts(one),
             findings=len(one.findings),
         )
-        for one in known
+        for one in filter(None, map(store.get, branches))
     ]
-    return ReleasesPage(releases=rows)
 
 
 def release(bot: Bot, repo: Repo, branch: str) -> ReleasePage:
@@ -98,18 +102,24 @@ def release(bot: Bot, repo: Repo, branch: str) -> ReleasePage:
         tracker=found.tracker,
         tracker_url=found.tracker_url,
         counts=_counts(found),
-        picks=list(map(_pick, found.rows)),
+        picks=[_pick(row) for row in sorted(found.rows, key=_is_settled)],
         findings=list(map(FindingRow.model_validate, found.findings)),
     )
 
 
-def _version(known: Release) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", known.branch)]
+def _version(branch: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", branch)]
 
 
 def _counts(known: Release) -> dict[PickState, int]:
     counts = Counter(row.state for row in known.rows)
     return {state: counts[state] for state in PickState if counts[state]}
+
+
+def _is_settled(row: Row) -> bool:
+    if row.state in (PickState.LANDED, PickState.PRESENT):
+        return row.reverted_on_trunk is None
+    return row.state in (PickState.DECLINED, PickState.CLOSED, PickState.REVERTED)
 
 
 def _pick(row: Row) -> PickRow:

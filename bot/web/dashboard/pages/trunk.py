@@ -21,7 +21,7 @@ from bot.web.dashboard.paging import PageNumber, Paging, paged
 from bot.web.dashboard.view import View
 
 _COMMITS_A_PAGE = 20
-_OWN_ROWS = 40
+_OWN_ROWS = 25
 _BREAKAGES_SHOWN = 50
 # How far back a cause that was there before the page's oldest commit is followed.
 _EARLIER_COMMITS = 200
@@ -59,9 +59,10 @@ class JobRow(View):
 
 class BreakageRow(View):
     cause: str | None
-    html_url: str | None
-    """Of the job that first showed it."""
     jobs: list[str]
+    """The one that first showed it comes first."""
+    html_url: str | None
+    """Of that job."""
     began: CommitRow
     suspects: int | None
     """It began in one of this many commits, ending with `began`. Null if no earlier pass is on record."""
@@ -118,7 +119,7 @@ def trunk(
     results = _results(bot.db, repo.name, with_runs(grid.jobs(runs), runs))
     history = [*commits, *grid.commits(_EARLIER_COMMITS, page * _COMMITS_A_PAGE)]
     found = _breakages(bot.db, repo.name, history, len(commits), results)
-    beginnings = {breakage.first.id for breakage in found if breakage.last_good}
+    beginnings = {job_id for breakage in found if breakage.last_good for job_id in breakage.first_ids}
     results = [Result(one.job, "began") if one.job.id in beginnings else one for one in results]
     counts = Counter((result.job.sha, result.standing) for result in results)
     viable = ViableRecord(bot.db, repo.name).get()
@@ -157,11 +158,11 @@ def _breakages(
 
 def _breakage(breakage: Breakage, history: list[TrunkCommit]) -> BreakageRow:
     shas = [commit.sha for commit in history]
-    began = shas.index(breakage.first.sha)
+    began, first = shas.index(breakage.first.sha), breakage.first.full_name
     return BreakageRow(
         cause=breakage.text,
         html_url=breakage.first.html_url,
-        jobs=sorted(breakage.job_names),
+        jobs=[first, *sorted(breakage.job_names - {first})],
         began=CommitRow.model_validate(history[began]),
         suspects=shas.index(breakage.last_good) - began if breakage.last_good else None,
         fixed_by=breakage.fixed_by,
