@@ -62,6 +62,7 @@ def test_an_issue_is_edited_closed_and_reopened(github, repo, remote):
     issue.edit(state="open")
     assert (repo.issue(1).title, repo.issue(1).body, repo.issue(1).state) == ("Dawn", "After", "open")
     assert [event.action for event in github.webhooks.events] == ["opened", "edited", "closed", "reopened"]
+    assert issue.get_events()[0].rename == {"from": "Dusk", "to": "Dawn"}
 
 
 def test_comments_are_edited_deleted_and_listed_since_their_last_edit(github, repo, remote):

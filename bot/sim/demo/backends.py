@@ -25,9 +25,9 @@ class BackendWorkflow:
         self.unavailable: str | None = None
         """Why nothing can be compiled."""
         if find_spec("executorch") is None:
-            self.unavailable = f"ExecuTorch is not installed; {INSTALL_EXTRA}"
+            self.unavailable = f"ExecuTorch is missing. To install it, {INSTALL_EXTRA}"
         elif not wanted:
-            self.unavailable = f"--no-backends was given; leave it out, and if need be {INSTALL_EXTRA}"
+            self.unavailable = f"--no-backends was given. To install them, {INSTALL_EXTRA}"
 
     def attend(self, repo: Repository) -> int:
         """Carry out the dispatched runs that wait, and say how many there were."""

@@ -101,7 +101,6 @@ class Stage:
 
     def finish(self, run: Run, failures: Failures | None = None) -> Run:
         """End the run's remaining jobs a while later: with success, but for `failures`."""
-        self.settle()
         self.github.advance(_JOB_MINUTES * 60)
         for job in run.jobs:
             if job.status == "completed":

@@ -13,6 +13,8 @@ LENGTH = timedelta(days=3)
 
 def play(stage: Stage) -> list[Pull]:
     """Play it all, and return the pull requests worth a look."""
+    # Each job's check run would double the deliveries, and say nothing that its `workflow_job` does not.
+    stage.github.app.events.remove("check_run")
     tracker = _a_quiet_trunk(stage)
     pulls = [
         _cancelled_jobs(stage),
@@ -21,6 +23,7 @@ def play(stage: Stage) -> list[Pull]:
         _a_real_failure(stage),
         _one_cause_in_many_jobs(stage),
     ]
+    stage.github.app.events.append("check_run")
     stage.audience.heading("In the end")
     stage.settle()
     troubles = stage.bot.troubles()
@@ -38,6 +41,7 @@ def play(stage: Stage) -> list[Pull]:
 def _open(stage: Stage, heading: str, pull: Pull) -> Pull:
     stage.audience.heading(heading)
     stage.tell(f'{pull.author} opens #{pull.number}, "{pull.title}".')
+    stage.settle()
     return pull
 
 
@@ -234,7 +238,7 @@ def _a_real_failure(stage: Stage) -> Pull:
     stage.finish(run)
     pull.start_run("cuda", [f"build ({version})" for version in ("12.6", "12.8", "13.0")])
     reply = stage.say(pull, "@pytorchbot merge", by="stranger")
-    stage.expect("A stranger may not merge, and is told so.", "@stranger" in reply and not pull.merged)
+    stage.expect_text("A stranger may not ask for a merge, and is told so.", reply, "@stranger", "needs")
     stage.say(pull, "@pytorchbot drci")
     status = stage.status(pull)
     stage.expect_text("The comment names the failing test.", status, "New failures", "test_detach_copy_int8")

@@ -124,6 +124,7 @@ def event(repo: Repository, happened: IssueEvent) -> Json:
         **identity("IE", happened.id),
         **_via_app(repo, happened.actor),
         **({"label": {"name": about.name, "color": about.color}} if about else {}),
+        **({"rename": happened.rename} if happened.rename else {}),
         "url": f"{repo.url}/issues/events/{happened.id}",
         "actor": user(repo.github, happened.actor),
         "event": happened.event,

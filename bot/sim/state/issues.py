@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bot.sim.render import issues as render
 from bot.sim.state.accounts import User
@@ -41,6 +41,7 @@ class IssueEvent:
     created_at: datetime
     label: Label | None = None
     commit: str | None = None
+    rename: Json | None = None
 
 
 class Remark:
@@ -191,6 +192,7 @@ class Issue:
         _check_text(title, body)
         changes = {}
         if title is not None and title != self.title:
+            self.record("renamed", by or self.user, rename={"from": self.title, "to": title})
             changes["title"], self.title = {"from": self.title}, title
         if body is not None and body != self.body:
             changes["body"], self.body = {"from": self.body or ""}, body
@@ -211,11 +213,9 @@ class Issue:
             self.record("reopened", by)
             self.announce("reopened", by)
 
-    def record(
-        self, event: str, by: str | User, label: Label | None = None, commit: str | None = None
-    ) -> None:
+    def record(self, event: str, by: str | User, **details: Any) -> None:
         github = self.github
-        self.events.append(IssueEvent(github.next_id(), event, github.user(by), github.now(), label, commit))
+        self.events.append(IssueEvent(github.next_id(), event, github.user(by), github.now(), **details))
 
     def announce(self, action: str, by: str | User, extra: Json | None = None) -> None:
         self.updated_at = self.github.now()
@@ -228,5 +228,5 @@ class Issue:
         return {"issue": render.issue(self)}
 
     def _relabelled(self, action: str, label: Label, by: str | User) -> None:
-        self.record(action, by, label)
+        self.record(action, by, label=label)
         self.announce(action, by, {"label": render.label(self.repository, label)})
