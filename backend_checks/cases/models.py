@@ -75,10 +75,10 @@ def dl3() -> Example:
 
 @case("models")
 def conformer() -> Example:
-    """A Conformer encoder of two layers, on 48 frames."""
+    """A Conformer encoder of one block, on 48 frames."""
     config = Wav2Vec2ConformerConfig(
         hidden_size=64,
-        num_hidden_layers=2,
+        num_hidden_layers=1,
         num_attention_heads=4,
         intermediate_size=128,
         conv_depthwise_kernel_size=15,

@@ -12,7 +12,7 @@ import click
 from pydantic import TypeAdapter, ValidationError
 
 from backend_checks import catalog, plan, report
-from backend_checks.compare import Budgets, Changes, compare
+from backend_checks.compare import Changes, compare
 from backend_checks.jobs import LOG_FILE, Limits, cell_folder
 from backend_checks.known_failures import load_known_failures
 from backend_checks.results import LABEL_LIMIT, RESULTS_FILE, CellResult, Results, Shard
@@ -21,6 +21,8 @@ from backend_checks.spec import SUITES, BadInput, Cell, Suite, Target
 from backend_checks.targets import all_targets, select_targets
 from backend_checks.text_files import decode, read_bytes
 from bot.comments.backend_summary import changes_summary, summary
+from bot.config.backends import BackendsConfig
+from bot.config.schema import CONFIG
 from bot.model.errors import InputError
 
 _OUTPUTS = (RESULTS_FILE, "junit.xml", "summary.md")
@@ -201,9 +203,10 @@ def plan_(
     listed = decode(changed.read(), "--changed").splitlines() if changed else []
     # Git quotes a path that is not ASCII.
     cleaned = [line.strip().strip('"').removeprefix("./") for line in (*paths, *listed)]
-    reasons = plan.affected_vendors(cleaned, labels, _routing())
+    config = _config()
+    reasons = plan.affected_vendors(cleaned, labels, config.routing())
     chosen = select_targets([*targets, *reasons]) if paths or changed or labels else _or_all(targets)
-    jobs = plan.matrix([target.name for target in chosen], suites or ["smoke"])
+    jobs = plan.matrix([target.name for target in chosen], suites or config.suites)
     if as_json:
         _echo_json(include=[job.model_dump() for job in jobs])
         return
@@ -252,7 +255,7 @@ def compare_(base: Path, head: Path, as_json: bool) -> int:
     before, after = report.read_results(base), report.read_results(head)
     if not {cell.name for cell in before.cells} & {cell.name for cell in after.cells}:
         raise InputError(f"{base} and {head} have no cell in common")
-    changes = compare(before, after, _budgets())
+    changes = compare(before, after, _config().limits())
     if as_json:
         _echo_changes(changes)
     else:
@@ -260,12 +263,10 @@ def compare_(base: Path, head: Path, as_json: bool) -> int:
     return int(changes.regressed)
 
 
-def _routing() -> plan.Routing:
-    return plan.Routing()
-
-
-def _budgets() -> Budgets:
-    return Budgets()
+def _config() -> BackendsConfig:
+    """Of the repository in the current folder."""
+    file = Path(CONFIG.path)
+    return CONFIG.parse(decode(read_bytes(file), file) if file.exists() else "", CONFIG.path).backends
 
 
 def _or_all(names: Sequence[str]) -> tuple[Target, ...]:

@@ -150,3 +150,14 @@ def test_a_job_without_usable_results_is_missing_from_the_report(invoke, tmp_pat
     junit = ElementTree.parse(tmp_path / "out/junit.xml").getroot()
     assert [junit.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["3", "1", "1", "1"]
     assert "| `xnnpack` | ❓ results missing |" in (tmp_path / "out/summary.md").read_text(encoding="utf-8")
+
+
+def test_plan_and_compare_follow_the_repositorys_configuration(invoke, tmp_path):
+    (tmp_path / ".github").mkdir()
+    (tmp_path / ".github/lamplighter.yml").write_text(
+        "backends: {paths: {nxp: [npu/**]}, budgets: {cycles: 60}}"
+    )
+    save(tmp_path / "base", results(cell(metrics={"cycles": 1000})))
+    save(tmp_path / "head", results(cell(metrics={"cycles": 1500})))
+    assert invoke("plan npu/a.py").stdout == "nxp, because of npu/a.py\nnxp-imxrt700  smoke  1/1\n"
+    assert invoke("compare base head").return_value == 0
