@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -178,5 +179,7 @@ def _cause(error: BaseException) -> str:
     root = error
     while root.__cause__:
         root = root.__cause__
-    described = f"{type(root).__name__}: {root}"
+    # A bare assert has no message, so its line speaks for it.
+    places = [f"{Path(f.filename).name}: {f.line}" for f in traceback.extract_tb(root.__traceback__)[-1:]]
+    described = f"{type(root).__name__}: {str(root) or ''.join(places)}"
     return described if root is error else f"{described} ({error})"

@@ -11,13 +11,14 @@ from tests.backend_checks.helpers import Run, backends
 pytestmark = [pytest.mark.backends, pytest.mark.xdist_group("planted faults")]
 
 NXP_ADD = "nxp/backend/ir/converter/node_converters/ops_converters/add_tensor_converter.py"
+GAP = "prev_offset, smallest_gap = 0"  # In the second planner only.
 FAULTS = [
     ("arm/operators/op_tosa_add.py", "ts.Op.ADD", "ts.Op.SUB"),
     ("arm/operator_support/tosa_profile_supported_op_lists.py", "exir_ops.edge.aten.abs.default,", ""),
     (NXP_ADD, "add_options", "sub_options"),
     (NXP_ADD, "sub_options.Add()", "sub_options.Sub()"),
     ("cadence/aot/quantizer/patterns.py", 'get_arg(dq1, "scale", float),', '-get_arg(dq1, "scale", float),'),
-    ("cadence/aot/memory_planning.py", "if not Verifier.lifetime_overlap(spec, allocated_spec):", "if True:"),
+    ("cadence/aot/memory_planning.py", GAP, f"spec.lifetime = [spec.lifetime[0]] * 2; {GAP}"),
     ("cadence/aot/memory_planning.py", "passes=[SimplifyIdmaOpsPass()]", "passes=[]"),
     ("cortex_m/passes/aten_to_cortex_m_pass.py", "        input2_mult,\n", "        input2_mult // 2,\n"),
     ("xnnpack/operators/op_add.py", "XNNAdd", "XNNSubtract"),
