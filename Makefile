@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 BIN := $(abspath $(VENV))/bin
+# Without bytecode, each of the many processes that the tests start would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint models bench docs tools
 

@@ -11,7 +11,9 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from bot.app import App
+from bot.github.registration import PERMISSIONS
 from bot.model.work import Work
+from bot.routes.app_events import SUBSCRIBED_EVENTS
 from bot.settings import Settings
 from bot.store.failures import Failures
 from bot.tasks.context import Context
@@ -30,6 +32,8 @@ class World:
         start = datetime.now(UTC)
         github.clock = lambda: start
         github.limits.lift()
+        # Every story also shows that what `setup` asks for is enough.
+        github.app.permissions, github.app.events = dict(PERMISSIONS), sorted(SUBSCRIBED_EVENTS)
         self.repo = github.create_repository(REPO, {"README.md": "# Widgets\n", "ops.py": "ADD = 1\n"})
         self._settings = {
             "github_url": github.url,

@@ -1,0 +1,62 @@
+"""`lamplighter check-config`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bot.config.reading import SIZE_LIMIT, ConfigFile, decode
+from bot.config.schema import Config
+from bot.model.errors import InputError
+from bot.routes.features import CONFIG_FILES
+
+
+@click.command("check-config")
+@click.argument("directory", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each file.")
+@click.option("--schema", is_flag=True, help="Print the JSON schema of lamplighter.yml, and check nothing.")
+def command(directory: Path, as_json: bool, schema: bool) -> None:
+    """Read every configuration file that the bot would read in a repository.
+
+    Exits 0 if all are usable, and 2 with the file, the line and the cause if one is not.
+    """
+    if schema:
+        click.echo(json.dumps(Config.model_json_schema(), indent=2))
+        return
+    outcomes = dict(outcome for file in CONFIG_FILES for outcome in _check(directory, file))
+    for path, error in outcomes.items():
+        if as_json:
+            click.echo(json.dumps({"path": path, "usable": error is None, "error": error}))
+        elif error is None:
+            click.echo(f"ok  {path}")
+    if errors := [error for error in outcomes.values() if error]:
+        raise InputError("; ".join(errors))
+    if not outcomes:
+        click.echo(f"{directory} has no configuration files, so the defaults hold.", err=as_json)
+
+
+def _check(directory: Path, file: ConfigFile[Any]) -> Iterator[tuple[str, str | None]]:
+    path = directory / file.path
+    if not path.exists():
+        yield from _misnamed(directory, file)
+        return
+    try:
+        with path.open("rb") as opened:
+            file.parse(decode(opened.read(SIZE_LIMIT + 1), file.path), file.path)
+    except OSError as error:
+        yield file.path, f"{file.path}: {error.strerror}"
+    except InputError as error:
+        yield file.path, str(error)
+    else:
+        yield file.path, None
+
+
+def _misnamed(directory: Path, file: ConfigFile[Any]) -> Iterator[tuple[str, str]]:
+    """A file that differs only in letter case or its ending would be ignored in silence."""
+    wanted = directory / file.path
+    for other in wanted.parent.iterdir() if wanted.parent.is_dir() else ():
+        if other.stem.lower() == wanted.stem and other.suffix.lower() in (".yml", ".yaml", wanted.suffix):
+            name = other.relative_to(directory).as_posix()
+            yield name, f"{name}: the bot does not read this; name it {file.path}"

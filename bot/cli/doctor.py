@@ -1,0 +1,197 @@
+"""`lamplighter doctor`."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bot.github.api import Api, Connection
+from bot.github.client import GitHub
+from bot.github.credentials import AppCredentials, TokenCredentials, credentials_from
+from bot.github.errors import GitHubError
+from bot.github.registration import lacking_permissions
+from bot.github.transport import Transport
+from bot.model.clock import system_clock
+from bot.model.errors import InputError, TryLater
+from bot.model.pulls import Role
+from bot.routes.app_events import SUBSCRIBED_EVENTS
+from bot.routes.features import CONFIG_FILES
+from bot.settings import Settings, load_settings
+from bot.store.database import Database
+from bot.store.migrate import latest_revision, revision
+from bot.tasks.configuration import read_good_text
+
+# The first with `merge-tree --write-tree`.
+_OLDEST_GIT = (2, 38)
+_REPOSITORIES_CHECKED = 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    detail: str
+    remedy: str | None = None
+    """None when all is well."""
+
+
+@click.command()
+@click.argument("repositories", metavar="[OWNER/NAME]...", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each check.")
+def command(repositories: tuple[str, ...], as_json: bool) -> None:
+    """Check credentials, permissions, events, configuration, git and the database, and say how to mend each.
+
+    Checks the named repositories, or else those that the App is installed on. Changes nothing on GitHub.
+    Exits 1 if something needs mending.
+    """
+    healthy = True
+    for finding in _examine(load_settings(), repositories):
+        healthy &= finding.remedy is None
+        if as_json:
+            click.echo(json.dumps({**asdict(finding), "ok": finding.remedy is None}))
+        else:
+            click.echo(f"{'FAIL' if finding.remedy else 'ok  '}  {finding.check}: {finding.detail}")
+            if finding.remedy:
+                click.echo(f"      {finding.remedy}")
+    sys.exit(0 if healthy else 1)
+
+
+def _examine(settings: Settings, named: Sequence[str]) -> Iterator[Finding]:
+    yield from _guarded("git", "Install git 2.38 or later.", _git)
+    yield from _guarded(
+        "database", "Check LAMPLIGHTER_DATABASE_URL and LAMPLIGHTER_DATA_DIR.", partial(_database, settings)
+    )
+    yield from _guarded(
+        "webhook secret",
+        "Set it to the secret of the App's or repository's webhook.",
+        partial(_secret, settings),
+    )
+    remedy = "Check LAMPLIGHTER_GITHUB_URL, the App's id and key or the token, and this machine's clock."
+    yield from _guarded("credentials", remedy, partial(_github, settings, named))
+
+
+def _guarded(check: str, remedy: str, examine: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from examine()
+    except (InputError, TryLater, GitHubError, OSError, subprocess.SubprocessError) as error:
+        yield Finding(check, str(error), remedy)
+
+
+def _git() -> Iterator[Finding]:
+    said = subprocess.run(["git", "--version"], capture_output=True, text=True, check=True).stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+        raise InputError(f"{said} is too old")
+    yield Finding("git", said)
+
+
+def _database(settings: Settings) -> Iterator[Finding]:
+    folder = next(
+        path for path in (settings.data_dir, *settings.data_dir.absolute().parents) if path.exists()
+    )
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"cannot write in {folder}")
+    url = settings.database()
+    current = None
+    if not url.startswith("sqlite:///") or Path(url.removeprefix("sqlite:///")).exists():
+        with closing(Database(url)) as db:
+            current = revision(db)
+    state = "up to date" if current == latest_revision() else "will be set up or upgraded at the next start"
+    yield Finding("database", state)
+
+
+def _secret(settings: Settings) -> Iterator[Finding]:
+    settings.require_webhook_secret()
+    yield Finding("webhook secret", "set")
+
+
+def _github(settings: Settings, named: Sequence[str]) -> Iterator[Finding]:
+    settings.require_credentials()
+    transport = Transport(settings.github_url, system_clock)
+    credentials = credentials_from(settings, transport, system_clock)
+    yield Finding("credentials", f"signed in as {credentials.login}")
+    installed: list[str] = []
+    if isinstance(credentials, AppCredentials):
+        yield from _app(settings, credentials)
+        for installation in credentials.as_app("GET", "/app/installations?per_page=100"):
+            yield _installation(installation)
+            installed += _installed_on(transport, credentials, installation)
+        if not installed:
+            yield Finding("installation", "the App is on no repository", "Install it from the App's page.")
+    else:
+        events = ", ".join(sorted(SUBSCRIBED_EVENTS))
+        yield Finding("events", f"not checked with a token; each repository's webhook must send {events}")
+        if not named:
+            yield Finding("repositories", "none checked; name them as arguments")
+    for repo in named or installed[:_REPOSITORIES_CHECKED]:
+        github = GitHub(Api(Connection(transport, credentials), repo))
+        remedy = "Check its name, and give the App or the token access to it."
+        yield from _guarded(repo, remedy, partial(_repository, github))
+
+
+def _app(settings: Settings, credentials: AppCredentials) -> Iterator[Finding]:
+    app = credentials.as_app("GET", "/app")
+    where = f'under "Permissions & events" in the settings of {app["html_url"]}.'
+    if lacking := lacking_permissions(app["permissions"]):
+        yield Finding("permissions", f"the App lacks {', '.join(lacking)}", f"Grant them {where}")
+    else:
+        yield Finding("permissions", "the App has all it needs")
+    if unheard := sorted(SUBSCRIBED_EVENTS - set(app["events"])):
+        yield Finding("events", f"not subscribed to {', '.join(unheard)}", f"Subscribe {where}")
+    else:
+        yield Finding("events", "subscribed to all")
+    sent_to = credentials.as_app("GET", "/app/hook/config").get("url") or "nowhere"
+    if sent_to.endswith("/webhook"):
+        yield Finding("webhook", f"sent to {sent_to}")
+    else:
+        expected = f"{settings.public_url or 'https://YOUR-SERVER'}/webhook"
+        yield Finding("webhook", f"sent to {sent_to}", f"Set the App's webhook URL to {expected}.")
+
+
+def _installation(installation: dict[str, Any]) -> Finding:
+    account = installation["account"]
+    check, page = f"installation on {account.get('login') or account.get('slug')}", installation["html_url"]
+    if installation.get("suspended_at"):
+        return Finding(check, "suspended", f"Unsuspend it at {page}.")
+    lacking = lacking_permissions(installation["permissions"])
+    # A personal account has no teams, and so no such permission.
+    if lacking := [one for one in lacking if account.get("type") != "User" or not one.startswith("members")]:
+        return Finding(check, f"lacks {', '.join(lacking)}", f"Accept the App's new permissions at {page}.")
+    return Finding(check, "has all permissions")
+
+
+def _installed_on(
+    transport: Transport, credentials: AppCredentials, installation: dict[str, Any]
+) -> list[str]:
+    if installation.get("suspended_at"):
+        return []
+    token = credentials.as_app("POST", f"/app/installations/{installation['id']}/access_tokens")["token"]
+    api = Api(Connection(transport, TokenCredentials(transport, token)), "")
+    listed = api.pages("/installation/repositories", "repositories")
+    return [repository["full_name"] for repository in islice(listed, _REPOSITORIES_CHECKED)]
+
+
+def _repository(github: GitHub) -> Iterator[Finding]:
+    repository = github.repository()
+    if (
+        isinstance(github.api.connection.credentials, TokenCredentials)
+        and github.role(github.login) < Role.WRITE
+    ):
+        yield Finding(repository.name, f"{github.login} may not write", "Give that account write access.")
+    errors = []
+    for file in CONFIG_FILES:
+        try:
+            read_good_text(file, github, repository.default_branch)
+        except InputError as error:
+            errors.append(str(error))
+    check = f"configuration of {repository.name}"
+    remedy = "Mend it; `lamplighter check-config` checks a clone."
+    yield Finding(check, "; ".join(errors), remedy) if errors else Finding(check, "usable")

@@ -1,0 +1,120 @@
+"""`lamplighter init`."""
+
+import json
+import re
+from importlib.metadata import distribution
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+
+from bot.config.reading import Lenient, decode, read_yaml
+from bot.config.schema import CONFIG
+from bot.model.errors import InputError
+
+_TEMPLATES = Path(__file__).parents[2] / "workflows"
+_BOT_WORKFLOW = "lamplighter.yml"
+_SOURCE = re.compile(r"(?:git\+)?https://[\w@:/.+#=%-]+")
+
+_STARTER = """\
+# Lamplighter's configuration. Every key is optional, and an unknown one is an error:
+# run `lamplighter check-config` after a change. `lamplighter check-config --schema` describes every key.
+
+commands:
+  mentions: [pytorchbot, pytorchmergebot]
+
+# status:
+#   links:
+#     - title: Docs preview
+#       url: https://docs.example.com/{number}/
+
+# ciflow:
+#   push_tags: [ciflow/trunk]
+
+# backends:
+#   suites: [smoke]
+
+# merge:
+#   enabled: true
+"""
+
+
+class _Workflow(Lenient):
+    name: str | None = None
+
+
+@click.command()
+@click.argument("directory", default=".", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--source",
+    metavar="URL",
+    help="The git URL that workflows install Lamplighter from. Default: this copy's.",
+)
+@click.option("--server", is_flag=True, help="A server runs the bot, so leave out the workflow that would.")
+@click.option("--backends/--no-backends", default=True, help="Write the ExecuTorch backend workflow.")
+@click.option(
+    "--force", is_flag=True, help="Replace workflows that differ. The configuration is always kept."
+)
+def command(directory: Path, source: str | None, server: bool, backends: bool, force: bool) -> None:
+    """Write .github/lamplighter.yml and the workflows into a repository.
+
+    A file that is already there is kept, and named.
+    """
+    if source and not _SOURCE.fullmatch(source):
+        raise InputError("--source must look like git+https://HOST/OWNER/lamplighter@COMMIT")
+    source = source or _installed_from()
+    workflows = directory / ".github" / "workflows"
+    names = [*(["backend-checks.yml"] if backends else []), *([] if server else [_BOT_WORKFLOW])]
+    try:
+        _write(directory / CONFIG.path, _STARTER, replace=False)
+        for name in names:
+            text = (_TEMPLATES / name).read_text(encoding="utf-8")
+            text = text.replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source or "")
+            text = text.replace(
+                "[WATCHED_WORKFLOWS_PLACEHOLDER]", json.dumps(_workflow_names(workflows) or ["CI"])
+            )
+            _write(workflows / name, text, replace=force)
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    if names and not source:
+        click.echo(
+            "This copy was not installed from a git URL, and the workflows need one: set the repository "
+            "variable LAMPLIGHTER_SOURCE to git+https://HOST/OWNER/lamplighter@COMMIT."
+        )
+    click.echo("Commit these files to the default branch.")
+
+
+def _write(path: Path, text: str, *, replace: bool) -> None:
+    exists = path.exists()
+    if exists and path.read_bytes() == text.encode():
+        click.echo(f"unchanged  {path}")
+    elif exists and not replace:
+        click.echo(f"kept       {path} (it differs from ours)")
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        click.echo(f"{'replaced ' if exists else 'wrote    '}  {path}")
+
+
+def _workflow_names(folder: Path) -> list[str]:
+    """`workflow_run` must name every workflow whose end the bot is to hear of."""
+    names = []
+    for path in sorted(folder.glob("*.y*ml")):
+        if path.name == _BOT_WORKFLOW:
+            continue
+        try:
+            workflow = read_yaml(_Workflow, decode(path.read_bytes(), path.name), path.name, empty={})
+        except InputError as error:
+            click.echo(f"not watched: {error}", err=True)
+        else:
+            names.append(workflow.name or f".github/workflows/{path.name}")
+    # GitHub reads these names as patterns.
+    return [re.sub(r"[*+?!\[\]\\]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
+
+
+def _installed_from() -> str | None:
+    origin = json.loads(distribution("lamplighter").read_text("direct_url.json") or "{}")
+    url = urlsplit(origin.get("url", ""))
+    if "vcs_info" not in origin or url.scheme != "https":
+        return None
+    return f"git+https://{url.netloc.rpartition('@')[2]}{url.path}@{origin['vcs_info']['commit_id']}"

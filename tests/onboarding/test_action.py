@@ -1,0 +1,79 @@
+"""`handle-event`, which starts from nothing for every event."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from bot.cli.handle_event import command
+
+
+@pytest.fixture
+def repo(github):
+    github.limits.lift()
+    repo = github.create_repository("acme/widgets", {"ops.py": "1\n"})
+    repo.create_labels("bug", "ciflow/trunk")
+    return repo
+
+
+@pytest.fixture
+def handle(github, repo, tmp_path):
+    def handle(name, *options, as_event=None):
+        payload = next((e.payload for e in reversed(github.webhooks.events) if e.name == name), {})
+        (tmp_path / "event.json").write_text(json.dumps(payload))
+        environment = {
+            "GITHUB_EVENT_NAME": as_event or name,
+            "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
+            "GITHUB_REPOSITORY": "acme/widgets",
+            "GITHUB_TOKEN": github.installation_token(repo.installation).value,
+            "LAMPLIGHTER_GITHUB_URL": github.url,
+            "LAMPLIGHTER_LOGIN": github.app.bot.login,
+        }
+        return CliRunner().invoke(command, ["--wait", "5", *options], env=environment, catch_exceptions=False)
+
+    return handle
+
+
+def test_a_command_runs_and_earlier_ones_do_not(repo, handle):
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    pull.comment("@pytorchbot label ciflow/trunk").created_at = repo.github.now().replace(year=2020)
+    pull.comment("@pytorchbot label bug")
+    assert handle("issue_comment").exit_code == 0
+    assert pull.labels == ["bug"]
+
+
+def test_one_status_comment_follows_a_forks_runs_and_keeps_what_features_added(repo, handle):
+    repo.commit({".github/pytorch-probot.yml": "ciflow_push_tags: [ciflow/trunk]\n"})
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"}, labels=["ciflow/trunk"])
+    assert handle("pull_request", as_event="pull_request_target").exit_code == 0
+    run = pull.start_run("pull", ["test"], awaiting_approval=True)
+    assert handle("workflow_run").exit_code == 0
+    assert "to start `ciflow/trunk`" in pull.comments[0].body
+    run.approve()
+    run.job("test").finish("failure", log="FAILED test_ops.py::test_add - AssertionError: 3\n", failed_step="Test")
+    assert handle("workflow_run").exit_code == 0
+    (comment,) = pull.comments
+    assert "test_ops.py::test_add" in comment.body
+    assert repo.sha(f"ciflow/trunk/{pull.number}") == pull.head_sha
+
+
+def test_the_schedule_sweeps(repo, handle):
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    pull.finish_ci("success")
+    assert handle("schedule").exit_code == 0
+    assert pull.head_sha[:7] in pull.comments[0].body
+
+
+def test_shadow_prints_what_it_would_write(repo, handle):
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    pull.comment("@pytorchbot label bug\n@pytorchbot ##[error]x")
+    printed = handle("issue_comment", "--shadow").stdout
+    assert f"POST issues/{pull.number}/labels" in printed and "##[" not in printed
+    assert (pull.labels, len(pull.comments)) == ([], 1)
+
+
+def test_work_that_cannot_finish_fails_the_run(github, repo, handle):
+    repo.open_pull(by="contributor", files={"ops.py": "2\n"}).comment("@pytorchbot label bug")
+    github.faults.fail("POST", "/labels$", 502, times=99)
+    done = handle("issue_comment")
+    assert (done.exit_code, "obey: still postponed" in done.stderr) == (1, True)
