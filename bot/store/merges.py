@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, Boolean, Column, ColumnElement, Index, Integer, Table, Text, select, update
 
-from bot.model.merging import Merge, Rebase
+from bot.model.merging import Merge, Rebase, Request
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
 
@@ -19,8 +19,9 @@ merges = Table(
     Column("asked_at", Moment, nullable=False, index=True),
     Column("merge", JSON, nullable=False),
     Column("outcome", Text, nullable=False),
-    # Commands write this column and the merge's task writes the others, so neither undoes the other's work.
+    # Commands write these two and the merge's task writes the others, so neither undoes the other's work.
     Column("withdrawn_by", Text),
+    Column("withdrawn_with", Text),
     Index(None, "repo", "outcome"),
 )
 
@@ -62,8 +63,7 @@ class Merges:
         self._db = db
         self._repo = repo
 
-    def add(self, merge: Merge) -> bool:
-        """False if that command has been stored before."""
+    def add(self, merge: Merge) -> None:
         row = self._db.insert(merges).values(
             repo=self._repo,
             key=merge.request.key,
@@ -73,13 +73,15 @@ class Merges:
             outcome=_WAITING,
         )
         with self._db.write() as connection:
-            return (
-                connection.execute(row.on_conflict_do_nothing().returning(merges.c.key)).first() is not None
-            )
+            connection.execute(row.on_conflict_do_nothing())
 
     def knows(self, key: str) -> bool:
+        """Whether that command has already started or withdrawn a merge."""
+        either = (merges.c.key == key) | (merges.c.withdrawn_with == key)
         with self._db.read() as connection:
-            return connection.execute(select(merges.c.key).where(self._is(key))).first() is not None
+            return (
+                connection.scalar(select(merges.c.key).where(merges.c.repo == self._repo, either)) is not None
+            )
 
     def get(self, key: str) -> Waiting | None:
         """None once it has ended."""
@@ -92,8 +94,8 @@ class Merges:
     def save(self, merge: Merge) -> None:
         self._set(merge.request.key, merge=_MERGE.dump_python(merge, mode="json"))
 
-    def withdraw(self, key: str, by: str) -> None:
-        self._set(key, withdrawn_by=by)
+    def withdraw(self, key: str, request: Request) -> None:
+        self._set(key, withdrawn_by=request.by, withdrawn_with=request.key)
 
     def end(self, key: str, *, merged: bool) -> None:
         self._set(key, outcome="merged" if merged else "cancelled")
@@ -106,10 +108,7 @@ class Merges:
 
     def _set(self, key: str, **values: object) -> None:
         with self._db.write() as connection:
-            connection.execute(update(merges).where(self._is(key)).values(values))
-
-    def _is(self, key: str) -> ColumnElement[bool]:
-        return (merges.c.repo == self._repo) & (merges.c.key == key)
+            connection.execute(update(merges).filter_by(repo=self._repo, key=key).values(values))
 
 
 class Heads:

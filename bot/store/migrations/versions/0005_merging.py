@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("merge", sa.JSON(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.Column("withdrawn_by", sa.Text(), nullable=True),
+        sa.Column("withdrawn_with", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("repo", "key", name=op.f("pk_merges")),
     )
     op.create_index(op.f("ix_merges_asked_at"), "merges", ["asked_at"], unique=False)

@@ -1,0 +1,68 @@
+"""`lint`."""
+
+from pathlib import PurePosixPath
+
+from bot.commands.branches import require_own_branch_or_write
+from bot.commands.context import CommandContext
+from bot.commands.grammar import NoArgs, command
+from bot.comments.text import code, link, marker, text
+from bot.config.reading import decode
+from bot.config.triggers import Triggers, parse_triggers
+from bot.github.merging import Merging
+from bot.model.errors import InputError, Refusal
+from bot.model.pulls import Pull, Role
+from bot.tasks.merging.rebase import check_rewritable
+
+
+@command(
+    NoArgs,
+    needs=Role.CONTRIBUTOR,
+    example="lint",
+    aliases=("fix-lint", "apply-lint"),
+    enabled=lambda ctx: ctx.config.lint.enabled,
+)
+def lint(ctx: CommandContext, _args: NoArgs) -> None:
+    """Start the workflow that applies lint fixes. A branch outside your own fork needs write access."""
+    if ctx.github.issues.own_comment(ctx.number, marker(ctx.key)):
+        return  # Run again after a crash, and already answered.
+    pull = ctx.pull(ctx.number)
+    require_own_branch_or_write(ctx, pull)
+    workflow = ctx.config.lint.workflow
+    triggers = _triggers(ctx, f".github/workflows/{workflow}")
+    check_rewritable(ctx, pull)
+    run_id = _dispatch(ctx, pull, workflow, triggers)
+    page = f"runs/{run_id}" if run_id else f"workflows/{workflow}"
+    started = link(code(workflow), f"{ctx.repository.html_url}/actions/{page}")
+    ctx.say(f"I started {started} to apply lint fixes to this pull request.")
+
+
+def _triggers(ctx: CommandContext, path: str) -> Triggers:
+    try:
+        content = ctx.github.contents.file(path, ctx.repository.default_branch)
+        if content is None:
+            raise Refusal(f"this repository has no {code(path)} to apply lint fixes.")
+        return parse_triggers(decode(content, path), path)
+    except InputError as error:
+        raise Refusal(f"I cannot read the lint workflow: {text(str(error))}") from None
+
+
+def _dispatch(ctx: CommandContext, pull: Pull, workflow: str, triggers: Triggers) -> int | None:
+    """Always the default branch's version of the workflow, never the pull request's."""
+    facts = {
+        "pr_num": pull.number,
+        "pr_number": pull.number,
+        "sha": pull.head_sha,
+        "comment_id": ctx.utterance.id,
+    }
+    if triggers.repository_dispatch:
+        event = next(iter(triggers.repository_dispatch.types), PurePosixPath(workflow).stem)
+        Merging(ctx.github.api).dispatch_event(event, facts)
+        return None
+    declared = triggers.workflow_dispatch.inputs or {} if triggers.workflow_dispatch else {}
+    if not declared.keys() & {"pr_num", "pr_number"}:
+        raise Refusal(
+            f"{code(workflow)} cannot be told which pull request to fix. It needs a `repository_dispatch` "
+            "trigger, or `workflow_dispatch` with the input `pr_num`."
+        )
+    inputs = {name: str(value) for name, value in facts.items() if name in declared}
+    return ctx.github.actions.dispatch(workflow, ctx.repository.default_branch, inputs)

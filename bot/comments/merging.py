@@ -1,0 +1,159 @@
+"""What the bot says about merges."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from bot.comments.text import code, count, link, listing, mention, text
+from bot.config.merge_rules import MERGE_RULES
+from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
+from bot.model.notices import Notice
+from bot.model.verdicts import JobVerdict
+
+_SHOWN = 10
+# Running jobs go unnamed, or each one that ends would cost an edit.
+_WAITS = {
+    Hold.APPROVAL: "an approval from {any}",
+    Hold.STALE_APPROVAL: "a new approval: the change is no longer the one approved by {all}",
+    Hold.CHANGES_REQUESTED: "the changes requested by {all}",
+    Hold.NOTICE: "the status comment's open items",
+    Hold.SEV: "the end of a CI incident that blocks merges: {all}",
+    Hold.FAILED: "these jobs to pass: {all}",
+    Hold.RUN_APPROVAL: "a maintainer to approve the workflow runs",
+    Hold.NOT_STARTED: "CI to start: nothing has run on this commit yet",
+    Hold.MISSING: "mandatory checks that have not reported: {all}",
+    Hold.SKIPPED: "mandatory checks that were skipped: {all}",
+    Hold.RUNNING: "the jobs that are still running",
+    Hold.PROTECTION: "branch protection, which GitHub's merge box explains",
+    Hold.GITHUB: "GitHub to work out whether it can be merged",
+}
+_ABOUT_CHECKS = {Hold.FAILED, Hold.RUN_APPROVAL, Hold.NOT_STARTED, Hold.MISSING, Hold.SKIPPED, Hold.RUNNING}
+
+NO_RULES = (
+    f"{code(MERGE_RULES.path)} on the default branch is absent, empty or unusable, so nothing says who may "
+    "approve a merge. A maintainer can check it with `lamplighter check-config`."
+)
+
+
+def short(sha: str) -> str:
+    return code(sha[:7])
+
+
+def some(names: Sequence[str], conjunction: str = "and", show: Callable[[str], str] = code) -> str:
+    rest = [f"{len(names) - _SHOWN:,} more"] if len(names) > _SHOWN else []
+    return listing([*map(show, names[:_SHOWN]), *rest], conjunction)
+
+
+def describe(obstacle: Obstacle, show: Callable[[str], str] = code) -> str:
+    anyone = some(obstacle.names, "or", show) or "someone with write access"
+    return _WAITS[obstacle.hold].format(any=anyone, all=some(obstacle.names, "and", show))
+
+
+def waiting(merge: Merge, decision: Decision, obstacles: Sequence[Obstacle], bot: str) -> str:
+    on_checks = any(obstacle.hold in _ABOUT_CHECKS for obstacle in obstacles)
+    rebased = f" (rebased from {short(merge.rebased_from)})" if merge.rebased_from else ""
+    lines = [
+        f"{_to(merge)} **{'Waiting for checks' if on_checks else 'Waiting'}** before I merge "
+        f"{short(merge.sha)}{rebased} into {code(merge.base)}. I am waiting for:",
+        "",
+        *_bullets(obstacles),
+        *_exceptions(merge, decision),
+        "",
+        f"A push or {code(f'@{bot} merge --cancel')} cancels the merge. "
+        f"It expires on {merge.deadline:%Y-%m-%d at %H:%M} UTC.",
+    ]
+    return "\n".join(lines)
+
+
+def held_by_failure(merge: Merge, failed: Obstacle, bot: str) -> str:
+    return (
+        f"{_to(merge)} **The merge is held up** by {some(failed.names)}. It still goes ahead if a rerun "
+        f"passes. Someone with write access can overrule the failure with {code(f'@{bot} merge -i')}."
+    )
+
+
+def account(merge: Merge, decision: Decision) -> str:
+    approved = f"Approved by {some(decision.approvers)} under the rule {code(decision.rule)}."
+    return "\n".join([approved, *_exceptions(merge, decision)])
+
+
+def merged(merge: Merge, landed: str | None) -> str:
+    result = f" as {landed}" if landed else ""  # GitHub links a bare commit id.
+    return f"{_to(merge)} **Merged** {short(merge.sha)} into {code(merge.base)}{result}. {merge.account}"
+
+
+def merged_by_others(merge: Merge) -> str:
+    return f"{_to(merge)} This pull request was merged by other means, so I have nothing left to do."
+
+
+def cancelled(merge: Merge, reason: str) -> str:
+    return f"{_to(merge)} **Merge cancelled**: {reason}"
+
+
+def no_longer_waiting(merge: Merge) -> str:
+    return f"The merge of {short(merge.sha)} that {code(merge.request.by)} asked for is no longer waiting."
+
+
+def expired(merge: Merge) -> str:
+    still = f" It was waiting for {text('; '.join(merge.waits_for), 1000)}." if merge.waits_for else ""
+    return f"its time limit has passed.{still} Ask again to start over."
+
+
+def moved(merge: Merge) -> str:
+    return (
+        f"a push replaced {short(merge.sha)}, the commit that was asked for. Ask again to merge the new one."
+    )
+
+
+def cannot_land(landing: Landing, base: str) -> str | None:
+    if not landing.clean:
+        where = f" in {some(landing.conflicts)}" if landing.conflicts else ""
+        return f"it conflicts with {code(base)}{where}. Resolve that, then ask again."
+    if landing.marked:
+        return f"it would add conflict markers to {some(landing.marked)}. Resolve them, then ask again."
+    if not landing.paths:
+        return f"{code(base)} already has all of its changes, so it can be closed."
+    return None
+
+
+def no_rule_covers(rule: str, paths: Sequence[str]) -> str:
+    return (
+        f"no one rule in {code(MERGE_RULES.path)} covers all of its files. "
+        f"The nearest, {code(rule)}, leaves out {some(paths)}."
+    )
+
+
+def notice(merge: Merge) -> Notice:
+    asked = link("asked", merge.request.url)
+    return Notice(f"{code(merge.request.by)} {asked} to merge {short(merge.sha)} as soon as nothing blocks.")
+
+
+def _to(merge: Merge) -> str:
+    return mention(merge.request.by)
+
+
+def _bullets(obstacles: Iterable[Obstacle]) -> Iterable[str]:
+    for obstacle in obstacles:
+        yield f"- {describe(obstacle)}"
+        if obstacle.hold is Hold.NOTICE:
+            yield from (f"  - {summary}" for summary in obstacle.names)
+
+
+def _exceptions(merge: Merge, decision: Decision) -> list[str]:
+    lines = []
+    if merge.force_reason:
+        lines += ["", f"**Forced** by {code(merge.request.by)}: {text(merge.force_reason, 1000)}"]
+    if decision.overridden:
+        verb = "Skipped with `-f`" if merge.force_reason else "Ignored with `-i`"
+        lines += ["", f"{verb}: {_jobs(decision.overridden)}"]
+    if decision.excused:
+        lines += ["", f"Excused: {_jobs(decision.excused)}"]
+    return lines
+
+
+def _jobs(jobs: Sequence[JobVerdict]) -> str:
+    ranked = sorted(jobs, key=lambda judged: (judged.verdict.rank, judged.job.full_name))
+    lines = [
+        f"- {link(code(one.job.full_name), one.job.html_url)} ({one.verdict.replace('_', ' ')})"
+        for one in ranked[:50]
+    ]
+    rest = [f"- and {len(ranked) - len(lines):,} more"] if len(ranked) > len(lines) else []
+    return "\n".join([count(len(jobs), "job"), *lines, *rest])

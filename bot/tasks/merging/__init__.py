@@ -1,0 +1,1 @@
+"""Merging, rebasing, reverting, and keeping viable/strict."""

@@ -1,0 +1,160 @@
+"""Takes a stored merge one step on: it lands, waits, or is cancelled."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from bot.comments import merging as wording
+from bot.comments.commit_messages import merge_message, merge_title
+from bot.comments.merge_state import with_state
+from bot.comments.text import code, text
+from bot.github.errors import GitHubError
+from bot.github.merging import Merging
+from bot.model.errors import Refusal
+from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
+from bot.model.pulls import Pull
+from bot.model.work import Priority
+from bot.policy.merging import failures_at
+from bot.store.merges import Merges
+from bot.tasks.context import Context
+from bot.tasks.merging import readiness
+from bot.tasks.merging.rebase import rebase_branch
+from bot.tasks.runner import report as reply_later
+from bot.tasks.task import task
+from bot.tasks.triage.status import fresh_report, refresh_status
+
+# Seconds until the next look. Events wake a merge sooner, but none tells when GitHub has made up its mind.
+_RECHECK = {Hold.GITHUB: 15, Hold.PROTECTION: 60}
+_USUAL_RECHECK = 600
+_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|in progress|is expected", re.IGNORECASE)
+_PUSH_LAG = 5
+
+
+@task(lock="land/{base}", priority=Priority.COMMAND)
+def advance_merge(ctx: Context, *, number: int, base: str, key: str) -> None:
+    if waiting := Merges(ctx.db, ctx.repo).get(key):
+        _Step(ctx, waiting.merge).take()
+
+
+def wake(ctx: Context, merge: Merge, delay: float = 0) -> None:
+    ctx.enqueue(
+        advance_merge.work(ctx.repo, number=merge.number, base=merge.base, key=merge.request.key), delay
+    )
+
+
+class _Step:
+    def __init__(self, ctx: Context, merge: Merge) -> None:
+        self._ctx = ctx
+        self._merge = merge
+        self._store = Merges(ctx.db, ctx.repo)
+        self._bot = ctx.config.commands.mentions[0]
+
+    def take(self) -> None:
+        merge, pull = self._merge, self._ctx.pull(self._merge.number)
+        if pull.merged:
+            ours = merge.account and pull.head_sha == merge.sha
+            said = wording.merged(merge, pull.merge_commit) if ours else wording.merged_by_others(merge)
+            self._end(said, merged=True)
+            return
+        try:
+            self._go_on(pull)
+        except Refusal as refusal:
+            self._end(wording.cancelled(self._merge, str(refusal)), merged=False)
+
+    def _go_on(self, pull: Pull) -> None:
+        ctx = self._ctx
+        self._check_still_wanted(pull)
+        if self._merge.ignores_failures and self._merge.ignored is None:
+            self._save(ignored=failures_at(fresh_report(ctx, pull), self._merge.request.at))
+        if self._merge.rebase_onto:
+            self._rebase(pull, self._merge.rebase_onto)
+            pull = ctx.pull(pull.number)
+        if pull.head_sha == self._merge.rebased_from:
+            wake(ctx, self._merge, _PUSH_LAG)  # GitHub does not show our push yet.
+            return
+        if pull.head_sha != self._merge.sha:
+            raise Refusal(wording.moved(self._merge))
+        landing = readiness.inspect_landing(ctx, pull)
+        decision = readiness.assess(ctx, self._merge, pull, landing, fresh_report(ctx, pull))
+        if obstacles := decision.obstacles or self._try_to_land(decision, landing):
+            self._wait(decision, obstacles)
+
+    def _check_still_wanted(self, pull: Pull) -> None:
+        merge, stored = self._merge, self._store.get(self._merge.request.key)
+        if stored and stored.withdrawn_by:
+            raise Refusal(f"{code(stored.withdrawn_by)} withdrew it.")
+        if self._ctx.now() >= merge.deadline:
+            raise Refusal(wording.expired(merge))
+        if pull.base_ref != merge.base:
+            raise Refusal(f"the base branch changed from {code(merge.base)} to {code(pull.base_ref)}.")
+        readiness.check_mergeable_here(self._ctx, pull)
+
+    def _rebase(self, pull: Pull, onto: str) -> None:
+        merge = self._merge
+        try:
+            made = rebase_branch(self._ctx, pull, merge.sha, onto, merge.request.key, for_merge=True)
+        except Refusal as refusal:
+            raise Refusal(f"the rebase failed: {refusal}") from None
+        self._save(rebase_onto=None, sha=made.after if made else merge.sha, rebased_from=made and made.before)
+
+    def _try_to_land(self, decision: Decision, landing: Landing) -> tuple[Obstacle, ...]:
+        # Gathering the evidence took time, and GitHub guards only the head commit against a change.
+        ctx, merge, pull = self._ctx, self._merge, self._ctx.pull(self._merge.number)
+        if pull.merged:
+            return (Obstacle(Hold.GITHUB),)
+        self._check_still_wanted(pull)
+        if obstacles := readiness.protection_obstacles(merge, pull):
+            return obstacles
+        self._save(account=wording.account(merge, decision))
+        message = merge_message(pull, merge, decision, landing.commits)
+        try:
+            landed = Merging(ctx.github.api).merge(
+                pull.number, merge.sha, ctx.config.merge.method, merge_title(pull), message
+            )
+        except GitHubError as error:
+            self._save(account=None)
+            if error.status == 409:
+                raise Refusal(wording.moved(merge)) from None
+            if error.status == 405 and _PASSING_REFUSAL.search(error.message):
+                return (Obstacle(Hold.PROTECTION),)
+            raise Refusal(f"GitHub refused it: {text(error.message, 600)}") from None
+        self._end(wording.merged(self._merge, landed), merged=True)
+        return ()
+
+    def _wait(self, decision: Decision, obstacles: tuple[Obstacle, ...]) -> None:
+        ctx, before, key = self._ctx, self._merge, self._merge.request.key
+        failed = next((one for one in obstacles if one.hold is Hold.FAILED), None)
+        merge = replace(
+            before,
+            waits_for=tuple(wording.describe(one, str) for one in obstacles),
+            failure_announced=before.failure_announced or failed is not None,
+            account=None,
+        )
+        # An edit notifies nobody, and whoever asked has probably walked away.
+        if failed and before.waits_for and not before.failure_announced:
+            ctx.reply(merge.number, f"{key}:held", wording.held_by_failure(merge, failed, self._bot))
+        ctx.reply(
+            merge.number, key, with_state(merge, wording.waiting(merge, decision, obstacles, self._bot))
+        )
+        delay = min(_RECHECK.get(one.hold, _USUAL_RECHECK) for one in obstacles)
+        with ctx.db.write():
+            self._store.save(merge)
+            wake(ctx, merge, min(delay, max(1, (merge.deadline - ctx.now()).total_seconds())))
+            if not before.waits_for:
+                ctx.enqueue(refresh_status.work(ctx.repo, number=merge.number))
+
+    def _end(self, outcome: str, *, merged: bool) -> None:
+        ctx, merge, key = self._ctx, self._merge, self._merge.request.key
+        comments = {key: outcome}
+        if merge.waits_for and not merged:
+            # GitHub tells people of a merge. Only a new comment tells them that there will be none.
+            comments = {f"{key}:end": outcome, key: wording.no_longer_waiting(merge)}
+        with ctx.db.write():
+            self._store.end(key, merged=merged)
+            for name, body in comments.items():
+                ctx.enqueue(reply_later.work(ctx.repo, thread=merge.number, key=name, body=body))
+            ctx.enqueue(refresh_status.work(ctx.repo, number=merge.number))
+
+    def _save(self, **changes: Any) -> None:
+        self._merge = replace(self._merge, **changes)
+        self._store.save(self._merge)

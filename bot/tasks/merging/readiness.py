@@ -1,0 +1,91 @@
+"""Gathers afresh all that a merge depends on. What waiting cannot mend is a `Refusal`."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from bot.comments import merging as wording
+from bot.comments.text import code
+from bot.config.merge_rules import MERGE_RULES, MergeRule
+from bot.config.probot import PROBOT
+from bot.git.landing import try_landing
+from bot.model.errors import Refusal
+from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
+from bot.model.pulls import Pull
+from bot.model.verdicts import Report
+from bot.policy.exported import exported_revision
+from bot.policy.merge_rules import opinions, uncovered
+from bot.policy.merging import decide, last_retargeted
+from bot.store.merges import Heads
+from bot.tasks.context import Context
+from bot.tasks.merging.people import KnownPeople
+from bot.tasks.releases import gate
+
+
+def merging_is_on(ctx: Context) -> bool:
+    enabled = ctx.config.merge.enabled
+    return ctx.file(PROBOT).mergebot if enabled is None else enabled
+
+
+def check_mergeable_here(ctx: Context, pull: Pull) -> None:
+    if not merging_is_on(ctx) or "merge" in ctx.config.commands.disabled:
+        raise Refusal("`merge` has been turned off in this repository.")
+    if not pull.is_open:
+        raise Refusal(f"this pull request is {'already merged' if pull.merged else 'closed'}.")
+    if pull.draft:
+        raise Refusal("this pull request is a draft. Mark it ready for review, then ask again.")
+    if ctx.config.merge.refuse_exported and (revision := exported_revision(pull.body)):
+        raise Refusal(f"this pull request was exported from {code(revision)}, and must be landed there.")
+    if not ctx.file(MERGE_RULES):
+        raise Refusal(wording.NO_RULES)
+
+
+def inspect_landing(ctx: Context, pull: Pull) -> Landing:
+    if objections := gate.obstacles(ctx, pull):
+        raise Refusal(" ".join(objections))
+    with ctx.mirror() as mirror:
+        base = mirror.fetch_branch(pull.base_ref)
+        landing = try_landing(mirror, mirror.fetch_commit(pull.head_sha), base)
+    allowed = ctx.config.release.allow_markers_in
+    marked = [path for path in landing.marked if not any(fnmatchcase(path, glob) for glob in allowed)]
+    if reason := wording.cannot_land(replace(landing, marked=tuple(marked)), pull.base_ref):
+        raise Refusal(reason)
+    return landing
+
+
+def assess(ctx: Context, merge: Merge, pull: Pull, landing: Landing, report: Report) -> Decision:
+    people = KnownPeople(ctx.github)
+    if (merge.force_reason or merge.ignores_failures) and not people.writes(merge.request.by):
+        raise Refusal("you no longer have the write access that `-f` and `-i` need.")
+    same_change = {
+        merge.sha,
+        *Heads(ctx.db, ctx.repo, pull.number).same_change(merge.rebased_from or merge.sha),
+    }
+    retargeted_at = last_retargeted(ctx.github.issues.history(pull.number))
+    reviewers = opinions(
+        ctx.github.pulls.reviews(pull.number),
+        author=pull.author,
+        asker=merge.request.by,
+        reviewed=None if ctx.config.merge.keep_approvals else same_change,
+        retargeted_at=retargeted_at,
+    )
+    return decide(merge, _covering_rules(ctx, landing), reviewers, people, report)
+
+
+def protection_obstacles(merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
+    """GitHub would let an App on the bypass list through, so its verdict is heeded here unless forced."""
+    if merge.force_reason:
+        return ()
+    if pull.mergeable_state == "behind":
+        advice = code(f"merge -r {pull.base_ref}")
+        raise Refusal(f"branch protection wants the branch up to date with its base. Try {advice}.")
+    if pull.mergeable_state == "blocked":
+        return (Obstacle(Hold.PROTECTION),)
+    return () if pull.mergeable and pull.mergeable_state != "unknown" else (Obstacle(Hold.GITHUB),)
+
+
+def _covering_rules(ctx: Context, landing: Landing) -> list[MergeRule]:
+    gaps = {rule: uncovered(rule, landing.paths) for rule in ctx.file(MERGE_RULES)}
+    if all(gaps.values()):
+        nearest = min(gaps, key=lambda rule: len(gaps[rule]))
+        raise Refusal(wording.no_rule_covers(nearest.name, gaps[nearest]))
+    return [rule for rule, gap in gaps.items() if not gap]

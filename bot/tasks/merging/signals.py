@@ -1,0 +1,39 @@
+"""What wakes a waiting merge, and what the status comment says of one."""
+
+from bot.comments import merging as wording
+from bot.model.events import PullEvent, ReviewEvent
+from bot.model.notices import Notice
+from bot.model.pulls import Pull
+from bot.model.verdicts import Report, State, Verdict
+from bot.model.work import Priority
+from bot.store.merges import Merges
+from bot.tasks.context import Context
+from bot.tasks.merging.merge import wake
+from bot.tasks.merging.waiting import waiting_merges
+from bot.tasks.task import task
+
+
+def wake_on_change(ctx: Context, event: PullEvent | ReviewEvent) -> None:
+    for waiting in waiting_merges(ctx, event.pull.number):
+        wake(ctx, waiting.merge)
+
+
+def wake_on_report(ctx: Context, pull: Pull, report: Report) -> None:
+    """A look costs dozens of requests, so jobs that end while others run are worth one only as news."""
+    for waiting in Merges(ctx.db, ctx.repo).waiting(pull.number):
+        news = report.state is State.FAILING and not waiting.merge.failure_announced
+        if news or waiting.merge.force_reason or not report.having(Verdict.PENDING):
+            wake(ctx, waiting.merge)
+
+
+def merge_notices(ctx: Context, pull: Pull) -> list[Notice]:
+    waiting = waiting_merges(ctx, pull.number)
+    return [wording.notice(one.merge) for one in waiting if one.merge.waits_for and not one.withdrawn_by]
+
+
+@task(lock="sweep/merges", priority=Priority.SWEEP)
+def wake_waiting_merges(ctx: Context) -> None:
+    stored = {waiting.merge.number for waiting in Merges(ctx.db, ctx.repo).waiting()}
+    for number in sorted(stored | {pull.number for pull in ctx.known_pulls.open()}):
+        for waiting in waiting_merges(ctx, number):
+            wake(ctx, waiting.merge)

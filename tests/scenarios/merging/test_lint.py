@@ -1,0 +1,48 @@
+import pytest
+
+WORKFLOW = ".github/workflows/apply-lint.yml"
+BY_INPUT = "on:\n  workflow_dispatch:\n    inputs:\n      pr_num:\n      sha: {required: true}\n"
+
+
+@pytest.mark.parametrize("name", ["lint", "fix-lint", "apply-lint"])
+def test_lint_dispatches_the_default_branchs_workflow(world, name):
+    world.configure(BY_INPUT, WORKFLOW)
+    pull = world.open_pull(by="maintainer")
+    pull.comment(f"@pytorchbot {name}")
+    (run,) = world.repo.dispatched
+    pull.expect_reply("I started", f"/runs/{run.id}")
+    assert (run.branch, run.inputs) == ("main", {"pr_num": str(pull.number), "sha": pull.head_sha})
+
+
+def test_a_workflow_that_listens_for_an_event_gets_one(world):
+    world.configure("on:\n  repository_dispatch:\n    types: [apply-lint]\n", WORKFLOW)
+    pull = world.open_pull(maintainer_can_modify=True)
+    pull.comment("@pytorchbot lint")
+    pull.expect_reply("I started")
+    (sent,) = world.repo.repository_dispatches
+    assert (sent["event_type"], sent["client_payload"]["pr_num"]) == ("apply-lint", pull.number)
+
+
+@pytest.mark.parametrize(
+    ("workflow", "reason"),
+    [
+        (None, "has no `.github"),
+        ("on: [push, workflow_dispatch]", "the input `pr_num`"),
+        ("on: [", "cannot read"),
+    ],
+)
+def test_a_workflow_that_cannot_be_started_is_explained(world, workflow, reason):
+    if workflow:
+        world.configure(workflow, WORKFLOW)
+    pull = world.open_pull(by="maintainer")
+    pull.comment("@pytorchbot lint")
+    pull.expect_reply(reason)
+
+
+def test_lint_does_not_run_an_unapproved_commit(world):
+    world.configure(BY_INPUT, WORKFLOW)
+    pull = world.open_pull(by="stranger", maintainer_can_modify=True)
+    pull.start_run(awaiting_approval=True)
+    pull.comment("@pytorchbot lint")
+    pull.expect_reply("have not been approved")
+    assert world.repo.dispatched == []
