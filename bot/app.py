@@ -22,6 +22,7 @@ from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.migrate import migrate
 from bot.store.repositories import Repositories
+from bot.store.retention import prune
 from bot.store.schedule import Schedule
 from bot.store.shadow import WithheldWrites
 from bot.tasks.chores import Chore, do_chores
@@ -32,6 +33,7 @@ from bot.web.recovery import recover_deliveries
 log = structlog.get_logger()
 
 _RECOVER_EVERY = timedelta(minutes=2)
+_PAUSE_BETWEEN_DELETIONS = 0.01
 
 
 class App:
@@ -71,6 +73,14 @@ class App:
     def recover_deliveries(self) -> None:
         recover_deliveries(self.services, self._stopping.is_set)
 
+    def prune(self) -> None:
+        services, deleted = self.services, 0
+        for rows in prune(services.db, services.clock(), services.settings.retention_days):
+            deleted += rows
+            if self._stopping.wait(_PAUSE_BETWEEN_DELETIONS):
+                break
+        log.info("pruned", rows=deleted)
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Runs work and chores in the background. On leaving, waits for the work that is running."""
@@ -93,5 +103,6 @@ class App:
         chores = [
             Chore("sweep", every, self.enqueue_sweeps),
             Chore("recover deliveries", min(every, _RECOVER_EVERY), self.recover_deliveries),
+            Chore("prune", timedelta(hours=6), self.prune),
         ]
         do_chores(chores, Schedule(self.services.db), self.services.clock, self._stopping)

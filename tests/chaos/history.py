@@ -1,0 +1,133 @@
+"""Random pull request histories.
+
+A history is played in phases, and the bot comes to rest between them. Within a phase nothing depends on how
+fast the bot is, so however it is disturbed, GitHub must end in the same state.
+"""
+
+import random
+from itertools import zip_longest
+
+RELEASE = "release/1.0"
+FAILURE = "FAILED tests/test_ops.py::test_{name} - AssertionError: shapes differ\n"
+FILES = {
+    "ops.py": "ADD = 1\n",
+    ".github/pytorch-probot.yml": "mergebot: true\nciflow_push_tags: [ciflow/trunk]\n",
+    ".github/merge_rules.yaml": "- {name: all, patterns: ['*'], approved_by: [reviewer]}\n",
+    ".github/workflows/backend-checks.yml": (
+        "name: Backend checks\nrun-name: Backend checks ${{ inputs.request }}\n"
+        "on:\n  workflow_dispatch:\n"
+        "    inputs: {commit: {}, pull: {}, targets: {}, suites: {}, request: {}}\n"
+    ),
+}
+
+
+def create_repository(github):
+    with github.webhooks.muted():
+        repo = github.create_repository("acme/widgets", FILES)
+        repo.grant("reviewer", "write")
+        repo.create_labels("bug", "docs", "ciflow/trunk", "release tracker")
+        repo.branch(RELEASE)
+    repo.open_issue("[v1.0.0] Release Tracker", "Ask here.", labels=["release tracker"])
+    return repo
+
+
+class Story:
+    """One pull request's. Each step is a function, so that faults can come between them."""
+
+    def __init__(self, repo, name, chance, approved):
+        self.repo, self.name, self.chance = repo, name, chance
+        self.author = chance.choice(("maintainer", "contributor"))
+        self.pull = None
+        self._approved = approved
+
+    def phases(self):
+        maybe, from_fork = self._maybe, self.author == "contributor"
+        yield [self.open, self.start_ci, *maybe(0.7, self.says("label ciflow/trunk")), *self.chatter()]
+        if from_fork:
+            yield [self.approve_runs]
+        if self.chance.random() < 0.4:
+            yield [self.push, self.start_ci, *self.chatter()]
+            if from_fork and self.chance.random() < 0.5:
+                return
+            if from_fork:
+                yield [self.approve_runs]
+        elif not from_fork and self.chance.random() < 0.3:
+            yield [self.finish_ci, self.move_trunk, self.says("rebase -b main")]
+            yield [self.start_ci]
+        yield from self.chance.choice((self.lands, self.lands, self.lands, self.is_closed, self.stays))()
+
+    def lands(self):
+        merge, flaky = self.says("merge", by="maintainer"), self.chance.random() < 0.3
+        if flaky:
+            yield [self.fail_ci]
+            yield [self.says("retry", by="maintainer")]
+        if self.chance.random() < 0.5:
+            yield [self.review, merge]
+            yield [self.finish_ci]
+        else:
+            yield [self.finish_ci, self.review, merge]
+        pick = self.says(f"cherry-pick --onto {RELEASE} -c docs")
+        revert = self.says('revert -m "it breaks the build on trunk" -c nosignal', by="maintainer")
+        yield [self.chance.choice((pick, pick, pick, revert)), *self.chatter()]
+
+    def is_closed(self):
+        yield [self.fail_ci, *self.chatter()]
+        yield [lambda: self.pull.close()]
+
+    def stays(self):
+        yield [self.finish_ci, self.says("backends cadence", by="maintainer"), *self.chatter()]
+
+    def chatter(self):
+        return self.chance.choice(
+            (
+                [],
+                [self.says("label bug"), self.says("unlabel bug")],
+                [self.says("unlabel bug"), self.says("label bug")],
+                [self.says("lable bug"), self.says("drci")],
+                [self.says("merge", by="stranger")],
+                [lambda: self.pull.review("@pytorchbot label docs", by="maintainer")],
+            )
+        )
+
+    def says(self, command, by=None):
+        return lambda: self.pull.comment(f"@pytorchbot {command}", by=by)
+
+    def open(self):
+        files = {f"{self.name}.py": "N = 1\n"}
+        self.pull = self.repo.open_pull(
+            by=self.author, title=f"Add {self.name}", files=files, branch=self.name
+        )
+
+    def push(self):
+        self.pull.push({f"{self.name}.py": "N = 2\n"})
+
+    def move_trunk(self):
+        self.repo.commit({f"before_{self.name}.py": "N = 1\n"}, message=f"Prepare for {self.name}")
+
+    def start_ci(self):
+        self.pull.start_run("pull", ["build", "test"], awaiting_approval=self.author == "contributor")
+
+    def approve_runs(self):
+        self._approved(self.pull.head_sha)
+        self.pull.approve_runs()
+
+    def review(self):
+        self.pull.approve(by="reviewer")
+
+    def finish_ci(self):
+        self.pull.runs[-1].finish("success")
+
+    def fail_ci(self):
+        self.pull.runs[-1].job("test").finish("failure", log=FAILURE.format(name=self.name))
+        self.finish_ci()
+
+    def _maybe(self, likelihood, step):
+        return [step] if self.chance.random() < likelihood else []
+
+
+def phases(repo, seed, approved):
+    """Lists of steps. `approved` is told of each commit from a fork just before a maintainer approves it."""
+    names = ("lamp", "wick", "flame")
+    stories = [Story(repo, name, random.Random(f"{seed} {name}"), approved) for name in names]
+    for parts in zip_longest(*(story.phases() for story in stories), fillvalue=()):
+        yield [step for part in parts for step in part]
