@@ -25,6 +25,9 @@ class Queue(Protocol):
     def stop(self) -> None:
         """Waits for running work. The rest stays queued."""
 
+    def hold_back(self, seconds: float) -> None:
+        """Leaves this process's time to webhooks: commands still start, and other work only now and then."""
+
     def lost_workers(self) -> int:
         """How many background workers have died."""
 

@@ -17,6 +17,7 @@ from bot.store.database import DatabaseUnavailable
 log = structlog.get_logger()
 
 _POLL_SECONDS = 0.2
+_LONGEST_HOLD_SECONDS = 1
 _PAUSE_AFTER_FAULT_SECONDS = 0.5
 
 Admits = Callable[[str, int], bool]
@@ -39,6 +40,7 @@ class ThreadedQueue(ABC):
     def __init__(self, rescue_seconds: float) -> None:
         self._rescue_seconds = rescue_seconds
         self._rescue_at = 0.0
+        self._held_until = self._let_through_at = 0.0
         self._running: set[Claim] = set()
         self._claiming = threading.Lock()
         self._changed = threading.Event()
@@ -77,6 +79,12 @@ class ThreadedQueue(ABC):
         while self._threads:
             self._threads.pop().join()
         self._attendance.close()
+
+    def hold_back(self, seconds: float) -> None:
+        now = time.monotonic()
+        if now >= self._held_until:
+            self._let_through_at = now + _LONGEST_HOLD_SECONDS
+        self._held_until = now + seconds
 
     def lost_workers(self) -> int:
         return 0 if self._stopping.is_set() else sum(not thread.is_alive() for thread in self._threads)
@@ -117,7 +125,11 @@ class ThreadedQueue(ABC):
             if time.monotonic() >= self._rescue_at:
                 self._rescue([claim.id for claim in running])
                 self._rescue_at = time.monotonic() + self._rescue_seconds
-            return self._claim(_fair_share([claim.work for claim in running], workers))
+            held = time.monotonic() < min(self._held_until, self._let_through_at)
+            claim = self._claim(_fair_share([one.work for one in running], workers, commands_only=held))
+            if claim and claim.work.priority < Priority.COMMAND:
+                self._let_through_at = time.monotonic() + _LONGEST_HOLD_SECONDS
+            return claim
         except DatabaseUnavailable as error:
             log.warning("queue_unavailable", reason=str(error.__cause__))
         except Exception:
@@ -142,7 +154,7 @@ def _run(execute: Execute, claim: Claim) -> Retry | None:
         return Retry(claim.work, _PAUSE_AFTER_FAULT_SECONDS)
 
 
-def _fair_share(running: Collection[Work], workers: int) -> Admits:
+def _fair_share(running: Collection[Work], workers: int, *, commands_only: bool) -> Admits:
     """Keeps one thread for commands and one for other repositories, however slow the running work is."""
     background = [work for work in running if work.priority < Priority.COMMAND]
 
@@ -150,7 +162,8 @@ def _fair_share(running: Collection[Work], workers: int) -> Admits:
         if sum(work.repo == repo for work in running) >= max(2, workers - 1):
             return False
         return priority >= Priority.COMMAND or (
-            len(background) < max(1, workers - 1)
+            not commands_only
+            and len(background) < max(1, workers - 1)
             and sum(work.repo == repo for work in background) < max(1, workers - 2)
         )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import structlog
+from pydantic_core import from_json
 
 from bot.github.payloads import Json
 from bot.model.errors import InputError
@@ -32,7 +33,7 @@ EVENTS: dict[str, list[On[Any]]] = {
 # What people do goes before what CI does; a push may change the configuration that a command obeys.
 _URGENT = {"issue_comment", "pull_request_review", "pull_request", "push"}
 _ABOUT_ACCESS = {"installation", "installation_repositories", "ping", "public", "repository"}
-_BATCH_SIZE = 100
+_BATCH_SIZE = 50
 _REPO_NAME = re.compile(r"[\w-][\w.-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 
 
@@ -45,27 +46,48 @@ def handle_delivery(ctx: Context, *, delivery_id: str) -> None:
             store.forget_bodies([delivery_id])
 
 
+class _Batch(Context):
+    """A batch's events mostly ask for the same work. It is enqueued the first time, and again at the end."""
+
+    def __init__(self, ctx: Context) -> None:
+        super().__init__(ctx.services, ctx.work)
+        self._soonest: dict[str, float] = {}
+        self._repeated: dict[str, Work] = {}
+
+    def enqueue(self, work: Work, delay: float = 0) -> None:
+        key = f"{work.fingerprint} {work.priority}"
+        if key in self._soonest and self._soonest[key] <= delay:
+            self._repeated[key] = work
+        else:
+            self._soonest[key] = delay
+            super().enqueue(work, delay)
+
+    def enqueue_repeats(self) -> None:
+        for key, work in self._repeated.items():
+            super().enqueue(work, self._soonest[key])
+
+
 @task(lock="deliveries")
 def handle_batch(ctx: Context) -> None:
     """CI's events come by the thousand, and a task for each would cost more than handling it.
 
     One that fails, or that was in hand when the process died, becomes a task of its own.
     """
-    store, work = Deliveries(ctx.db), ctx.work
+    store, shared = Deliveries(ctx.db), _Batch(ctx)
     with ctx.db.repeatable():
         for delivery_id in store.taken(ctx.repo, _BATCH_SIZE):
             _single_out(ctx, delivery_id)
         batch, handled = store.take(ctx.repo, _BATCH_SIZE), []
         for delivery in batch:
-            ctx.work = replace(work, delivery=delivery.id)
+            shared.work = replace(ctx.work, delivery=delivery.id)
             try:
                 with structlog.contextvars.bound_contextvars(delivery=delivery.id):
-                    _handle(ctx, delivery)
+                    _handle(shared, delivery)
             except Exception:  # Its own task will meet the fault again, and report it.
                 break
             handled.append(delivery.id)
-        ctx.work = work
         with ctx.db.write():
+            shared.enqueue_repeats()
             store.forget_bodies(handled)
             if len(handled) < len(batch):
                 _single_out(ctx, batch[len(handled)].id)
@@ -82,7 +104,7 @@ def _single_out(ctx: Context, delivery_id: str) -> None:
 
 
 def _handle(ctx: Context, delivery: Delivery) -> None:
-    payload = json.loads(delivery.body)
+    payload = _decode(delivery.body)
     told, known = payload["repository"], ctx.repository
     if any(
         told.get(fact, getattr(known, fact)) != getattr(known, fact) for fact in ("private", "default_branch")
@@ -137,12 +159,19 @@ def _handling(delivery: Delivery, repo: str) -> Work:
 
 def _decode(body: bytes) -> Json:
     try:
-        payload = json.loads(body)
+        payload = _parse_json(body)
     except (ValueError, RecursionError):
         raise InputError("the body is not JSON") from None
     if not isinstance(payload, dict):
         raise InputError("the body is not a JSON object")
     return payload
+
+
+def _parse_json(body: bytes) -> object:
+    try:
+        return from_json(body)
+    except ValueError:  # This faster parser refuses half a surrogate pair, which text cut short may have.
+        return json.loads(body)
 
 
 def _repositories_named(payload: Json) -> list[str]:

@@ -13,6 +13,9 @@ from bot.tasks.context import Services
 
 log = structlog.get_logger()
 
+_RUSH = 8
+_RUSH_SECONDS = 0.1
+
 Arrival = tuple[Delivery, Sequence[Work]]
 
 
@@ -26,8 +29,8 @@ def record(services: Services, arrivals: Sequence[Arrival]) -> None:
         store.keep([(delivery, batch_of(work[0])) for delivery, work in fresh if reads_body(work)], now)
         for one in {one.fingerprint: one for _, work in fresh for one in work}.values():
             services.queue.add(one)
-    for delivery, _ in fresh:
-        log.info("delivery_stored", delivery=delivery.id, kind=delivery.event)
+    if fresh:
+        log.info("deliveries_stored", delivery=" ".join(delivery.id for delivery, _ in fresh))
 
 
 class Intake:
@@ -47,6 +50,9 @@ class Intake:
     async def _write(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting, []
+            if len(batch) >= _RUSH:
+                # GitHub does not send again what is answered late, while stored work can wait.
+                self._services.queue.hold_back(_RUSH_SECONDS)
             try:
                 await asyncio.to_thread(record, self._services, [arrival for arrival, _ in batch])
             except Exception as error:

@@ -240,6 +240,16 @@ def test_a_slow_repository_holds_up_neither_its_commands_nor_other_repositories(
             release.set()
 
 
+def test_work_that_is_held_back_lets_commands_go_first_and_still_gets_done(queue):
+    ran, finished = [], threading.Semaphore(0)
+    queue.hold_back(3600)
+    with started(queue, lambda one: ran.append(one.task) or finished.release(), workers=1):
+        for one in (work("command", priority=Priority.COMMAND), work("refresh"), work("another")):
+            queue.add(one)
+        assert all(finished.acquire(timeout=PATIENCE) for _ in range(3))
+    assert ran == ["command", "refresh", "another"]
+
+
 def test_stopping_waits_for_running_work_and_leaves_the_rest(queue):
     entered, finished = threading.Event(), []
 
