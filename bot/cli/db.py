@@ -2,7 +2,6 @@
 
 import os
 from contextlib import closing, nullcontext
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,8 +13,7 @@ from bot.model.errors import InputError
 from bot.queue.embedded import queued_work, sole_process
 from bot.queue.engines import open_queue
 from bot.settings import load_settings
-from bot.store.columns import metadata
-from bot.store.copying import copy_rows, holds_rows, snapshot_sqlite
+from bot.store.copying import all_tables, copy_rows, holds_rows, snapshot_sqlite
 from bot.store.database import Database
 from bot.store.migrate import latest_revision, migrate, revision
 
@@ -78,9 +76,7 @@ def copy(file: Path | None) -> None:
         raise InputError(f"there is no database at {file}")
     with closing(Database(settings.database())) as target, TemporaryDirectory() as scratch:
         if target.file == file.resolve():
-            raise InputError(
-                f"{file} is in use; set LAMPLIGHTER_DATABASE_URL to the database to fill"
-            )
+            raise InputError(f"{file} is in use; set LAMPLIGHTER_DATABASE_URL to the database to fill")
         # What a running bot stored after the snapshot would be left behind.
         with sole_process(file) if Path(f"{file}.lock").exists() else nullcontext():
             snapshot_sqlite(file, Path(scratch, "source.db"))
@@ -105,8 +101,7 @@ def _back_up(db: Database, file: Path) -> None:
 
 
 def _copy_everything(source: Database, target: Database) -> None:
-    import_module("bot.app")  # Every feature declares its tables when it is imported.
-    tables = [table for table in metadata.sorted_tables if table is not queued_work]
+    tables = [table for table in all_tables() if table is not queued_work]
     migrate(target)
     now = system_clock()
     old_queue, new_queue = open_queue(source, lambda: now), open_queue(target, lambda: now)

@@ -1,15 +1,25 @@
 """Copies between databases: a SQLite file as it is, or every table's rows."""
 
+import pkgutil
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Connection, Table, func, insert, select
 
 from bot.model.errors import InputError
+from bot.store.columns import metadata
 
 _ROWS_AT_ONCE = 1000
+
+
+def all_tables() -> list[Table]:
+    """Each is declared when its module is imported, and a copy must miss none."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
+        import_module(module.name)
+    return metadata.sorted_tables
 
 
 def snapshot_sqlite(source: Path, target: Path) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from bot.github.api import Api
 from bot.github.errors import GitHubError
+from bot.model.clock import system_clock
 from bot.model.errors import TryLater
 from bot.redaction import conceal, redact
 from bot.routes import deliveries
@@ -15,6 +16,7 @@ from bot.routes.area import On
 from bot.sim import Simulator
 from bot.store import retention
 from bot.store.columns import metadata
+from bot.store.copying import all_tables
 from bot.store.deliveries import Deliveries
 
 DAY = 24 * 3600
@@ -120,14 +122,14 @@ def test_old_history_is_pruned_but_not_what_an_open_pull_request_rests_on(world)
     assert "broken trunk" in kept.status_comment.lower()
 
 
-def test_every_table_is_pruned_or_known_to_stay_small(world):
+def test_every_table_is_pruned_or_known_to_stay_small():
     lasting = {
         *("chores", "config_files", "repositories", "viable_standings", "github_allowances", "ci_issues"),
         *("github_writes", "queued_work"),  # These empty themselves.
         *("pick_requests", "releases", "reverts", "trunk_commits"),  # A row for each commit at most.
     }
-    pruned = {table.name for table, _ in retention.rules(world.github.now(), 90)}
-    assert set(metadata.tables) - pruned == lasting
+    pruned = {table.name for table, _ in retention.rules(system_clock(), 90)}
+    assert {table.name for table in all_tables()} - pruned == lasting
 
 
 def test_a_token_that_github_echoes_is_neither_said_nor_stored_nor_logged(world, capsys):

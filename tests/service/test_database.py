@@ -15,6 +15,7 @@ from bot.cli.db import command
 from bot.model.errors import InputError
 from bot.queue.embedded import queued_work, sole_process
 from bot.store.columns import metadata
+from bot.store.copying import all_tables
 from bot.store.database import Database
 from bot.store.migrate import latest_revision, migrate
 from tests.postgres import ENGINES, create_schema
@@ -27,7 +28,7 @@ def db_command(url, *arguments):
 
 def contents(url):
     with closing(Database(url)) as db, db.read() as connection:
-        tables = (table for table in metadata.sorted_tables if table is not queued_work)
+        tables = (table for table in all_tables() if table is not queued_work)
         return {table.name: sorted(map(repr, connection.execute(select(table)))) for table in tables}
 
 
@@ -35,12 +36,11 @@ def test_the_migrations_make_the_declared_tables(database_url):
     def ours(name, kind, parents):
         return kind != "table" or not name.startswith("procrastinate_")
 
+    tables = all_tables()
     with closing(Database(database_url)) as db, db.read() as connection:
-        assert (
-            compare_metadata(MigrationContext.configure(connection, opts={"include_name": ours}), metadata)
-            == []
-        )
-        for table in metadata.sorted_tables:
+        migrated = MigrationContext.configure(connection, opts={"include_name": ours})
+        assert compare_metadata(migrated, metadata) == []
+        for table in tables:
             key = inspect(connection).get_pk_constraint(table.name)["constrained_columns"]
             assert key == [column.name for column in table.primary_key]
 
