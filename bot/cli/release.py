@@ -25,10 +25,10 @@ from bot.model.errors import InputError
 from bot.model.releases import AuditFinding, BranchHistory, Concern, Release, Row
 from bot.policy.releases.audit import audit_clone
 from bot.policy.releases.notes import arrange, describe
-from bot.policy.releases.versions import release_tags, title_version
+from bot.policy.releases.versions import VERSION_TAG_PREFIXES, release_tags, title_version
 from bot.tasks.releases.crediting import pulls_by_commit
 from bot.tasks.releases.cutting import make_cut, plan_cut
-from bot.tasks.releases.survey import fetch_version_tags, survey_afresh
+from bot.tasks.releases.survey import survey_afresh
 
 _GITHUB_HELP = "The repository on GitHub. Set LAMPLIGHTER_TOKEN, GH_TOKEN or GITHUB_TOKEN."
 _needs_github = click.option("--github", metavar="OWNER/NAME", required=True, help=_GITHUB_HELP)
@@ -149,9 +149,8 @@ def notes(ref: str, since: str | None, directory: Path | None, github: str | Non
     _one_source(directory, github, trunk)
     if github:
         with on_github(github) as ctx, ctx.mirror() as mirror:
-            fetch_version_tags(mirror)
-            for branch in filter(is_ref_name, (ref, since or "")):
-                mirror.fetch_prefix(f"refs/heads/{branch}")
+            branches = [f"refs/heads/{name}" for name in (ref, since) if name and is_ref_name(name)]
+            mirror.fetch_refs([], [*branches, *VERSION_TAG_PREFIXES])
             trunk_tip = mirror.fetch_branch(ctx.repository.default_branch)
             commits, since = _changes(mirror, ref, since, trunk_tip)
             click.echo(f"Reading the pull requests of {len(commits):,} commits…", err=True)
@@ -206,6 +205,7 @@ def _row_line(row: Row) -> str:
     remarks = [
         STATES[row.state],
         row.ci and f"CI {row.ci.replace('_', ' ')}",
+        row.unmatched and "not matched to trunk",
         row.first_tag and f"in {row.first_tag}",
         row.reverted_on_trunk and "REVERTED ON TRUNK",
     ]
@@ -217,7 +217,6 @@ def _print_findings(findings: Sequence[AuditFinding]) -> None:
         if found := [finding for finding in findings if finding.concern is concern]:
             click.echo(f"\n{heading} ({len(found)}):")
             for finding in found:
-                where = finding.commit[:10] if finding.commit else f"#{finding.number or '?'}"
-                click.echo(f"  {where:<10} {printable(finding.summary)}")
+                click.echo(f"  {finding.place:<10} {printable(finding.summary)}")
     if not findings:
         click.echo("\nNothing needs attention.")

@@ -27,7 +27,7 @@ def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[s
     shared = repository.log(fork, limit=_SHARED_COMMITS) if fork else []
     reverts = undone([*shared, *trunk])
     first_tags: dict[str, str] = {}
-    for tag in in_release_order(tags):
+    for tag in in_release_order(tags) if branch else ():
         for commit in repository.log(tags[tag], exclude=[trunk_tip]):
             first_tags.setdefault(commit.sha, tag)
     return BranchHistory(
@@ -59,7 +59,7 @@ def unmerged_pick_branches(repository: GitRepository, branch: str, history: Bran
     """A clone's `cherry-pick-N-…` branches that were made for this branch, each with its N."""
     patterns = ("refs/heads/cherry-pick-*", "refs/remotes/origin/cherry-pick-*")
     globs = [glob for pattern in patterns for glob in (pattern, f"{pattern}/**")]
-    refs = [ref for glob in globs for ref in repository.refs(glob) if ref.endswith(f"-onto-{branch}")]
+    refs = [ref for ref in repository.refs(*globs) if ref.endswith(f"-onto-{branch}")]
     if history.branch:
         since_cut = f"--contains={history.branch[0].sha}"
         refs += repository.run("for-each-ref", "--format=%(refname)", since_cut, *globs).out.split()

@@ -8,7 +8,7 @@ commit ids that a fetch returns, never with the mirror's ref names, which the ne
 import re
 import shutil
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -38,7 +38,9 @@ _TRANSPORT = {
     "push.followTags": "false",
     "push.gpgSign": "false",
 }
-_MISSING = re.compile(r"couldn't find remote ref|not our ref|unadvertised object|no such remote ref")
+_MISSING = re.compile(
+    r"(?:couldn't find remote ref|not our ref|unadvertised object|no such remote ref) (\S+)"
+)
 _DENIED = re.compile(
     r"error: 40[134]|HTTP 40[134]|Authentication failed|could not read Username|Permission to .* denied"
     r"|[Rr]epository .*not found|does not appear to be a git repository"
@@ -68,14 +70,7 @@ class Mirror(GitRepository):
 
     def fetch(self, ref: str) -> str:
         """Fetches a full ref, such as `refs/heads/main` or `refs/pull/7/head`, and returns its commit."""
-        # Stored flat, so that a deleted branch `a` is never in the way of a new `a/b`.
-        local = f"refs/fetched/{sha256(full_ref(ref).encode()).hexdigest()}"
-        with _exclusive(self.git_dir):
-            self._fetch(ref, f"+{ref}:{local}")
-            commit = self.resolve(local)
-        if commit is None:
-            raise MissingRef(f"{code(ref)} does not name a commit.")
-        return commit
+        return self.fetch_refs([ref])[ref]
 
     def fetch_branch(self, branch: str) -> str:
         return self.fetch(f"refs/heads/{branch}")
@@ -86,17 +81,20 @@ class Mirror(GitRepository):
             raise MissingRef(f"{code(sha)} is not a full commit id.")
         if self.resolve(sha) is None:
             with _exclusive(self.git_dir):
-                self._fetch(sha, sha)
+                # Git tells the remote only of what a ref reaches, and is sent everything else again.
+                self._fetch(f"+{sha}:refs/fetched/commit")
         return sha
 
-    def fetch_prefix(self, *prefixes: str) -> dict[str, str]:
-        """Fetches every ref that starts with a prefix, such as `refs/tags/v`. Full names to commit ids."""
-        for prefix in prefixes:
-            full_ref(f"{prefix}x")
+    def fetch_refs(self, refs: Sequence[str], prefixes: Sequence[str] = ()) -> dict[str, str]:
+        """In one transfer: `refs`, and all that start with a prefix such as `refs/tags/v`. Names to commits."""
+        # Stored flat, so that a deleted branch `a` is never in the way of a new `a/b`.
+        local = {ref: f"refs/fetched/{sha256(full_ref(ref).encode()).hexdigest()}" for ref in refs}
+        globs = [f"{full_ref(f'{prefix}x')[:-1]}*" for prefix in prefixes]
         with _exclusive(self.git_dir):
-            self._fetch(prefixes[0], *(f"+{prefix}*:{prefix}*" for prefix in prefixes))
-            stored = self.refs("refs")
-        return {ref: sha for ref, sha in stored.items() if ref.startswith(prefixes)}
+            self._fetch(*(f"+{ref}:{name}" for ref, name in local.items()), *(f"+{g}:{g}" for g in globs))
+            stored = self.refs(*local.values(), *globs, *(f"{glob}/**" for glob in globs))
+        named = {ref: stored.pop(name) for ref, name in local.items()}
+        return stored | named
 
     def remote_tip(self, ref: str, *, url: str | None = None, token: Token | None = None) -> str | None:
         """Where a full ref points on the remote right now, without fetching it."""
@@ -136,7 +134,7 @@ class Mirror(GitRepository):
         if pushed.code:
             raise _push_failure(ref, pushed)
 
-    def _fetch(self, wanted: str, *refspecs: str) -> None:
+    def _fetch(self, *refspecs: str) -> None:
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         fetched = self._talk(
             self._url,
@@ -148,7 +146,8 @@ class Mirror(GitRepository):
             *refspecs,
             seconds=_FETCH_SECONDS,
         )
-        if fetched.code and _MISSING.search(fetched.err):
+        if fetched.code and (missing := _MISSING.search(fetched.err)):
+            wanted = missing[1]
             kind = "branch " if wanted.startswith("refs/heads/") else ""
             raise MissingRef(f"{code(self.name)} has no {kind}{code(wanted.removeprefix('refs/heads/'))}.")
         if fetched.code:

@@ -69,9 +69,9 @@ class GitRepository:
             raise InputError(f"{revision!r} names no commit in {self.git_dir}")
         return self.commit(sha)
 
-    def refs(self, pattern: str) -> dict[str, str]:
-        """Full names to commit ids, for a prefix such as `refs/tags` or a glob."""
-        listed = self.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "--", pattern)
+    def refs(self, *patterns: str) -> dict[str, str]:
+        """Full names to commit ids, for prefixes such as `refs/tags`, or globs."""
+        listed = self.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "--", *patterns)
         rows = (line.rstrip(" ").split(" ") for line in listed.out.split("\n") if line)
         return {row[0]: row[-1] for row in rows}
 

@@ -96,6 +96,8 @@ class Row:
     decision: Decision | None = None
     commits: tuple[str, ...] = ()
     """Its commits on the branch."""
+    unmatched: bool = False
+    """Its pick has landed, but only the request says that the pick holds the trunk change."""
     first_tag: str | None = None
     reverted_on_trunk: str | None = None
     """The trunk commit that reverts it."""
@@ -120,6 +122,12 @@ class AuditFinding:
     """Plain text, not yet escaped."""
     number: int | None = None
     commit: str | None = None
+
+    @property
+    def place(self) -> str:
+        if self.commit:
+            return self.commit[:10]
+        return f"#{self.number}" if self.number else ""
 
 
 @dataclass(frozen=True, slots=True)

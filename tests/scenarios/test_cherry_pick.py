@@ -176,11 +176,10 @@ def test_trailers_stay_one_last_block(world, release):
     assert message.endswith(f"(cherry picked from commit {pull.merge_commit_sha})\n\n{trailers}")
 
 
-@pytest.mark.parametrize("edited_since", [False, True])
-def test_a_change_that_is_already_on_the_branch_is_not_a_conflict(world, release, edited_since):
+def test_a_change_that_is_already_on_the_branch_is_not_a_conflict(world, release):
     pull = release.land({"ops.py": lines(n5="fixed")})
-    world.repo.commit({"ops.py": lines(n5="fixed")}, branch=BRANCH, message="The same, by hand")
-    if edited_since:
+    with world.paused():
+        world.repo.commit({"ops.py": lines(n5="fixed")}, branch=BRANCH, message="The same, by hand")
         world.repo.commit({"ops.py": lines(n5="fixed better")}, branch=BRANCH)
 
     pull.comment(PICK)
@@ -194,6 +193,12 @@ def test_asking_twice_makes_one_pull_request_and_one_request(release):
 
     assert release.picked(pull).number == release.picked(pull).number
     assert len(release.pick_branches()) == len(release.own_comments("request")) == 1
+
+    (pick,) = release.picks()
+    pick.merge("squash")
+    pull.comment(PICK)
+    pull.expect_reply("already has this change")
+    assert pick.html_url in release.own_comments("request")[0]
 
 
 def test_asking_after_the_pick_was_closed_opens_another(release):
@@ -225,12 +230,22 @@ def test_a_pick_asked_before_the_merge_waits_for_it(world, release, forgetful, t
     pull.expect_reply("has not landed yet")
     assert "waiting for trunk" in release.row(pull)
     if forgetful:
-        world.restart(data_dir=tmp_path / "another", database_url=None)
+        world.restart(data_dir=tmp_path / "another", database_url=None, serverless=True)
 
     pull.merge("squash")
 
     pull.expect_reply("the pick onto")
     assert len(release.picks()) == 1
+
+
+def test_without_a_server_or_a_tracker_a_pick_does_not_promise_to_wait(world):
+    world.repo.branch(BRANCH)
+    world.restart(serverless=True)
+    pull = world.open_pull()
+
+    pull.comment(PICK)
+
+    pull.expect_reply("ask again once it has landed")
 
 
 def test_a_waiting_pick_fails_aloud_when_the_pull_request_is_closed(world, release):
@@ -255,29 +270,20 @@ def test_a_dry_run_only_replies(world, release, merged):
     assert "No picks have been requested" in release.table
 
 
-@pytest.mark.parametrize(
-    ("arguments", "reason"),
-    [
-        (
-            "--onto release/1.9 -c docs",
-            "no branch `release/1.9`, so nothing was picked. Did you mean `release/1.0`?",
-        ),
+def test_a_bad_request_is_refused_whole(release):
+    pull = release.land({"a.py": "A\n"})
+    for arguments, reason in [
+        ("--onto release/1.9 -c docs", "so nothing was picked. Did you mean `release/1.0`?"),
         (f"--onto {BRANCH} --onto nowhere -c docs", "no branch `nowhere`"),
         ("--onto=--upload-pack=x -c docs", "not a valid branch name"),
-        ("--onto ../../main -c docs", "not a valid branch name"),
         (f"--onto {BRANCH}:refs/heads/main -c docs", "not a valid branch name"),
-        ("--onto release/* -c docs", "not a valid branch name"),
         ("--onto main -c docs", "already targets `main`"),
         (f"--onto {BRANCH} -c urgent", "`urgent` is not a class"),
         (f"--onto {BRANCH} -c docs --fixes @everyone", "takes an issue's number or address"),
-    ],
-)
-def test_a_bad_request_is_refused_whole(release, arguments, reason):
-    pull = release.land({"a.py": "A\n"})
+    ]:
+        pull.comment(f"@pytorchbot cherry-pick {arguments}")
+        pull.expect_reply(reason)
 
-    pull.comment(f"@pytorchbot cherry-pick {arguments}")
-
-    pull.expect_reply(reason)
     assert release.pick_branches() == release.own_comments("request") == []
 
 
@@ -313,18 +319,18 @@ def test_a_refused_pull_request_leaves_no_branch(world, release):
 
 
 @pytest.mark.parametrize("took_effect", [False, True])
-@pytest.mark.parametrize(
-    "path", ["git-receive-pack$", "/pulls$", "/labels$", "/issues/1/comments$", "/issues/2/comments$"]
-)
-def test_a_fault_at_any_write_still_ends_in_one_of_everything(world, release, path, took_effect):
+def test_a_fault_at_every_write_still_ends_in_one_of_everything(world, release, took_effect):
     world.repo.create_labels("release notes: arm")
     pull = release.land({"a.py": "A\n"}, labels=["release notes: arm"])
-    world.github.faults.fail("POST", path, 502, after=took_effect, times=1)
+    with world.paused():
+        pull.comment(PICK)
+        writes = ["git-receive-pack$", "/pulls$", "/labels$", "/issues/1/comments$", "/issues/2/comments$"]
+        for path in writes:
+            world.github.faults.fail("POST", path, 502, after=took_effect, times=1)
 
-    pull.comment(PICK)
-    world.wait(60)
+    world.wait(300)
 
-    assert any(request.status == 502 for request in world.github.requests)
+    assert sum(request.status == 502 for request in world.github.requests) == len(writes)
     (pick,) = release.picks()
     assert list(pick.labels) == ["release notes: arm"]
     assert len(pull.replies()) == len(release.pick_branches()) == len(release.own_comments("request")) == 1

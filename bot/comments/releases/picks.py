@@ -8,7 +8,9 @@ from bot.comments.text import block, code, count, link, listing, mention, text
 from bot.config.releases import ReleaseConfig
 from bot.model.commits import Commit, Preflight
 from bot.model.pulls import Pull
-from bot.model.releases import PickRequest
+from bot.model.releases import PickRequest, PickState
+
+NOT_LANDED = "this has not landed yet."
 
 _MOST_LISTED = 30
 _STEPS = {
@@ -24,10 +26,6 @@ def outside_phase(config: ReleaseConfig, branch: str, category: str) -> str:
     phase = config.branch_phases.get(branch)
     where = f"{code(branch)} is in phase {code(phase)}, which" if phase else code(branch)
     return f"{where} takes {allowed} picks, not {code(category)}."
-
-
-def waiting(request: PickRequest) -> str:
-    return f"this has not landed yet. I will pick it onto {code(request.branch)} when it does."
 
 
 def failed(request: PickRequest, reason: str) -> str:
@@ -69,9 +67,10 @@ def would_apply(branch: str, result: Preflight) -> str:
 def conflict(request: PickRequest, result: Preflight, origins: Mapping[str, int | None], bot: str) -> str:
     """`origins` gives the pull request of each prerequisite commit."""
     branch = code(request.branch)
+    files = _bullets([code(path) for path in result.conflicts])
     parts = [
         f"this conflicts with {branch}, so nothing was pushed.",
-        f"**Conflicts in {count(len(result.conflicts), 'file')}**\n{_bullets([code(p) for p in result.conflicts])}",
+        f"**Conflicts in {count(len(result.conflicts), 'file')}**\n{files}",
         *_accounting(result),
     ]
     if result.at_risk:
@@ -96,8 +95,18 @@ def conflict(request: PickRequest, result: Preflight, origins: Mapping[str, int 
     return "\n\n".join(parts)
 
 
-def will_retry(request: PickRequest) -> str:
-    return f"\n\nI will try again whenever {code(request.branch)} changes."
+def what_comes_next(request: PickRequest, *, remembered: bool) -> str:
+    """For a request that waits, or conflicts."""
+    branch = code(request.branch)
+    waits = request.state is PickState.WAITING
+    if not remembered:
+        when = "it has landed" if waits else f"{branch} has what it needs"
+        return f"Without a release tracker I cannot remember this request here, so ask again once {when}."
+    return (
+        f"I will pick it onto {branch} when it does."
+        if waits
+        else f"I will try again whenever {branch} changes."
+    )
 
 
 def pull_title(original: Pull, branch: str) -> str:

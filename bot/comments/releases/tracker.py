@@ -143,6 +143,8 @@ def _state(row: Row) -> str:
     said = STATES[row.state]
     if row.decision and row.state in (PickState.APPROVED, PickState.DECLINED):
         said += f" by {text(row.decision.by)}"
+    if row.unmatched:
+        said += ", though git does not match it to the trunk change"
     if row.needs:
         said += f", needs {numbers(row.needs)}"
     if row.ci:
@@ -153,12 +155,8 @@ def _state(row: Row) -> str:
 
 
 def _findings(heading: str, found: Sequence[AuditFinding], *, folded: bool) -> str:
-    lines = [
-        f"- {finding.commit[:10] if finding.commit else f'#{finding.number}' if finding.number else ''} "
-        f"{text(finding.summary, 200)}"
-        for finding in found[:_MOST_FINDINGS]
-    ]
+    lines = [f"- {finding.place} {text(finding.summary, 200)}" for finding in found[:_MOST_FINDINGS]]
     if len(found) > _MOST_FINDINGS:
         lines.append(f"- and {len(found) - _MOST_FINDINGS:,} more: see `lamplighter release audit`")
-    body = "\n".join(lines)
-    return f"<details{'' if folded else ' open'}><summary>{heading} ({len(found):,})</summary>\n\n{body}\n\n</details>"
+    opening = f"<details{'' if folded else ' open'}><summary>{heading} ({len(found):,})</summary>"
+    return "\n".join([opening, "", *lines, "", "</details>"])

@@ -14,6 +14,8 @@ from bot.policy.releases import messages
 Paths = Mapping[str, frozenset[str]]
 
 _MOST_ALIKE = 12
+_MOST_BUNDLED = 200
+_CONTAINED = 0.8
 _SIMILAR = 0.7
 _SIMILAR_WITH_TITLE = 0.3
 _LEAST_LINES = 4
@@ -38,25 +40,21 @@ class Matcher:
 
     def candidates(self, commit: Commit) -> list[Commit]:
         """The trunk commits whose patches are worth comparing with that of `commit`."""
-        own = self._paths[commit.sha]
-        nearby = {other.sha: other for path in sorted(own) for other in self._index["path", path]}
-        alike = sorted(
-            (other for other in nearby.values() if _overlap(own, self._paths[other.sha]) >= 0.5),
-            key=lambda other: (-_overlap(own, self._paths[other.sha]), _apart(commit, other)),
-        )
-        titled = self._sharing_files(commit, self._index["title", messages.plain_title(commit.subject)])
-        return list({other.sha: other for other in [*titled, *alike[:_MOST_ALIKE]]}.values())
+        return self._lookalikes(commit) + self._maybe_bundled(commit)
 
     def originals(self, commit: Commit, patches: Mapping[str, Patch]) -> tuple[Original, ...]:
         found: dict[Commit, list[str]] = defaultdict(list)
         for signal, other in self._named(commit):
             found[other].append(signal)
-        ranked = [(*self._resemblance(commit, other, patches), other) for other in self.candidates(commit)]
+        ranked = [(*self._resemblance(commit, other, patches), other) for other in self._lookalikes(commit)]
         ranked.sort(key=lambda entry: (-entry[0], _apart(commit, entry[2])))
         for _, signals, other in ranked:
             # What the message names is not second-guessed; resemblance adds at most one original.
             if signals and (other in found or not found):
                 found[other] += signals
+        if not any("same patch" in signals for signals in found.values()):
+            for signal, other in self._bundled(commit, patches):
+                found[other].append(signal)
         ordered = sorted(found, key=lambda other: self._position[other.sha])
         return tuple(Original(other, tuple(dict.fromkeys(found[other]))) for other in ordered)
 
@@ -66,10 +64,21 @@ class Matcher:
         # A revert cites what it undoes, which is not its original.
         undoes = messages.cited_pulls(messages.reverted_title(commit.subject) or "")
         for number in messages.cited_pulls(commit.message):
-            cited = [] if number in undoes else self._index["number", number]
-            yield from (("pull request number", other) for other in self._sharing_files(commit, cited))
+            for other in [] if number in undoes else self._index["number", number]:
+                # "Pick one fix from #N" does not bring N.
+                if self._paths[other.sha] and _share(self._paths[other.sha], self._paths[commit.sha]) >= 0.5:
+                    yield "pull request number", other
         for review in messages.review_ids(commit.message):
             yield from (("review id", c) for c in self._sharing_files(commit, self._index["review", review]))
+
+    def _lookalikes(self, commit: Commit) -> list[Commit]:
+        own = self._paths[commit.sha]
+        alike = sorted(
+            (other for other in self._nearby(commit) if _overlap(own, self._paths[other.sha]) >= 0.5),
+            key=lambda other: (-_overlap(own, self._paths[other.sha]), _apart(commit, other)),
+        )
+        titled = self._sharing_files(commit, self._index["title", messages.plain_title(commit.subject)])
+        return list({other.sha: other for other in [*titled, *alike[:_MOST_ALIKE]]}.values())
 
     def _resemblance(
         self, commit: Commit, other: Commit, patches: Mapping[str, Patch]
@@ -88,12 +97,42 @@ class Matcher:
             signals.append("title")
         return alike + same_title / 2, signals
 
+    def _maybe_bundled(self, commit: Commit) -> list[Commit]:
+        """For a commit that calls itself a pick: the earlier trunk commits that it could hold."""
+        if not messages.announces_picks(commit.subject):
+            return []
+        own = self._paths[commit.sha]
+        inside = [
+            other
+            for other in self._nearby(commit)
+            if other.committed_at <= commit.committed_at and _share(self._paths[other.sha], own) >= _CONTAINED
+        ]
+        return sorted(inside, key=lambda other: _apart(commit, other))[:_MOST_BUNDLED]
+
+    def _bundled(self, commit: Commit, patches: Mapping[str, Patch]) -> Iterable[tuple[str, Commit]]:
+        numbers, shas = messages.mentions(commit.message)
+        mine = patches.get(commit.sha, frozenset())
+        for other in self._maybe_bundled(commit):
+            theirs = patches.get(other.sha, frozenset())
+            if messages.pull_number(other.message) in numbers or other.sha.startswith(tuple(shas)):
+                yield "named in a manual pick", other
+            if len(theirs) >= _LEAST_LINES and _share(theirs, mine) >= _CONTAINED:
+                yield "contained patch", other
+
+    def _nearby(self, commit: Commit) -> list[Commit]:
+        paths = sorted(self._paths[commit.sha])
+        return list({other.sha: other for path in paths for other in self._index["path", path]}.values())
+
     def _sharing_files(self, commit: Commit, others: Iterable[Commit]) -> list[Commit]:
         return [other for other in others if self._paths[commit.sha] & self._paths[other.sha]]
 
 
 def _overlap(one: frozenset[object], other: frozenset[object]) -> float:
     return len(one & other) / len(one | other)
+
+
+def _share(part: frozenset[object], whole: frozenset[object]) -> float:
+    return len(part & whole) / len(part)
 
 
 def _apart(one: Commit, other: Commit) -> int:

@@ -55,11 +55,20 @@ def pull_number(message: str) -> int | None:
     return int(resolved[-1]) if resolved else None
 
 
+def announces_picks(subject: str) -> bool:
+    return bool(re.search(r"\b(?:cherry[- ]?)?pick(?:s|ed)?\b|\bbackport", subject, re.IGNORECASE))
+
+
+def mentions(message: str) -> tuple[list[int], list[str]]:
+    """Every pull request number and commit id in the message, whatever it says of them."""
+    numbers = re.findall(r"(?:#|/pull/)(\d{1,9})\b", message)
+    return [int(number) for number in numbers], re.findall(r"\b[0-9a-f]{7,64}\b", message)
+
+
 def cited_pulls(message: str) -> list[int]:
     """Pull requests that the message presents as its content, as opposed to ones that it merely mentions."""
     subject, _, body = message.strip().partition("\n")
-    announces_picks = re.search(r"cherry[- ]?pick|backport", subject, re.IGNORECASE)
-    numbers = re.findall(r"#(\d{1,9})\b" if announces_picks else r"\(#(\d{1,9})\)", subject)
+    numbers = re.findall(r"#(\d{1,9})\b" if announces_picks(subject) else r"\(#(\d{1,9})\)", subject)
     numbers += re.findall(r"(?m)^\* .*\(#(\d{1,9})\)\s*$", body)  # GitHub's list of squashed commits.
     return [int(number) for number in dict.fromkeys(numbers + _RESOLVED.findall(body))]
 

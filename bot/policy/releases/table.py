@@ -76,9 +76,10 @@ def build_row(entry: Entry, facts: Facts) -> Row:
     copies = [c for c in history.branch if c in merged or _copied(c, history) & wanted.keys()]
     standing = [commit for commit in copies if commit.sha not in history.reverted_on_branch]
     held = {sha for commit in standing for sha in _copied(commit, history)}
-    complete = any(commit in standing for commit in merged) or (
-        bool(changes) and all(any(c.sha in held or c.sha in facts.in_the_cut for c in ch) for ch in changes)
+    matched = bool(changes) and all(
+        any(commit.sha in held or commit.sha in facts.in_the_cut for commit in change) for change in changes
     )
+    complete = matched or any(commit in standing for commit in merged)
     still_open = [pull for pull in picks if pull.is_open]
     decision = _decision(entry, still_open, facts)
     request = next((facts.requests[number] for number in entry.trunk if number in facts.requests), None)
@@ -101,6 +102,7 @@ def build_row(entry: Entry, facts: Facts) -> Row:
         ci=_least_good([facts.ci.get(pull.number) for pull in still_open]),
         decision=decision,
         commits=tuple(commit.sha for commit in standing),
+        unmatched=complete and bool(changes) and not matched,
         first_tag=in_release_order(filter(None, tags))[-1] if tags and all(tags) and complete else None,
         reverted_on_trunk=next((revert.sha for revert in reverts if revert), None),
         needs=request.prerequisites if request and state is PickState.CONFLICT else (),

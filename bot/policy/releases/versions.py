@@ -7,6 +7,9 @@ from packaging.version import InvalidVersion, Version
 
 from bot.model.pulls import Issue
 
+VERSION_TAG_PREFIXES = tuple(f"refs/tags/{first}" for first in "v0123456789")
+"""Fetching every tag would bring ciflow's, and with them the commits of each pull request."""
+
 _NUMBERS = r"\d{1,9}(?:\.\d{1,9}){1,3}"
 _IN_TITLE = (
     re.compile(rf"\[\s*v?\.?\s*({_NUMBERS})(?!\.?\d)", re.IGNORECASE),

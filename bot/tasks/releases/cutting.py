@@ -83,10 +83,8 @@ def _newest_green(ctx: Context) -> str:
     for commit in first_parents(history, until=None):
         if not _faults(ctx, commit.sha):
             return commit.sha
-    raise Refusal(
-        f"none of the last {len(history)} commits of {trunk} is green (the newest: {_faults(ctx, history[0].sha)}); "
-        "name one with --commit"
-    )
+    faults = _faults(ctx, history[0].sha)
+    raise Refusal(f"no recent commit of {trunk} is green (the newest: {faults}); name one with --commit")
 
 
 def _faults(ctx: Context, sha: str) -> str:

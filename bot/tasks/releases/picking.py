@@ -48,6 +48,9 @@ def advance(ctx: Context, request: PickRequest) -> PickRequest:
     said = outcome.said
     if now.state is PickState.OPEN:
         said = say.opened(now, ctx.config.release, ctx.repository.html_url, tracker_url) + said
+    elif now.pending:
+        remembered = tracker_url is not None or not ctx.settings.serverless
+        said += f"\n\n{say.what_comes_next(now, remembered=remembered)}"
     # A comment for each state, because an edit notifies nobody.
     ctx.reply(now.number, f"{now.key}:{now.branch}:{now.state}", addressed(now.requester, said))
     return now
@@ -84,7 +87,7 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
     if request.category not in config.allowed_classes(request.branch):
         raise Refusal(say.outside_phase(config, request.branch, request.category))
     if pull.is_open:
-        return _Outcome(replace(request, state=PickState.WAITING), say.waiting(request))
+        return _Outcome(replace(request, state=PickState.WAITING), say.NOT_LANDED)
     with ctx.mirror() as mirror:
         onto = mirror.commit(mirror.fetch_branch(request.branch))
         commits = landed_commits(ctx, mirror, pull)
@@ -96,8 +99,7 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
             included = _conflict(ctx, request, result).request.prerequisites
             result = preflight(mirror, [*result.prerequisites, *commits], onto, search_seconds=0)
         if result.status == "conflict":
-            conflict = _conflict(ctx, request, result)
-            return replace(conflict, said=conflict.said + say.will_retry(request))
+            return _conflict(ctx, request, result)
         if result.status == "already_present":
             return _Outcome(replace(request, state=PickState.PRESENT), say.already_present(request.branch))
         request = replace(request, prerequisites=included)
@@ -109,7 +111,7 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
 
 def _opened(ctx: Context, request: PickRequest, original: Pull, pick: Pull | None) -> _Outcome:
     if pick is None:
-        return _Outcome(replace(request, state=PickState.OPEN))
+        return _Outcome(replace(request, state=PickState.OPEN, pick=None))
     prefix = ctx.config.release.notes_label_prefix.casefold()
     labels = [name for name in original.labels if name.casefold().startswith(prefix)]
     ctx.github.issues.add_labels(pick.number, [name for name in labels if name not in pick.labels])
@@ -121,7 +123,9 @@ def _opened(ctx: Context, request: PickRequest, original: Pull, pick: Pull | Non
 def _conflict(ctx: Context, request: PickRequest, result: Preflight) -> _Outcome:
     origins = {commit.sha: pull_of(ctx, commit) for commit in result.prerequisites}
     needed = tuple(dict.fromkeys(filter(None, origins.values())))
-    stuck = replace(request, state=PickState.CONFLICT, tried_on=result.onto.sha, prerequisites=needed)
+    stuck = replace(
+        request, state=PickState.CONFLICT, pick=None, tried_on=result.onto.sha, prerequisites=needed
+    )
     return _Outcome(stuck, say.conflict(request, result, origins, ctx.config.commands.mentions[0]))
 
 

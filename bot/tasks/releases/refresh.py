@@ -1,5 +1,6 @@
 """Keeps picks moving and trackers true. A pick refreshes its release, and a refresh retries its picks."""
 
+from dataclasses import replace
 from urllib.parse import quote
 
 from bot.comments.releases.tracker import table_comment
@@ -21,7 +22,9 @@ def pick(ctx: Context, *, number: int, branch: str, asked: PickRequest | None = 
     store = PickRequests(ctx.db, ctx.repo)
     request = store.get(number, branch)
     if asked and (request is None or request.key != asked.key):
-        request = asked
+        # Asking again must not erase the link to a pick that has landed.
+        earlier = request or Tracker(ctx, branch).read().requests.get(number) or asked
+        request = replace(asked, pick=earlier.pick, prerequisites=earlier.prerequisites)
         store.save(request, ctx.now())
     if request is None or not request.pending or not ctx.config.release.enabled:
         return

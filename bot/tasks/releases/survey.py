@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from bot.git.branches import compare
-from bot.git.mirror import Mirror
 from bot.git.repository import GitRepository
 from bot.github.errors import NotFound
 from bot.model.pulls import Pull
@@ -15,7 +14,7 @@ from bot.model.releases import BranchHistory, Release
 from bot.model.verdicts import Report
 from bot.policy.releases.audit import audit_with_requests
 from bot.policy.releases.table import Facts, build_row, gather_entries
-from bot.policy.releases.versions import branch_version, release_tags
+from bot.policy.releases.versions import VERSION_TAG_PREFIXES, branch_version, release_tags
 from bot.store.releases import PickRequests
 from bot.tasks.context import Context
 from bot.tasks.releases.tracker import Tracker
@@ -64,17 +63,13 @@ def survey_afresh(ctx: Context, branch: str, *, with_ci: bool) -> Release:
     return survey(ctx, branch, tracker, fresh_report if with_ci else last_report)
 
 
-def fetch_version_tags(mirror: Mirror) -> dict[str, str]:
-    """Not every tag: ciflow's would bring each pull request's commits."""
-    return mirror.fetch_prefix(*(f"refs/tags/{first}" for first in "v0123456789"))
-
-
 def _history(ctx: Context, branch: str) -> tuple[str, BranchHistory]:
     version = branch_version(branch, ctx.config.release.branch_prefix)
+    heads = [f"refs/heads/{branch}", f"refs/heads/{ctx.repository.default_branch}"]
     with ctx.mirror() as mirror:
-        tip = mirror.fetch_branch(branch)
-        trunk = mirror.fetch_branch(ctx.repository.default_branch)
-        tags = release_tags(fetch_version_tags(mirror), version) if version else {}
+        fetched = mirror.fetch_refs(heads, VERSION_TAG_PREFIXES)
+        tip, trunk = (fetched[head] for head in heads)
+        tags = release_tags(fetched, version) if version else {}
         return tip, _compared(mirror.git_dir, tip, trunk, frozenset(tags.items()))
 
 
