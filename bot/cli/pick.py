@@ -32,7 +32,7 @@ from bot.model.errors import InputError
     help="How long to look for prerequisites after a conflict.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(commit: str, onto: str, directory: Path, search_seconds: int, as_json: bool) -> int:
+def command(commit: str, onto: str, directory: Path, search_seconds: int, as_json: bool) -> None:
     """Try a cherry-pick, and find what a conflict needs first.
 
     It moves no ref and touches no working tree. Exits 0 if COMMIT applies or is already there, and 1 on a
@@ -46,7 +46,8 @@ def command(commit: str, onto: str, directory: Path, search_seconds: int, as_jso
     except GitError as error:
         raise InputError(f"git could not try the pick: {error}") from error
     click.echo(json.dumps(_as_json(result)) if as_json else _for_a_person(result, onto))
-    return int(result.status == "conflict")
+    if result.status == "conflict":
+        raise click.exceptions.Exit(1)
 
 
 def _as_json(result: Preflight) -> dict[str, object]:

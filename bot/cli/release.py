@@ -105,11 +105,11 @@ def status(branch: str, github: str, as_json: bool) -> None:
 @click.argument("branch")
 @_clone_or_github
 @_as_json
-def audit(branch: str, directory: Path | None, github: str | None, trunk: str | None, as_json: bool) -> int:
+def audit(branch: str, directory: Path | None, github: str | None, trunk: str | None, as_json: bool) -> None:
     """List failed and forgotten picks, changes that trunk has reverted, and commits nobody requested.
 
-    On a clone it needs no GitHub access, and lists the commits that have no trunk original in place of
-    those nobody requested. Exits 1 if it finds anything but such commits.
+    On a clone it needs no GitHub access. Requests are unknown there, so it lists the commits that have no
+    trunk original instead. Exits 1 on any finding but those.
 
     Example: lamplighter release audit release/1.0 --repo widgets.git
     """
@@ -132,7 +132,8 @@ def audit(branch: str, directory: Path | None, github: str | None, trunk: str | 
             matched = sum(bool(match["originals"]) for match in matches)
             click.echo(f"{matched} of the {len(matches)} commits on {branch} have a trunk original.")
         _print_findings(findings)
-    return int(any(finding.concern is not Concern.BRANCH_ONLY for finding in findings))
+    if any(finding.concern is not Concern.BRANCH_ONLY for finding in findings):
+        raise click.exceptions.Exit(1)
 
 
 @command.command()

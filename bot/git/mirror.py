@@ -86,7 +86,7 @@ class Mirror(GitRepository):
         return sha
 
     def fetch_refs(self, refs: Sequence[str], prefixes: Sequence[str] = ()) -> dict[str, str]:
-        """In one transfer: `refs`, and all that start with a prefix such as `refs/tags/v`. Names to commits."""
+        """Fetches `refs`, and all that start with a prefix such as `refs/tags/v`. Names to commits."""
         # Stored flat, so that a deleted branch `a` is never in the way of a new `a/b`.
         local = {ref: f"refs/fetched/{sha256(full_ref(ref).encode()).hexdigest()}" for ref in refs}
         globs = [f"{full_ref(f'{prefix}x')[:-1]}*" for prefix in prefixes]

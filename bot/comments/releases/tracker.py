@@ -1,10 +1,11 @@
 """The bot's comments on a release tracker, and a new tracker's text."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from string import Template
 
 from bot.comments.releases.picks import numbers
-from bot.comments.text import COMMENT_LIMIT, cell, code, count, link, listing, mention, text
+from bot.comments.text import COMMENT_LIMIT, cell, code, link, listing, mention, text
 from bot.model.releases import AuditFinding, Concern, Decision, PickRequest, PickState, Release, Row
 
 STATES = {
@@ -31,8 +32,8 @@ CONCERNS = {
     Concern.BRANCH_ONLY: "Commits with no trunk original",
 }
 
-_MOST_FINDINGS = 15
-_ROOM_FOR_ROWS = COMMENT_LIMIT - 25_000
+_ROOM = COMMENT_LIMIT - 3000
+_ROOM_FOR_A_CONCERN = 4000
 _NEW_TRACKER = """\
 `$branch` was cut at $commit for release $version.
 
@@ -91,15 +92,16 @@ def table_comment(release: Release, classes: Sequence[str], page: str | None) ->
     if release.phase:
         allowed = listing(map(code, classes)) or "no"
         parts.append(f"The branch is in phase {code(release.phase)}, which takes {allowed} picks.")
+    audit = [
+        _findings(heading, found, folded=concern is not Concern.REVERTED_ON_TRUNK)
+        for concern, heading in CONCERNS.items()
+        if (found := [finding for finding in release.findings if finding.concern is concern])
+    ]
     if release.rows:
-        parts.append(_table(release.rows))
-    for concern, heading in CONCERNS.items():
-        if found := [finding for finding in release.findings if finding.concern is concern]:
-            parts.append(_findings(heading, found, folded=concern is not Concern.REVERTED_ON_TRUNK))
+        parts.append(_table(release.rows, _ROOM - sum(map(len, [*parts, *audit]))))
     more = f" {link('Release page', page)}" if page else ""
-    return "\n\n".join(
-        [*parts, f"<sub>Checked against git at {release.tip}. Edits here are replaced.{more}</sub>"]
-    )
+    footer = f"<sub>Checked against git at {release.tip}. Edits here are replaced.{more}</sub>"
+    return "\n\n".join([*parts, *audit, footer])
 
 
 def summary(rows: Sequence[Row]) -> str:
@@ -112,19 +114,16 @@ def in_table_order(rows: Sequence[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: (not row.reverted_on_trunk, list(STATES).index(row.state)))
 
 
-def _table(rows: Sequence[Row]) -> str:
-    lines = ["| Trunk | Pick | Change | Class | State | First in |", "|---|---|---|---|---|---|"]
-    room = _ROOM_FOR_ROWS
-    for shown, row in enumerate(in_table_order(rows)):
-        line = f"| {' | '.join(map(cell, _cells(row)))} |"
-        room -= len(line) + 1
-        if room < 0:
-            lines.append(
-                f"\n{count(len(rows) - shown, 'more row')} did not fit: see `lamplighter release status`."
-            )
-            break
-        lines.append(line)
-    return "\n".join(lines)
+def _table(rows: Sequence[Row], room: int) -> str:
+    heading = ["| Trunk | Pick | Change | Class | State | First in |", "|---|---|---|---|---|---|"]
+    lines = [f"| {' | '.join(map(cell, _cells(row)))} |" for row in in_table_order(rows)]
+    return "\n".join([*heading, *_fitted(lines, room, "status")])
+
+
+def _fitted(lines: Sequence[str], room: int, subcommand: str) -> list[str]:
+    fit = sum(used <= room for used in accumulate(len(line) + 1 for line in lines))
+    rest = f"\n{len(lines) - fit:,} more did not fit: see `lamplighter release {subcommand}`."
+    return [*lines[:fit], rest] if fit < len(lines) else list(lines)
 
 
 def _cells(row: Row) -> list[str]:
@@ -155,8 +154,6 @@ def _state(row: Row) -> str:
 
 
 def _findings(heading: str, found: Sequence[AuditFinding], *, folded: bool) -> str:
-    lines = [f"- {finding.place} {text(finding.summary, 200)}" for finding in found[:_MOST_FINDINGS]]
-    if len(found) > _MOST_FINDINGS:
-        lines.append(f"- and {len(found) - _MOST_FINDINGS:,} more: see `lamplighter release audit`")
+    lines = [f"- {finding.place} {text(finding.summary, 200)}" for finding in found]
     opening = f"<details{'' if folded else ' open'}><summary>{heading} ({len(found):,})</summary>"
-    return "\n".join([opening, "", *lines, "", "</details>"])
+    return "\n".join([opening, "", *_fitted(lines, _ROOM_FOR_A_CONCERN, "audit"), "", "</details>"])

@@ -1,0 +1,126 @@
+"""`lamplighter release audit` and `notes` on a bare clone."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from bot.cli.release import command
+from tests.clones import Clone
+from tests.releasing import BRANCH, lines
+
+
+@pytest.fixture
+def clone(tmp_path):
+    return Clone(tmp_path / "widgets.git", {"ops.py": lines()})
+
+
+def run(clone, *arguments):
+    return CliRunner().invoke(command, [*arguments, "--repo", str(clone.path)], catch_exceptions=False)
+
+
+def audit(clone):
+    return json.loads(run(clone, "audit", BRANCH, "--json").stdout)
+
+
+def concerns(clone):
+    return [(finding["concern"], finding["number"]) for finding in audit(clone)["findings"]]
+
+
+def revert(clone, sha, files, number, on="main"):
+    return clone.commit(files, f"Undo it (#{number})\n\nThis reverts commit {sha}.", on=on)
+
+
+def test_each_signal_matches_a_pick_to_its_original(clone):
+    def pair(name, trunk_message, branch_message, copy):
+        original = clone.commit({name: lines()}, trunk_message)
+        clone.on_branch({name: copy}, branch_message.format(sha=original))
+        return original
+
+    half = "".join(lines().splitlines(keepends=True)[:10])
+    expected = [
+        (pair("a", "A (#1)", "Other words\n\n(cherry picked from commit {sha})", "x\n"), "cherry-pick line"),
+        (pair("b", "B (#2)", "Other words (#2) (#12)", "x\n"), "pull request number"),
+        (
+            pair("c", "C\n\nDifferential Revision: D77", "Other\n\nDifferential Revision: D77", "x\n"),
+            "review id",
+        ),
+        (pair("d", "D (#4)", "Other words (#14)", lines()), "same patch"),
+        (pair("e", "E (#5)", "Other words (#15)", lines(n3="adapted")), "similar patch"),
+        (pair("f", "Add f (#6)", "[release] Add f (#16)", half), "title"),
+        (pair("g", "G (#7)", "Pick a fix by hand (#17)\n\nFrom #7.", "x\n"), "named in a manual pick"),
+    ]
+
+    found = [commit["originals"] for commit in audit(clone)["commits"]]
+
+    assert found == [[{"commit": sha, "signals": [signal]}] for sha, signal in expected]
+
+
+def test_a_bulk_pick_is_matched_to_all_that_it_holds(clone):
+    held = [clone.commit({name: lines(n1=name)}, f"Add {name}") for name in "abc"]
+    clone.commit({"d": lines()}, "Add d")
+    clone.on_branch({name: lines(n1=name) for name in "abc"}, "Cherry-pick the docs")
+
+    (commit,) = audit(clone)["commits"]
+
+    assert [original["commit"] for original in commit["originals"]] == held
+
+
+def test_a_common_title_alone_matches_nothing(clone):
+    clone.commit({"ops.py": lines(n2="trunk's")}, "Update ops.py (#1)")
+    clone.on_branch({"ops.py": lines(n15="the branch's")}, "Update ops.py (#2)")
+
+    assert concerns(clone) == [("branch_only", 2)]
+    assert run(clone, "audit", BRANCH).exit_code == 0
+
+
+@pytest.mark.parametrize("remedy", ["reverted on the branch", "revert reverted", "landed again"])
+def test_a_pick_reverted_on_trunk_is_flagged_until_the_two_agree(clone, remedy):
+    fixed = {"ops.py": lines(n5="fixed")}
+    fix = clone.commit(fixed, "Fix add (#1)")
+    copy = clone.on_branch(fixed, "Fix add (#2)")
+    undoing = revert(clone, fix, {"ops.py": lines()}, 3)
+    assert concerns(clone) == [("reverted_on_trunk", 2)]
+    assert run(clone, "audit", BRANCH).exit_code == 1
+
+    if remedy == "reverted on the branch":
+        revert(clone, copy, {"ops.py": lines()}, 4, on=BRANCH)
+    elif remedy == "revert reverted":
+        revert(clone, undoing, fixed, 4)
+    else:
+        clone.commit(fixed, "Reland: Fix add (#4)")
+
+    assert concerns(clone) == []
+
+
+def test_a_pick_branch_that_never_landed_is_forgotten(clone):
+    for number in (1, 2):
+        clone.commit({f"{number}.py": "X\n"}, f"Add {number} (#{number})")
+        clone.git("branch", f"cherry-pick-{number}-onto-{BRANCH}", BRANCH)
+    clone.on_branch({"1.py": "X\n"}, "Add 1 (#3)")
+
+    assert concerns(clone) == [("forgotten", 2)]
+
+
+def test_notes_leave_out_reverted_pairs_and_what_has_shipped(clone):
+    clone.commit({"a.py": "A\n"}, "Shipped as a pick (#1)")
+    regretted = clone.commit({"b.py": "B\n"}, "Shipped, then regretted (#2)")
+    clone.on_branch({"a.py": "A\n"}, "Shipped as a pick (#3)")
+    clone.git("tag", "v1.0.0", clone.on_branch({"b.py": "B\n"}, "Shipped, then regretted (#4)"))
+    revert(clone, clone.commit({"c.py": "C\n"}, "A mistake (#5)"), {"c.py": None}, 6)
+    revert(clone, regretted, {"b.py": None}, 7)
+    clone.commit({"d.py": "D\n"}, "New for @everyone (#8)")
+    clone.git("branch", "release/1.1", "main")
+    clone.git("tag", "v1.1.0-rc1", "main")
+    clone.commit({"e.py": "E\n"}, "A late fix (#9)", author="Bo")
+    clone.git("tag", "v1.1.0", clone.commit({"e.py": "E\n"}, "A late fix (#10)", "release/1.1", "Rhea"))
+
+    assert run(clone, "notes", "release/1.1").stdout.splitlines() == [
+        "# Changes in `release/1.1` since `v1.0.0`",
+        "",
+        "## Unlabelled: to be sorted",
+        "",
+        "- Undo it by Ada in #7",
+        "- New for @\u200beveryone by Ada in #8",
+        "- A late fix by Bo in #9",
+    ]
