@@ -159,7 +159,8 @@ def _never_tested(job: Job) -> bool:
     if job.explanation is None:
         return job.runner is None
     # A linter's job has no tests to reach.
-    return not job.explanation.reached_tests and not any(cause.kind == "linter" for cause in job.causes)
+    checked = any(cause.kind in ("test", "linter") for cause in job.causes)
+    return not job.explanation.reached_tests and not checked
 
 
 def _other_causes(incident: Incident, detail: Detail) -> list[str]:
@@ -168,7 +169,7 @@ def _other_causes(incident: Incident, detail: Detail) -> list[str]:
         found.cause.signature: found.cause.text
         for judged in incident.jobs
         for found in judged.findings[1:]
-        if found.cause and found.verdict.blocks == incident.verdict.blocks
+        if found.cause and not found.cause.routine and found.verdict.blocks == incident.verdict.blocks
     }
     shown = [code(cause, detail.width) for cause in list(texts.values())[: detail.others]]
     return [*shown, count(len(texts) - len(shown), "more cause")] if len(texts) > len(shown) else shown

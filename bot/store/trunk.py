@@ -69,7 +69,7 @@ class TrunkCommits:
 
 
 class Syncs:
-    """A subject is a commit, one workflow on a commit, or a name such as `issues`."""
+    """A subject is `SHA`, `SHA/` for just its runs, `SHA/WORKFLOW`, or a name such as `issues`."""
 
     def __init__(self, db: Database, repo: str) -> None:
         self._db = db

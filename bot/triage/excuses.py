@@ -8,7 +8,7 @@ from bot.triage import marks
 from bot.triage.attempts import recoveries
 from bot.triage.trunk import Trunk
 
-INFRASTRUCTURE_KINDS = frozenset({"runner", "network"})
+INFRASTRUCTURE_KINDS = frozenset({"runner", "network", "disk"})
 
 
 class Excuses:

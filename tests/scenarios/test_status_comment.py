@@ -261,19 +261,19 @@ def test_with_a_personal_token_the_gate_is_a_commit_status(world):
 
 def test_a_300_job_push_keeps_to_its_budget_and_ends_at_once(world):
     workflows = {f"flow-{flow}": [f"job-{flow}-{job}" for job in range(15)] for flow in range(20)}
-    with world.webhooks_lost():
+    pull = world.open_pull()
+    with world.github.webhooks.muted():
         for workflow, names in workflows.items():
             world.repo.start_run(workflow, names).finish()
     world.sweep()
-    pull = world.open_pull()
     world.github.requests.clear()
 
     pull.push({"ops.py": "ADD = 3\n"})
-    jobs = [job for workflow, names in workflows.items() for job in pull.start_run(workflow, names).jobs]
+    jobs = [job for workflow, names in workflows.items() for job in pull.simulated.start_run(workflow, names).jobs]
     failing = jobs[7::25]
     for at, job in enumerate(jobs):
-        if at % 5 == 0:
-            world.wait(180)
+        if at % 15 == 0:
+            world.wait(540)
         if job in failing:
             job.finish("failure", log=log_of(ADD.replace("test_add", f"test_{'abcdefghijkl'[at // 25]}")))
         else:

@@ -70,11 +70,14 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
 
 def sync_workflows(ctx: Context, sha: str, workflows: Collection[str], *, again: bool = False) -> None:
     """Reads how these workflows fared on a trunk commit, once unless `again`."""
-    syncs = Syncs(ctx.db, ctx.repo)
+    syncs, history = Syncs(ctx.db, ctx.repo), CiHistory(ctx.db, ctx.repo)
     unread = {name for name in workflows if again or not (syncs.last(sha) or syncs.last(f"{sha}/{name}"))}
-    for run in sync_runs(ctx, sha) if unread else ():
+    if unread and (again or not syncs.last(f"{sha}/")):
+        sync_runs(ctx, sha)
+        syncs.note(f"{sha}/", ctx.now())
+    for run in history.runs(sha) if unread else ():
         if run.workflow in unread and ran_as_trunk(ctx, run):
-            CiHistory(ctx.db, ctx.repo).save_jobs(ctx.github.actions.jobs(run))
+            history.save_jobs(ctx.github.actions.jobs(run))
     for name in unread:
         syncs.note(f"{sha}/{name}", ctx.now())
 
