@@ -19,6 +19,15 @@ lint: $(VENV)/installed  ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+models: $(VENV)/installed tools  ## Compile and run the three models; about 20 minutes of one core
+	$(BIN)/lamplighter backends run --suite models --target arm-tosa-int,arm-ethos-u55,arm-vgf-int \
+		--timeout 3600 --out backend-results
+
+bench: $(VENV)/installed tools  ## Measure; run it on an idle machine
+	status=0; for name in service logs dashboard backends; do \
+		$(BIN)/python -m benchmarks.$$name || status=1; \
+	done; exit $$status
+
 docs: $(VENV)/installed  ## Rewrite the generated parts of docs/
 	$(BIN)/python -m scripts.generate_docs
 

@@ -1,7 +1,9 @@
 """Pull requests as last seen. A fork's runs name no pull request, so they are found here by head commit."""
 
+from typing import Any
+
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Index, Integer, Table, Text, select
+from sqlalchemy import JSON, Boolean, Column, Index, Integer, Select, Table, Text, bindparam, select
 
 from bot.model.pulls import Pull
 from bot.store.columns import Moment, metadata
@@ -21,6 +23,12 @@ pulls = Table(
 )
 
 _PULL = TypeAdapter(Pull)
+
+# Built once: every job's webhook asks, and building a statement costs more than running it.
+_ALL = select(pulls.c.pull).where(pulls.c.repo == bindparam("repo")).order_by(pulls.c.number)
+_BY_NUMBER = _ALL.where(pulls.c.number == bindparam("number"))
+_BY_HEAD = _ALL.where(pulls.c.head_sha == bindparam("sha"))
+_OPEN = _ALL.where(pulls.c.is_open)
 
 
 class PullIndex:
@@ -45,15 +53,15 @@ class PullIndex:
             )
 
     def get(self, number: int) -> Pull | None:
-        return next(iter(self._where(pulls.c.number == number)), None)
+        return next(iter(self._read(_BY_NUMBER, number=number)), None)
 
     def with_head(self, sha: str) -> list[Pull]:
-        return self._where(pulls.c.head_sha == sha)
+        return self._read(_BY_HEAD, sha=sha)
 
     def open(self) -> list[Pull]:
-        return self._where(pulls.c.is_open)
+        return self._read(_OPEN)
 
-    def _where(self, condition: ColumnElement[bool]) -> list[Pull]:
-        query = select(pulls.c.pull).where(pulls.c.repo == self._repo, condition).order_by(pulls.c.number)
+    def _read(self, query: Select[Any], **values: object) -> list[Pull]:
         with self._db.read() as connection:
-            return [_PULL.validate_python(stored) for stored in connection.scalars(query)]
+            found = connection.scalars(query, {"repo": self._repo, **values})
+            return [_PULL.validate_python(stored) for stored in found]

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 
-from sqlalchemy import Boolean, Column, Integer, Table, Text, select, update
+from sqlalchemy import Boolean, Column, Integer, Table, Text, bindparam, select, update
 
 from bot.model.pulls import Repository
 from bot.store.columns import Moment, Words, metadata
@@ -32,6 +32,10 @@ config_files = Table(
     Column("error", Words),
 )
 
+# Built once, since every task asks.
+_REPOSITORY = select(repositories).filter_by(name=bindparam("name"))
+_FILE = select(config_files).filter_by(repo=bindparam("repo"), path=bindparam("path"))
+
 
 @dataclass(frozen=True, slots=True)
 class Watched:
@@ -57,7 +61,7 @@ class Repositories:
 
     def get(self, name: str) -> Watched | None:
         with self._db.read() as connection:
-            row = connection.execute(select(repositories).where(repositories.c.name == name)).first()
+            row = connection.execute(_REPOSITORY, {"name": name}).first()
         if row is None:
             return None
         repository = Repository(**{field.name: getattr(row, field.name) for field in fields(Repository)})
@@ -87,9 +91,8 @@ class Repositories:
             connection.execute(update(repositories).where(repositories.c.name == name).values(active=False))
 
     def file(self, repo: str, path: str) -> StoredFile | None:
-        query = select(config_files).where(config_files.c.repo == repo, config_files.c.path == path)
         with self._db.read() as connection:
-            row = connection.execute(query).first()
+            row = connection.execute(_FILE, {"repo": repo, "path": path}).first()
         return StoredFile(row.generation, row.last_good, row.error) if row else None
 
     def save_file(self, repo: str, path: str, file: StoredFile) -> None:

@@ -22,4 +22,4 @@ def test_shadow_mode_writes_nothing_and_shows_what_it_would_have_done(world):
     for expected in ('"bug"', "refs/tags/ciflow/trunk/", "test_ops.py::test_add", "rerun", "cherry-pick-"):
         assert expected in told
     page = world.web.get("/shadow", headers={"Authorization": "Bearer open-sesame-for-tests"})
-    assert "test_ops.py::test_add" in page.text
+    assert f"POST issues/{pull.number}/comments" in page.text
