@@ -21,6 +21,10 @@ class Actions:
     def run(self, run_id: int) -> Run:
         return parse_run(self._api.get(f"actions/runs/{run_id}"))
 
+    def attempt(self, run_id: int, number: int) -> Run:
+        """The run as it was in an earlier attempt."""
+        return parse_run(self._api.get(f"actions/runs/{run_id}/attempts/{number}"))
+
     def runs(self, *, workflow: str | None = None, limit: int = _RUN_CAP, **filters: str) -> list[Run]:
         """Newest first. `workflow` is a file's name. Filters are such as `head_sha` and `branch`."""
         path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"

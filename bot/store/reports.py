@@ -70,7 +70,9 @@ class Reports:
         """It may be about an earlier head commit."""
         row = reports.c
         # Pydantic parses the text in two thirds of the time that it takes by way of Python's objects.
-        query = select(cast(row.report, Text), row.base_ref, row.changed_at, row.verified_at).where(row.repo == self._repo, row.number == number)
+        query = select(cast(row.report, Text), row.base_ref, row.changed_at, row.verified_at).where(
+            row.repo == self._repo, row.number == number
+        )
         with self._db.read() as connection:
             found = connection.execute(query).first()
         if found is None:

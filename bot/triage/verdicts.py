@@ -157,13 +157,20 @@ def _infrastructure(job: Job) -> Finding | None:
         said = "the runner was lost before any step failed" if job.runner else "never got a runner"
     elif job.explanation is None or not job.explanation.complete or not job.causes:
         return None
-    elif job.failed_step is None and all(cause.kind == "runner" for cause in job.causes):
+    elif job.failed_step is None and _lost_its_runner(job):
         said = "the runner was lost before any step failed"
     elif job.failed_step == _RUNNER_SETUP and all(map(_is_infrastructure, job.causes)):
         said = "the runner could not be set up"
     else:
         return None
-    return Finding(Verdict.FLAKY, Evidence(said, job.html_url), infrastructure=True)
+    return Finding(
+        Verdict.FLAKY, Evidence(said, job.html_url), next(iter(job.causes), None), infrastructure=True
+    )
+
+
+def _lost_its_runner(job: Job) -> bool:
+    kinds = {cause.kind for cause in job.causes}
+    return "runner" in kinds and kinds <= {"runner", "cancelled"}
 
 
 def _is_infrastructure(cause: Cause) -> bool:

@@ -269,7 +269,9 @@ def test_a_300_job_push_keeps_to_its_budget_and_ends_at_once(world):
     world.github.requests.clear()
 
     pull.push({"ops.py": "ADD = 3\n"})
-    jobs = [job for workflow, names in workflows.items() for job in pull.simulated.start_run(workflow, names).jobs]
+    jobs = [
+        job for workflow, names in workflows.items() for job in pull.simulated.start_run(workflow, names).jobs
+    ]
     failing = jobs[7::25]
     for at, job in enumerate(jobs):
         if at % 15 == 0:

@@ -18,6 +18,8 @@ from bot.tasks.triage.upkeep import digest_trunk_commit, follow_trunk, review_ci
 
 # Jobs that start and pass change only the counts, so their events are taken together.
 _ROUTINE_SECONDS = 20
+# A fork's workflows are all held for approval within a moment, and each would look like a final result.
+_HELD_RUNS_SECONDS = 3
 
 
 def hear_pull(ctx: Context, event: PullEvent) -> None:
@@ -40,14 +42,14 @@ def hear_run(ctx: Context, run: Run) -> None:
         _digest(ctx, run.sha)
     if not on_trunk and not ctx.known_pulls.with_head(run.sha):
         _find_pulls(ctx, run)
-    _refresh_pulls(ctx, run.sha, urgent=True)
+    _refresh_pulls(ctx, run.sha, _HELD_RUNS_SECONDS if run.awaits_approval else 0)
 
 
 def hear_job(ctx: Context, job: Job) -> None:
     history = CiHistory(ctx.db, ctx.repo)
     history.save_jobs([job])
     is_last = job.finished and not history.is_busy(job.sha)
-    notable = is_last or (job.finished and not job.succeeded) or job.attempt > 1
+    notable = is_last or (job.finished and not job.succeeded)
     if (
         notable
         and job.finished
@@ -56,7 +58,7 @@ def hear_job(ctx: Context, job: Job) -> None:
         and ran_as_trunk(ctx, run)
     ):
         _digest(ctx, job.sha)
-    _refresh_pulls(ctx, job.sha, urgent=notable)
+    _refresh_pulls(ctx, job.sha, 0 if notable else _ROUTINE_SECONDS)
 
 
 def hear_check_run(ctx: Context, entry: CheckRun) -> None:
@@ -67,7 +69,10 @@ def hear_check_run(ctx: Context, entry: CheckRun) -> None:
 def hear_status(ctx: Context, check: Job) -> None:
     if not is_ignored(ctx, check):
         CiHistory(ctx.db, ctx.repo).save_check(check, ctx.now())
-        _refresh_pulls(ctx, check.sha, urgent=True)
+        if check.finished and not ctx.known_pulls.with_head(check.sha) and not ctx.known_pulls.open():
+            for pull in ctx.github.pulls.with_commit(check.sha):
+                ctx.known_pulls.save(pull)
+        _refresh_pulls(ctx, check.sha, 0)
 
 
 def hear_push(ctx: Context, event: PushEvent) -> None:
@@ -85,14 +90,14 @@ def _digest(ctx: Context, sha: str) -> None:
         ctx.enqueue(digest_trunk_commit.work(ctx.repo, sha=sha))
 
 
-def _refresh_pulls(ctx: Context, sha: str, *, urgent: bool) -> None:
+def _refresh_pulls(ctx: Context, sha: str, delay: float) -> None:
     for pull in ctx.known_pulls.with_head(sha):
-        ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number), 0 if urgent else _ROUTINE_SECONDS)
+        ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number), delay)
 
 
 def _find_pulls(ctx: Context, run: Run) -> None:
     """Fills the index for a run whose pull request it lacks, as it does with an empty database."""
-    if not run.finished or not run.branch or not run.head_repo:
+    if not (run.finished or run.attempt > 1) or not run.branch or not run.head_repo:
         return
     if run.event.startswith("pull_request"):
         # A fork's run names no pull request, but its branch finds it.

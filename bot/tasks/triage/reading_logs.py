@@ -1,5 +1,6 @@
 """Reads each failed job's log once, and stores the causes found in it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -22,31 +23,32 @@ _AT_ONCE = 3
 
 def read_logs(
     ctx: Context, jobs: Sequence[Job], *, passing: Iterable[Job] = (), insist: bool = False
-) -> None:
-    """`passing` jobs lend their logs to their failed namesakes, as what is not the cause."""
-    history = CiHistory(ctx.db, ctx.repo)
-    explained = {_identity(job): job.explanation for job in jobs if job.explanation}
-    unread: dict[object, list[Job]] = {}
-    for job in _unread(jobs) if insist else _due(ctx, jobs):
-        if earlier := explained.get(_identity(job)):
-            history.save_explanation(job, earlier, ctx.now())
-        else:
-            unread.setdefault(_identity(job), []).append(job)
+) -> list[Job]:
+    """`jobs`, with their causes. A `passing` job's log shows what is routine in its failed namesake's."""
+    unread = _unread(jobs) if insist else list(_due(ctx, jobs))
     if not unread:
-        return
-    rules = ctx.file(LOG_RULES)
+        return list(jobs)
+    history, rules = CiHistory(ctx.db, ctx.repo), ctx.file(LOG_RULES)
     baselines = {job.full_name: job for job in passing if job.succeeded}
+    known = {_identity(job): job.explanation for job in jobs if job.explanation}
+    copies: defaultdict[object, list[Job]] = defaultdict(list)
+    for job in unread:
+        copies[_identity(job)].append(job)
 
-    def read(copies: list[Job]) -> None:
-        found = _explain(ctx, copies[0], baselines.get(copies[0].full_name), rules)
-        for job in copies:
+    def read(identity: object) -> Explanation | None:
+        first = copies[identity][0]
+        found = known.get(identity) or _explain(ctx, first, baselines.get(first.full_name), rules)
+        for job in copies[identity]:
             if found is None:
                 history.note_missing_log(job, ctx.now())
             else:
                 history.save_explanation(job, found, ctx.now())
+        return found
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        list(pool.map(read, unread.values()))
+        found = dict(zip(copies, pool.map(read, copies), strict=True))
+    explained = {job: replace(job, explanation=found[_identity(job)]) for job in unread}
+    return [explained.get(job, job) for job in jobs]
 
 
 def awaits_a_log(ctx: Context, sha: str, jobs: Sequence[Job]) -> bool:

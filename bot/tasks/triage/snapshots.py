@@ -11,6 +11,7 @@ from bot.model.snapshots import Snapshot, Subject
 from bot.store.ci import CiHistory
 from bot.store.marks import FlakyMarks
 from bot.store.trunk import TrunkCommits
+from bot.tasks import relands
 from bot.tasks.context import Context
 from bot.tasks.triage.issues import honoured_issues
 from bot.tasks.triage.reading_logs import read_logs
@@ -69,8 +70,9 @@ def build_snapshot(ctx: Context, pull: Pull, merge_base: str | None, *, thorough
 
 
 def _earlier_landings(ctx: Context, pull: Pull) -> tuple[str, ...]:
-    landed = TrunkCommits(ctx.db, ctx.repo).landings(pull.number)
-    return tuple(commit.sha for commit in landed if commit.sha != pull.merge_commit)
+    """Those under its own number, and the reverted commits that it lands again."""
+    landed = {commit.sha for commit in TrunkCommits(ctx.db, ctx.repo).landings(pull.number)}
+    return tuple(sorted({*landed, *relands.earlier_landings(ctx, pull)} - {pull.merge_commit}))
 
 
 def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool) -> Snapshot:
@@ -84,9 +86,8 @@ def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool)
         _complete_trunk_commit(ctx, sha, failed, thorough)
     history, families = CiHistory(ctx.db, ctx.repo), {job.family for job in failed}
     base = history.trunk_jobs([sha for sha in compared if sha == subject.merge_base], families)
-    read_logs(ctx, failed, passing=base, insist=thorough)
+    jobs = read_logs(ctx, snapshot.jobs, passing=base, insist=thorough)
 
-    jobs = head_jobs(ctx, pull.head_sha)
     signatures = {cause.signature for job in jobs for cause in job.causes if cause.specific}
     commits = _trunk_order(ctx, pull, subject.merge_base) if uses_trunk else []
     shas = {*commits, *compared}

@@ -3,11 +3,10 @@
 While CI runs, the report rests on stored webhooks. GitHub confirms it before it is called finished or green.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.comments.status import counts
-from bot.model.ci import Job, Source
+from bot.model.ci import Source
 from bot.model.pulls import Pull
 from bot.model.snapshots import Snapshot
 from bot.model.verdicts import Report, Verdict
@@ -109,17 +108,12 @@ def _needs_confirming(ctx: Context, report: Report, stored: StoredReport | None)
 
 
 def _is_confirmed(report: Report, stored: StoredReport | None) -> bool:
-    if stored is None or stored.verified_at is None:
-        return False
-    return _states(judged.job for judged in report.jobs) == _states(
-        judged.job for judged in stored.report.jobs
-    )
+    return stored is not None and stored.verified_at is not None and _states(report) == _states(stored.report)
 
 
-def _states(jobs: Iterable[Job]) -> set[tuple[object, ...]]:
-    return {
-        (job.source, job.id, job.attempt, job.conclusion) for job in jobs if job.source is not Source.RESULT
-    }
+def _states(report: Report) -> set[tuple[object, ...]]:
+    jobs = (judged.job for judged in report.jobs if judged.job.source is not Source.RESULT)
+    return {(job.source, job.id, job.attempt, job.conclusion) for job in jobs}
 
 
 def _keep(ctx: Context, pull: Pull, report: Report, *, verified: bool) -> None:

@@ -97,6 +97,8 @@ def _is_outdated(run: Run, stored: list[Job], listed: list[Job], thorough: bool)
         return False
     if run.finished and not all(job.finished for job in stored):
         return True
+    if any(job.failed and job.failed_step is None and job.explanation is None for job in stored):
+        return True  # That would be excused as a lost runner, and a webhook's list of steps can be stale.
     if not listed:
         return run.finished or thorough
     known = {(job.id, job.conclusion) for job in stored}
