@@ -238,7 +238,7 @@ def _a_real_failure(stage: Stage) -> Pull:
     stage.finish(run)
     pull.start_run("cuda", [f"build ({version})" for version in ("12.6", "12.8", "13.0")])
     reply = stage.say(pull, "@pytorchbot merge", by="stranger")
-    stage.expect_text("A stranger may not ask for a merge, and is told so.", reply, "@stranger", "needs")
+    stage.expect_text("A stranger may not ask for a merge, and is told so.", reply, "@stranger", "is for")
     stage.say(pull, "@pytorchbot drci")
     status = stage.status(pull)
     stage.expect_text("The comment names the failing test.", status, "New failures", "test_detach_copy_int8")
