@@ -39,6 +39,8 @@ def command(
     Example:
       lamplighter explain --baseline passing.log failing.log
     """
+    if [*logs, baseline, rule_file].count("-") > 1:
+        raise InputError("standard input (-) can be read only once")
     rules = _read_rules(rule_file) if rule_file else None
     passing = read_baseline(_read(baseline)) if baseline else None
     for path in logs:

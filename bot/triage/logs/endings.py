@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.triage.logs.baseline import Baseline
 from bot.triage.logs.findings import Finding, quote
-from bot.triage.logs.hits import LINE_LIMIT, classify
+from bot.triage.logs.hits import LINE_LIMIT
 from bot.triage.logs.markers import is_runner_line
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.rules import Role, Rule, RuleSet
@@ -24,7 +24,7 @@ def last_words(step: Step, rules: RuleSet, baseline: Baseline | None) -> Finding
     """The step's last paragraph, leaving out wrappers, shell traces and what a passing run prints too."""
     paragraph: list[tuple[int, str]] = []
     for number, raw in _backwards(step):
-        text, matching = classify(rules, raw[:LINE_LIMIT])
+        text, matching = rules.classify(raw[:LINE_LIMIT])
         role = next((rule.role for rule in matching if not rule.reads_context), None)
         says_something = _WORDS.match(text) and not is_runner_line(text) and role not in _SILENT_ROLES
         if says_something and not (baseline and text in baseline):

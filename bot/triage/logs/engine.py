@@ -20,8 +20,9 @@ from bot.triage.logs.steps import Step, read_steps
 CAUSE_LIMIT = 2_000
 FAILED_STEP_LIMIT = 1_000
 EARLIER_LIMIT = 200
-# The rank from which a rule for tracebacks knows that nothing caught the exception.
-UNCAUGHT = 68
+# Later steps often fail because of the first, so only a much plainer failure goes ahead of it.
+FIRST_STEP_BONUS = 15
+FIRST_STEP_FLOOR = 69
 
 _COUNTED_KINDS = ("compiler", "linter")
 
@@ -81,9 +82,7 @@ class _Survey:
             self._add_failed(step, named=named)
         elif step.cleanup and self._accounts:
             # How clean-up ended is not always told, but a program that died there did fail. It comes last.
-            if deaths := [
-                hit for hit in step.hits if hit.rule.kind == "traceback" and hit.rule.weight >= UNCAUGHT
-            ]:
+            if deaths := [hit for hit in step.hits if hit.rule.is_uncaught_exception]:
                 self._account_for(select(deaths, step), -math.inf)
         elif not (self._accounts or step.cleanup or step.passed) and (
             step.title or step.hits or not self._last
@@ -111,8 +110,7 @@ class _Survey:
         if named:
             strength = math.inf
         elif not self._accounts:
-            # Later steps often fail because of the first. Only a much plainer failure goes ahead of it.
-            strength = max(strength, 54) + 15
+            strength = max(strength + FIRST_STEP_BONUS, FIRST_STEP_FLOOR)
         self._account_for(findings, strength)
 
     def _account_for(self, findings: list[Finding], strength: float) -> None:

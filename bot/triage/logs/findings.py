@@ -102,6 +102,8 @@ def _lines_above(hit: Hit) -> list[str]:
 def _taken_from_below(hit: Hit, below: list[str]) -> list[int]:
     """Which of the following lines belong to the failure's identity."""
     rule = hit.rule
+    if not (rule.span or rule.next or rule.detail):
+        return []
     filled = [at for at, line in enumerate(below) if line]
     taken = set(filled[: max(rule.span, bool(rule.next))])
     if rule.detail and (detail := first_match(rule.detail, below)) is not None:

@@ -18,10 +18,6 @@ HINT_LIMIT = 60
 _Place = tuple[int, int, Rule, str]
 
 _WORD_BYTES = f"{string.ascii_letters}{string.digits}_-+/=".encode()
-_ANNOTATIONS = (b"##[error]", b"::error::")
-# The runner was told that this line is an error, though no rule knows its form.
-_ANNOTATED = Rule("annotation", "", role=Role.ERROR, rank=62)
-_GUESS = "harmless"  # The one rule that ignores lines by their looks alone.
 
 
 @dataclass(slots=True)
@@ -60,14 +56,13 @@ class Scan:
 
     def _search(self, rules: RuleSet, start: int, end: int) -> None:
         text, done = self._window.text, start
-        known: dict[bytes, tuple[str, list[Rule]]] = {}
         for offset in rules.candidates(text, start, end, long_log=self._window.position > LONG_LOG):
             if offset < done:
                 continue
             self.lines_matched += 1
             first, done = text.rfind(b"\n", 0, offset) + 1, text.find(b"\n", offset)
             raw = text[first:done] if done - first <= LINE_LIMIT else _telling_part(rules, text, first, done)
-            line, matching = known.get(raw) or known.setdefault(raw, classify(rules, raw))
+            line, matching = rules.classify(raw)
             for rule in matching:
                 if not rule.reads_context or _context_fits(rule, self._window, first, done):
                     self._note((first, done, rule, line))
@@ -84,19 +79,6 @@ class Scan:
             key = start if rule.reads_context else line
             if rule.role is not Role.FAILURE or key not in self._places:
                 self._places[key] = place
-
-
-def classify(rules: RuleSet, raw: bytes) -> tuple[str, list[Rule]]:
-    """A line's text, and the rules whose `match` fits it, in their order."""
-    annotated = raw.startswith(_ANNOTATIONS)
-    line = raw[len(_ANNOTATIONS[0]) if annotated else 0 :].decode(errors="replace").rstrip()
-    matching = rules.matching(line)
-    if annotated and line:
-        overruled = (Role.HINT, Role.TESTS)
-        matching = [rule for rule in matching if rule.role not in overruled and rule.name != _GUESS] + [
-            _ANNOTATED
-        ]
-    return line, matching
 
 
 def own_lines(rule: Rule, after: bytes) -> list[str]:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
-BLOCK = 1 << 20
+BLOCK = 1 << 18
 MARGIN = 1 << 14
 SIZE_LIMIT = 4 << 30
 
@@ -14,10 +14,10 @@ _GZIP = b"\x1f\x8b\x08"
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_COLOUR = re.compile(rb"\x1b[\[0-9;]++[mK]")
 _LINE_END = re.compile(rb"\r{1,9}\n|\r")
 # What runners and launchers put before a tool's own line.
-_ACTIONS_TIME = re.compile(rb"\n20..-..-..T..:..:..\........Z ")
+_ACTIONS_TIME = re.compile(rb"\n20..-.{5}T.{16}Z ")
 _PREFIX = re.compile(
     rb"\n(?=[\xef\[#2])(?:(?:\xef\xbb\xbf)?\[?2\d{3}-\d\d-\d\dT[\d:.]{8,20}Z\]? ?"
     rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ )+"
@@ -107,11 +107,12 @@ def _even(chunks: Iterable[bytes], size: int = BLOCK) -> Iterator[bytes]:
     """Blocks of one size, so that no answer depends on how the bytes arrived."""
     pending = bytearray()
     for chunk in chunks:
-        for start in range(0, len(chunk), size):
-            pending += chunk[start : start + size]
-            if len(pending) >= size:
-                yield bytes(pending[:size])
-                del pending[:size]
+        rest = memoryview(chunk)
+        while len(pending) + len(rest) >= size:
+            wanted = size - len(pending)
+            yield b"".join((pending, rest[:wanted]))
+            pending, rest = bytearray(), rest[wanted:]
+        pending += rest
     if pending:
         yield bytes(pending)
 
@@ -168,7 +169,7 @@ def _clean(block: bytes) -> bytes:
         block = _ACTIONS_TIME.sub(b"\n", block)
     # Travis's own word follows output that did not end its line.
     block = block.replace(b"travis_time:end", b"\rtravis_time:end")
-    if b"\nnl\r\n" in block:
-        # Some of Travis's macOS images begin every line with these two letters.
+    if b"\r" in block and b"\nnl\r\n" in block:
+        # Some of its macOS images begin every line with these two letters.
         block = block.replace(b"\nnl", b"\n")
     return _PREFIX.sub(b"\n", block)[1:]

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from heapq import merge
 from importlib.resources import files
 from typing import Literal
@@ -48,6 +48,7 @@ class Role(StrEnum):
     IGNORE = "ignore"
 
 
+_UNCAUGHT_RANK = 68
 _ROLE_RANKS = {Role.FAILURE: 70, Role.ERROR: 55, Role.HINT: 30}
 _FAILURE_RANKS = {"runner": 98, "timeout": 95, "compiler": 85, "linker": 84, "test": 80, "linter": 75}
 
@@ -80,6 +81,14 @@ class Rule:
         )
 
     @cached_property
+    def ends_the_job(self) -> bool:
+        return self.kind in ("runner", "timeout") and self.weight >= _FAILURE_RANKS["timeout"]
+
+    @property
+    def is_uncaught_exception(self) -> bool:
+        return self.kind == "traceback" and self.weight >= _UNCAUGHT_RANK
+
+    @cached_property
     def reads_context(self) -> bool:
         return bool(self.heading or self.detail or self.span or self.next) or self.previous is not None
 
@@ -92,6 +101,12 @@ class Rule:
         return _ROLE_RANKS.get(self.role, 0)
 
 
+_ANNOTATIONS = (b"##[error]", b"::error::")
+# The runner was told that this line is an error, though no rule knows its form.
+_ANNOTATED = Rule("annotation", "", role=Role.ERROR, rank=62)
+_GUESS = "harmless"  # The one rule that ignores lines by their looks alone.
+
+
 class RuleSet:
     """Rules compiled for matching. One set may serve many threads."""
 
@@ -101,15 +116,24 @@ class RuleSet:
         self.keywords = tuple(keywords)
         self._own = Finder([rule.match for rule in own]) if own else None
         self._patterns = PatternSet([rule.match for rule in self.rules])
-
-    def matching(self, line: str) -> list[Rule]:
-        """The rules whose `match` fits `line`, in their order."""
-        return [self.rules[index] for index in self._patterns.matching(line.encode())]
+        self.classify = lru_cache(maxsize=4096)(self._classify)
+        """A line's text, and the rules whose `match` fits it, in their order."""
 
     def candidates(self, text: bytes, start: int, end: int, *, long_log: bool = False) -> Iterator[int]:
         """An offset within each line that some rule may fit, in order."""
         offsets = keyword_offsets(self.keywords, text, start, end, long_log=long_log)
         return merge(offsets, self._own.offsets(text, start, end)) if self._own else offsets
+
+    def _classify(self, raw: bytes) -> tuple[str, tuple[Rule, ...]]:
+        annotated = raw.startswith(_ANNOTATIONS)
+        line = raw[len(_ANNOTATIONS[0]) if annotated else 0 :].decode(errors="replace").rstrip()
+        matching = [self.rules[index] for index in self._patterns.matching(line.encode())]
+        if annotated and line:
+            sure = (
+                rule for rule in matching if rule.role not in (Role.HINT, Role.TESTS) and rule.name != _GUESS
+            )
+            return line, (*sure, _ANNOTATED)
+        return line, tuple(matching)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Finds the few lines of a log that are worth matching against the rules."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,6 +12,7 @@ import re2
 # Hyperscan is several times faster than RE2, but takes longer to start than a short log takes to read.
 LONG_LOG = 8 << 20
 _MATCH_LIMIT = 20_000
+_thread = threading.local()
 
 
 class Finder:
@@ -106,9 +108,11 @@ def _hyperscan_offsets(database: Any, text: bytes, start: int, end: int) -> list
         offsets.append(start + match_end - 1)
         return len(offsets) > _MATCH_LIMIT
 
-    try:
+    if getattr(_thread, "database", None) is not database:
         # Scratch space cannot be shared between threads.
-        database.scan(text[start:end], match_event_handler=note, scratch=hyperscan.Scratch(database))
+        _thread.database, _thread.scratch = database, hyperscan.Scratch(database)
+    try:
+        database.scan(text[start:end], match_event_handler=note, scratch=_thread.scratch)
     except hyperscan.ScanTerminated:
         return None
     return sorted(offsets)

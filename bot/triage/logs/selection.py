@@ -2,17 +2,20 @@
 
 import math
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from bot.triage.logs.findings import Finding, examine
 from bot.triage.logs.hits import Hit
 from bot.triage.logs.rules import Role, Rule
-from bot.triage.logs.signatures import steady
+from bot.triage.logs.signatures import steady, steady_name
 from bot.triage.logs.steps import Step
 
 # How many lines may follow an error before it can no longer be taken for what stopped the step.
 NEAR_THE_END = 10
+SIMILAR_LIMIT = 100
 
 # Kinds that a test run does not print in passing.
 _FATAL_KINDS = ("crash", "memory", "disk")
@@ -23,14 +26,20 @@ def select(hits: Sequence[Hit], step: Step) -> list[Finding]:
     """The specific failures among `hits`, each once."""
     failures = _merge_tests([examine(hit) for hit in hits if hit.rule.role is Role.FAILURE])
     claimed = {line.strip() for finding in failures for line in finding.context}
-    test_lines = [hit.line for hit in hits if hit.rule.kind == "test"]
+    test_hits = [hit for hit in hits if hit.rule.kind == "test"]
     in_tests = range(0)
     if any(finding.rule.kind == "test" for finding in failures):
-        in_tests = range(step.first_test_line or 0, max(test_lines) + 1)
+        in_tests = range(step.first_test_line or 0, test_hits[-1].line + 1)
 
     def stands_alone(hit: Hit) -> bool:
+        if hit.text.strip() in claimed:
+            return False
         # What tests print, whether they pass or fail, is judged by the test runner's own report.
-        return hit.text.strip() not in claimed and (hit.line not in in_tests or hit.rule.kind in _FATAL_KINDS)
+        if hit.line not in in_tests or hit.rule.kind in _FATAL_KINDS:
+            return True
+        # After one run's totals, though, a script may have died before the next run began.
+        earlier = test_hits[: bisect(test_hits, hit.line, key=lambda test: test.line)]
+        return hit.rule.is_uncaught_exception and bool(earlier) and earlier[-1].rule.role is Role.WRAPPER
 
     errors = [examine(hit) for hit in hits if hit.rule.role is Role.ERROR and stands_alone(hit)]
     claimed.update(line.strip() for finding in errors for line in finding.context)
@@ -78,32 +87,47 @@ def _as_one(hints: list[Hit], step: Step) -> list[Finding]:
     return [best]
 
 
+@dataclass(slots=True)
+class _Report:
+    """A runner's best account of one failed test."""
+
+    finding: Finding
+    words: set[str]
+    mentions: dict[Rule, str] = field(default_factory=dict)
+
+    def covers(self, mention: Finding, words: set[str]) -> bool:
+        """Whether `mention` names this test, in short or in full. Each form of mention has one name for it."""
+        alike = words <= self.words or self.words <= words
+        first_of_its_form = self.mentions.get(mention.rule, mention.test) == mention.test
+        return alike and first_of_its_form and mention.rule is not self.finding.rule
+
+    def absorb(self, mention: Finding) -> None:
+        report = self.finding
+        name = self.mentions[mention.rule] = mention.test or ""
+        if report.test and len(name) > len(report.test):
+            report.identity.append(steady_name(report.test))
+            report.test = name
+        report.identity += [part for part in mention.identity if part and part not in report.identity]
+        if mention.context and not report.context:
+            report.excerpt = mention.excerpt
+        report.context += mention.context
+        report.last_line = max(report.last_line, mention.last_line)
+
+
 def _merge_tests(findings: list[Finding]) -> list[Finding]:
     """Runners name a failed test several times. The best report stands for it, and takes in the others."""
     kept: list[Finding] = []
-    by_word: dict[str, list[tuple[Finding, set[str], dict[str, str]]]] = defaultdict(list)
+    by_word: dict[str, list[_Report]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: -finding.rule.weight):
         words = set(_WORD.findall(finding.test or ""))
         similar = min((by_word[word] for word in sorted(words) if word in by_word), key=len, default=[])
-        for report, known, names in similar[:50]:
-            name = finding.test or ""
-            same = (words <= known or known <= words) and names.get(finding.rule.name, name) == name
-            if same and finding.rule is not report.rule:
-                names[finding.rule.name] = name
-                _absorb(report, finding)
-                break
+        if fitting := [report for report in similar[:SIMILAR_LIMIT] if report.covers(finding, words)]:
+            min(
+                fitting, key=lambda report: (len(report.words ^ words), report.finding.test != finding.test)
+            ).absorb(finding)
         else:
             kept.append(finding)
-            entry: tuple[Finding, set[str], dict[str, str]] = finding, words, {}
+            report = _Report(finding, words)
             for word in words:
-                by_word[word].append(entry)
+                by_word[word].append(report)
     return sorted(kept, key=lambda finding: finding.line)
-
-
-def _absorb(report: Finding, mention: Finding) -> None:
-    report.test = max(report.test or "", mention.test or "", key=len)
-    report.identity += [part for part in mention.identity if part not in report.identity]
-    if mention.context and not report.context:
-        report.excerpt = mention.excerpt
-    report.context += mention.context
-    report.last_line = max(report.last_line, mention.last_line)

@@ -56,6 +56,7 @@ class Step:
             self.first_test_line = self.first_test_line or hit.line
         if role is Role.TESTS:
             return
+        self.failed |= hit.rule.ends_the_job
         if role is Role.HINT:
             self._hints.append(hit)
         elif (key := hit.key) in self._kept:

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.triage.logs import explain
-from bot.triage.logs.hits import Scan, classify
+from bot.triage.logs.hits import Scan
 from bot.triage.logs.reading import Window
 from bot.triage.logs.rules import Role, built_in_rules
 
@@ -31,7 +31,7 @@ def test_a_rule_wins_its_own_example(rule):
 @those(Role.IGNORE)
 def test_an_ignoring_rule_silences_its_example(rule):
     *before, last = rule.example.split("\n")
-    assert rule in classify(RULES, last.encode())[1]
+    assert rule in RULES.classify(last.encode())[1]
     assert len(rules_found_in(rule.example)) == len(before)
 
 

@@ -1,0 +1,97 @@
+import gzip
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.triage.logs import explain, read_baseline, reading, searching
+from bot.triage.logs.rules import built_in_rules
+from tests.unit.logs.making import EXIT, OIL, WICK, causes, failing, signatures, texts
+
+LOG = failing("naïve ✓", WICK, OIL)
+EXAMPLES = [rule.example for rule in built_in_rules().rules]
+
+SAVED_AS = {
+    "BOM": LOG.encode("utf-8-sig"),
+    "CRLF": LOG.replace("\n", "\r\n").encode(),
+    "UTF-16": LOG.encode("utf-16"),
+    "UTF-16 without a BOM": LOG.encode("utf-16-le"),
+    "big-endian UTF-16": ("\ufeff" + LOG).encode("utf-16-be"),
+    "UTF-32": LOG.encode("utf-32"),
+    "invalid UTF-8": LOG.encode("latin-1", errors="replace"),
+    "gzip": gzip.compress(LOG.encode()),
+    "gzip in two members": gzip.compress(LOG[:99].encode()) + gzip.compress(LOG[99:].encode()),
+    "gzipped UTF-16": gzip.compress(LOG.encode("utf-16")),
+    "no last newline": LOG.rstrip().encode(),
+    "progress bars": LOG.replace("FAILED", "10%\r90%\r\x1b[2KFAILED").encode(),
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+@pytest.mark.parametrize("size", [1, 7, 4096])
+def test_a_log_reads_the_same_however_it_was_saved_and_delivered(content, size):
+    found = explain(content[at : at + size] for at in range(0, len(content), size))
+    assert found == explain([LOG.encode()])
+    assert [cause.line for cause in found.causes] == [6, 7]
+
+
+@pytest.mark.parametrize("damage", [lambda packed: packed[:-12], lambda packed: packed[:-8] + b"12345678"])
+def test_damaged_gzip_is_incomplete(damage):
+    assert not explain([damage(gzip.compress(LOG.encode()))]).complete
+
+
+def test_a_log_beyond_the_size_limit_is_incomplete(monkeypatch):
+    monkeypatch.setattr(reading, "SIZE_LIMIT", reading.BLOCK)
+    assert not explain([gzip.compress(LOG.encode() + b"x\n" * reading.BLOCK)]).complete
+
+
+def test_too_many_failures_are_incomplete_and_the_first_still_leads():
+    found = explain([failing(*(f"FAILED t.py::test_{number}" for number in range(5000))).encode()])
+    assert (found.complete, found.causes[0].test) == (False, "t.py::test_0")
+
+
+def test_many_errors_in_a_step_that_passes_do_not_count():
+    noisy = failing(*(f"error: no cache for {number}" for number in range(5000))).replace(EXIT, "")
+    found = explain([(noisy + failing(WICK)).encode()])
+    assert (found.complete, [cause.text for cause in found.causes]) == (True, [WICK])
+
+
+def test_a_failure_deep_in_an_endless_line_is_found():
+    (cause,) = causes(failing("." * 3 * reading.BLOCK + " No space left on device " + "." * reading.BLOCK))
+    assert (cause.line, cause.kind) == (5, "disk")
+    assert len(cause.text) <= 1000
+
+
+def test_the_edge_of_a_block_changes_nothing():
+    failure = failing(
+        ">>> Lint for lamp.py:", "  Error (MYPY) [misc]", "    no oil", "  Error (MYPY) [misc]", "    no wick"
+    )
+    for shift in range(1, len(failure), 7):
+        log = "x" * (reading.BLOCK - shift - 1) + "\n" + failure
+        assert signatures(log) == signatures(failure)
+        assert [cause.line for cause in causes(log)] == [6, 9]
+
+
+@pytest.mark.parametrize("has_hyperscan", [True, False])
+def test_long_logs_read_alike_in_many_threads_with_or_without_hyperscan(has_hyperscan, monkeypatch, request):
+    if not has_hyperscan:
+        monkeypatch.setitem(sys.modules, "hyperscan", None)
+    searching._hyperscan_database.cache_clear()
+    request.addfinalizer(searching._hyperscan_database.cache_clear)
+    failures = "".join(map(failing, EXAMPLES))
+    padding = ("x" * 99 + "\n") * ((searching.LONG_LOG + 2 * reading.BLOCK) // 100)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(texts, [padding + failures] * 3)) == [texts(failures)] * 3
+
+
+PIECES = st.sampled_from([*EXAMPLES, EXIT, failing(), "\n", "\r", "\x1b[", "\0", "Post job cleanup."])
+
+
+@given(st.sampled_from([b"", b"\x1f\x8b\x08", b"\xff\xfe"]), st.lists(st.binary() | PIECES.map(str.encode)))
+def test_any_bytes_give_an_answer_within_the_log(start, pieces):
+    content = start + b"".join(pieces)
+    for cause in explain([content], baseline=read_baseline(pieces[:2])).causes:
+        assert 1 <= cause.line <= content.count(b"\n") + 1
+        cause.text.encode()
