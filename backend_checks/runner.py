@@ -32,7 +32,7 @@ class _Server:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 env=environment(),
-                start_new_session=True,
+                process_group=0,  # Ctrl-C goes to the runner alone, which then stops the server.
             )
         assert self.process.stdin and self.process.stdout
         self.requests, self.answers = self.process.stdin, self.process.stdout

@@ -85,7 +85,7 @@ def _signal_cell(pid: int, number: int) -> None:
 
 def _become_cell(job: Job, limits: Limits) -> NoReturn:
     try:
-        os.setsid()
+        os.setpgid(0, 0)  # So that its compilers can be ended with it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.close(_ANSWERS)
         faulthandler.register(signal.SIGTERM, chain=True)
