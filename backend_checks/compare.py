@@ -108,12 +108,12 @@ def _covers(new: CellResult, old: CellResult) -> bool:
 
 def _no_longer_checked(base: Results, head: Results) -> Iterator[CellResult]:
     after = {cell.name: cell for cell in head.cells}
-    lost = {(shard.target, shard.suite) for shard in head.missing}
+    due = {(shard.target, shard.suite) for shard in (*head.planned, *head.missing)}
     for old in base.cells:
         if new := after.get(old.name):
             if not new.failed_stage and not _covers(new, old):
                 yield old
-        elif any((old.target, suite) in lost for suite in old.suites):
+        elif any((old.target, suite) in due for suite in old.suites):
             yield old
 
 

@@ -68,7 +68,7 @@ def merge(run: Results, planned: Sequence[Shard], folder: Path) -> tuple[Results
             if cell.name not in cells or cell.status == "failed":
                 cells[cell.name] = cell
     merged = {"cells": tuple(cells.values()), "versions": versions, "missing": tuple(missing)}
-    return run.model_copy(update=merged), list(missing.values())
+    return run.model_copy(update=merged | {"planned": tuple(planned)}), list(missing.values())
 
 
 def _require_own_cells(shard: Shard, part: Results) -> None:

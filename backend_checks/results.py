@@ -139,6 +139,8 @@ class Results(_Record):
     request: Label | None = None
     versions: Annotated[dict[Label, Label], Field(max_length=50)] = {}
     cells: Annotated[tuple[CellResult, ...], Field(max_length=CELL_LIMIT)]
+    planned: Annotated[tuple[Shard, ...], Field(max_length=256)] = ()
+    """The jobs of the matrix, if there was one."""
     missing: Annotated[tuple[Shard, ...], Field(max_length=256)] = ()
     """Jobs that were planned and left no usable results."""
 

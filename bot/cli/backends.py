@@ -133,7 +133,7 @@ def run(
     results = report.this_run(commit).model_copy(update={"cells": finished, "versions": versions})
     _write(results, out, source, files)
     for cell in results.failed:
-        click.echo(f"\n{cell.name} failed to {cell.failed_stage}: {cell.cause}", err=as_json)
+        click.echo(f"\n{cell.name} failed at {cell.failed_stage}: {cell.cause}", err=as_json)
         click.echo(f"  log: {cell_folder(out, cell.name) / LOG_FILE}", err=as_json)
         click.echo(f"  run again: {cell.reproduce(source, files)}", err=as_json)
     return _conclude(results, out, err=as_json)

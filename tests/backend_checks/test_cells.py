@@ -1,7 +1,9 @@
 """Real cells, all from one fork server."""
 
+import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,12 @@ from backend_checks.tools import NEUTRON_SDK
 pytestmark = [pytest.mark.backends, pytest.mark.xdist_group("backend cells")]
 
 CASES = {case.name: case for case in all_cases([Path(__file__).with_name("own_cases.py")])}
+ADDING_FVP = f"""#!{sys.executable}
+import array, os, pathlib, sys
+os.chdir(next(word.partition("=")[2] for word in sys.argv if "semihosting-cwd" in word))
+x, y = (array.array("f", pathlib.Path(name).read_bytes()) for name in ("i0.bin", "i1.bin"))
+pathlib.Path("out-0.bin").write_bytes(array.array("f", map(sum, zip(x, y))).tobytes())
+"""
 
 
 def named(name):
@@ -33,7 +41,10 @@ def out(tmp_path_factory):
 @pytest.fixture(scope="module")
 def runner(out):
     known = load_known_failures(installed_versions()["executorch"])
-    with Runner(all_targets(), out / "a b", known_failures=known) as runner:
+    with pytest.MonkeyPatch.context() as patch, Runner(all_targets(), out / "a b", None, known) as runner:
+        # Where one test puts its stand-in for the FVP.
+        patch.setenv("PATH", str(out), prepend=os.pathsep)
+        patch.setenv("LAMPLIGHTER_ARM_ETHOS_U55_RUNNER", __file__)
         yield runner
 
 
@@ -73,6 +84,26 @@ def test_nxp_is_compared_but_makes_no_pte_without_its_sdk(run, files):
     assert (result.stages["compare"], set(result.delegated)) == ("passed", {"aten.convolution", "aten.relu"})
     expected = ("passed", "passed", True) if NEUTRON_SDK.present() else ("partial", "unavailable", False)
     assert (result.status, result.stages["compile"], (files(result) / "program.pte").exists()) == expected
+
+
+@pytest.mark.skipif(NEUTRON_SDK.present(), reason="NXP's SDK is installed, so nothing stands in for it")
+def test_the_stand_in_for_nxps_sdk_refuses_to_compile(runner, files):
+    cell = named("nxp-imxrt700/add")
+    [result] = runner.run([replace(cell, target=replace(cell.target, tools=()))], Limits())
+    assert result.failed_stage == "compile" and "Neutron SDK is not installed" in result.cause
+    assert not (files(result) / "program.pte").exists()
+
+
+def test_what_an_installed_fvp_computes_is_compared_too(run, out):
+    fvp = out / "FVP_Corstone_SSE-300_Ethos-U55"
+    fvp.write_text(ADDING_FVP)
+    fvp.chmod(0o755)
+    try:
+        right, wrong = run("arm-ethos-u55/add"), run("arm-ethos-u55/sub")
+    finally:
+        fvp.unlink()
+    assert (right.status, right.stages["device"]) == ("passed", "passed"), right.cause
+    assert wrong.failed_stage == "device" and "the output differs" in wrong.cause
 
 
 @pytest.mark.parametrize("target", ["arm-ethos-u55", "arm-ethos-u85"])

@@ -37,8 +37,9 @@ def test_each_change_of_status_is_listed_once(base, head, listed, regressed):
     assert (found.regressed, found.empty) == (regressed, listed is None)
 
 
-def test_the_cells_of_a_lost_job_are_no_longer_checked():
-    head = results(missing=(Shard(target="arm-tosa-int", suite="operators"),))
+@pytest.mark.parametrize("listed_as", ["missing", "planned"])
+def test_a_lost_job_or_a_deleted_case_is_no_longer_checked(listed_as):
+    head = results(**{listed_as: (Shard(target="arm-tosa-int", suite="operators"),)})
     assert compare(results(cell(), cell("cadence/add")), head, Budgets()).no_longer_checked == (cell(),)
 
 
