@@ -206,7 +206,7 @@ def _row_line(row: Row) -> str:
     remarks = [
         STATES[row.state],
         row.ci and f"CI {row.ci.replace('_', ' ')}",
-        row.unmatched and "not matched to trunk",
+        "not matched to trunk" if row.unmatched else None,
         row.first_tag and f"in {row.first_tag}",
         row.reverted_on_trunk and "REVERTED ON TRUNK",
     ]

@@ -26,6 +26,7 @@ def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[s
     fork = repository.merge_base(tip, trunk_tip)
     shared = repository.log(fork, limit=_SHARED_COMMITS) if fork else []
     reverts = undone([*shared, *trunk])
+    back_again = relanded([*shared, *trunk], reverts)
     first_tags: dict[str, str] = {}
     for tag in in_release_order(tags) if branch else ():
         for commit in repository.log(tags[tag], exclude=[trunk_tip]):
@@ -34,12 +35,10 @@ def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[s
         branch=tuple(branch),
         trunk=tuple(trunk),
         shared=tuple(shared),
-        brought_by={commit.sha: _brought_by(repository, commit) for commit in with_merges},
+        merges=tuple(commit for commit in with_merges if len(commit.parents) > 1),
         originals=originals,
-        reverted_on_branch=undone([*shared, *branch]),
-        reverted_on_trunk={
-            sha: reverts[sha] for sha in reverts.keys() - relanded([*shared, *trunk], reverts)
-        },
+        reverted_on_branch=_undone_by_picks(branch, originals, reverts) | undone([*shared, *branch]),
+        reverted_on_trunk={sha: revert for sha, revert in reverts.items() if sha not in back_again},
         first_tags=first_tags,
     )
 
@@ -99,6 +98,13 @@ def conflict_markers(repository: GitRepository, base: str, head: str) -> list[tu
     return found
 
 
-def _brought_by(repository: GitRepository, commit: Commit) -> tuple[str, ...]:
-    merged = repository.log(commit.sha, exclude=commit.parents[:1]) if len(commit.parents) > 1 else [commit]
-    return tuple(one.sha for one in merged)
+def _undone_by_picks(
+    branch: Sequence[Commit], originals: Mapping[str, Sequence[Original]], reverts: Mapping[str, Commit]
+) -> dict[str, Commit]:
+    """A pick of trunk's revert names the trunk commit, but undoes the branch's copy of it."""
+    copies = {original.commit.sha: commit for commit in branch for original in originals[commit.sha]}
+    return {
+        copies[sha].sha: copies[revert.sha]
+        for sha, revert in reverts.items()
+        if sha in copies and revert.sha in copies and len(originals[copies[sha].sha]) == 1
+    }

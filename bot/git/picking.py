@@ -60,7 +60,9 @@ def _was_taken(repository: GitRepository, commit: Commit, onto: Commit) -> bool:
         return False
     paths = repository.changed_paths(commit.parents[0], commit.sha)[:_MOST_PATHS]
     nearby = repository.log(onto.sha, exclude=[commit.sha], paths=paths, merges=False)
-    found = patches(repository, [commit, *(other for other in nearby if other.sha not in reverted)])
+    found = patches(
+        repository, [commit, *(other for other in nearby if other.parents and other.sha not in reverted)]
+    )
     wanted = found.pop(commit.sha, None)
     return any(
         # Equal lines could have been changed in another place, so replay the pick where that commit stood.

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from git.cmd import Git
 
@@ -65,10 +66,10 @@ def run_git(
     for index, (key, value) in enumerate(settings.items()):
         environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     # In a session of its own, so that the time limit also reaches git's transport helpers.
-    handle = Git(directory).execute(  # type: ignore[call-overload]
+    handle = Git(directory).execute(
         ["git", *arguments], istream=subprocess.PIPE, as_process=True, env=environment, start_new_session=True
     )
-    process: subprocess.Popen[bytes] = handle.proc
+    process = cast("subprocess.Popen[bytes]", handle.proc)
     try:
         out, err = process.communicate(stdin.encode(errors="surrogateescape"), timeout=seconds)
     except subprocess.TimeoutExpired:

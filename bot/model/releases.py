@@ -161,8 +161,8 @@ class BranchHistory:
     trunk: tuple[Commit, ...]
     shared: tuple[Commit, ...]
     """The latest of the commits that both have."""
-    brought_by: dict[str, tuple[str, ...]]
-    """For each commit of the branch, itself; for a merge, the commits that it brought."""
+    merges: tuple[Commit, ...]
+    """The branch's merge commits, which `branch` leaves out."""
     originals: dict[str, tuple[Original, ...]]
     reverted_on_branch: dict[str, Commit]
     reverted_on_trunk: dict[str, Commit]

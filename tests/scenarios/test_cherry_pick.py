@@ -129,8 +129,9 @@ def test_every_commit_of_a_pull_request_is_picked(world, release, method):
     pick = release.picked(pull)
 
     assert picked_commits(release, pick) == ["First", "Second", "Third"]
-    pick.merge("squash")
-    assert "| landed" in release.row(pull)
+    pick.merge(method)
+    assert "| landed |" in release.row(pull)
+    assert "no request covers" not in release.table
 
 
 def test_a_merged_branch_that_took_in_trunk_brings_only_its_own_change(world, release):

@@ -74,17 +74,20 @@ def test_a_common_title_alone_matches_nothing(clone):
     assert run(clone, "audit", BRANCH).exit_code == 0
 
 
-@pytest.mark.parametrize("remedy", ["reverted on the branch", "revert reverted", "landed again"])
+@pytest.mark.parametrize("remedy", ["reverted on the branch", "revert picked", "revert reverted", "landed again"])
 def test_a_pick_reverted_on_trunk_is_flagged_until_the_two_agree(clone, remedy):
     fixed = {"ops.py": lines(n5="fixed")}
     fix = clone.commit(fixed, "Fix add (#1)")
     copy = clone.on_branch(fixed, "Fix add (#2)")
     undoing = revert(clone, fix, {"ops.py": lines()}, 3)
+    clone.commit({"other.py": "X\n"}, "Fix add (#9)", author="Bo")
     assert concerns(clone) == [("reverted_on_trunk", 2)]
     assert run(clone, "audit", BRANCH).exit_code == 1
 
     if remedy == "reverted on the branch":
         revert(clone, copy, {"ops.py": lines()}, 4, on=BRANCH)
+    elif remedy == "revert picked":
+        revert(clone, fix, {"ops.py": lines()}, 4, on=BRANCH)
     elif remedy == "revert reverted":
         revert(clone, undoing, fixed, 4)
     else:

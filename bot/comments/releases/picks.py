@@ -9,6 +9,7 @@ from bot.config.releases import ReleaseConfig
 from bot.model.commits import Commit, Preflight
 from bot.model.pulls import Pull
 from bot.model.releases import PickRequest, PickState
+from bot.policy.releases import messages
 
 NOT_LANDED = "this has not landed yet."
 
@@ -47,11 +48,10 @@ def opened(request: PickRequest, config: ReleaseConfig, repo_url: str, tracker_u
         lines.append(
             f"No open issue labelled {code(config.tracker_label)} names this version, so no tracker lists it."
         )
+    paragraphs = [" ".join(lines)]
     if request.category in config.issue_classes and not request.fixes:
-        lines.append(
-            f"\n\nA {code(request.category)} pick should link the issue that it fixes: `--fixes ISSUE`."
-        )
-    return " ".join(lines)
+        paragraphs.append(f"A {code(request.category)} pick should link the issue it fixes: `--fixes ISSUE`.")
+    return "\n\n".join(paragraphs)
 
 
 def reverted_on_trunk(revert: Commit) -> str:
@@ -79,7 +79,7 @@ def conflict(request: PickRequest, result: Preflight, origins: Mapping[str, int 
             f"could undo them.\n{_bullets([_commit(commit) for commit in result.at_risk])}"
         )
     if result.prerequisites:
-        chain = [(f"#{origins[c.sha]} " if origins[c.sha] else "") + _commit(c) for c in result.prerequisites]
+        chain = [_commit(commit, origins[commit.sha]) for commit in result.prerequisites]
         fixes = f" --fixes {request.fixes}" if request.fixes else ""
         again = (
             f"@{bot} cherry-pick --onto {request.branch} -c {request.category}{fixes} --with-prerequisites"
@@ -142,7 +142,12 @@ def _accounting(result: Preflight) -> list[str]:
 
 
 def _steps(result: Preflight) -> str:
-    return "\n".join(f"- {_commit(step.commit)}: {_STEPS[step.status]}" for step in result.steps)
+    """Up to 280 commits must fit one comment, so a long list goes without titles."""
+    titled = len(result.steps) <= 2 * _MOST_LISTED
+    return "\n".join(
+        f"- {_commit(step.commit) if titled else step.commit.sha}: {_STEPS[step.status]}"
+        for step in result.steps
+    )
 
 
 def _by_hand(request: PickRequest, commits: Sequence[Commit]) -> str:
@@ -158,8 +163,10 @@ def _by_hand(request: PickRequest, commits: Sequence[Commit]) -> str:
     )
 
 
-def _commit(commit: Commit) -> str:
-    return f"{commit.sha} {text(commit.subject, 100)}"
+def _commit(commit: Commit, number: int | None = None) -> str:
+    number = number or messages.pull_number(commit.message)
+    described = f"{commit.sha} {text(messages.title(commit.message), 100)}"
+    return f"#{number} {described}" if number else described
 
 
 def _bullets(items: Sequence[str]) -> str:

@@ -16,12 +16,16 @@ _STALLED = {
 
 def audit_with_requests(history: BranchHistory, rows: Sequence[Row]) -> list[AuditFinding]:
     findings = list(_reverted_on_trunk(history))
+    flagged = {finding.commit for finding in findings}
     for row in rows:
         number = next(iter(row.entry.trunk + row.entry.picks), None)
         name = row.title or (f"#{number}" if number else row.entry.trunk_commits[0])
         if row.state in _STALLED and not row.reverted_on_trunk:
             concern, what = _STALLED[row.state]
             findings.append(AuditFinding(concern, f"{name} {what}", number))
+        elif row.commits and row.reverted_on_trunk and flagged.isdisjoint(row.commits):
+            summary = f"{name} was picked, and trunk has since reverted it in {row.reverted_on_trunk[:10]}"
+            findings.append(AuditFinding(Concern.REVERTED_ON_TRUNK, summary, number, row.commits[0]))
         elif row.commits and row.decision and not row.decision.approved:
             summary = f"{name} is on the branch, though {row.decision.by} declined it"
             findings.append(AuditFinding(Concern.DECLINED_BUT_LANDED, summary, number, row.commits[0]))

@@ -24,9 +24,9 @@ def with_origin(message: str, sha: str) -> str:
 
     GitHub credits a co-author only from a last paragraph that holds nothing but trailers.
     """
-    paragraphs = re.split(r"\n(?:[ \t]*\n)+", message.replace("\r\n", "\n").strip())
-    has_trailers = len(paragraphs) > 1 and all(map(_TRAILER.match, paragraphs[-1].split("\n")))
     text = message.replace("\r\n", "\n").strip()
+    paragraphs = re.split(r"\n(?:[ \t]*\n)+", text)
+    has_trailers = len(paragraphs) > 1 and all(map(_TRAILER.match, paragraphs[-1].split("\n")))
     origin = f"(cherry picked from commit {sha})"
     if not has_trailers:
         return f"{text}\n\n{origin}\n"
@@ -37,9 +37,9 @@ def with_origin(message: str, sha: str) -> str:
 def crediting(message: str, commits: Sequence[Commit]) -> str:
     """The message for one commit that stands for `commits` and has the first one's author."""
     others = (commit.author for commit in commits if commit.author.email != commits[0].author.email)
-    credits = [f"Co-authored-by: {author.name} <{author.email}>" for author in others]
-    credits += [line for commit in commits for line in _CREDIT.findall(commit.message)]
-    return "\n\n".join([message.strip(), "\n".join(dict.fromkeys(credits))]).strip() + "\n"
+    trailers = [f"Co-authored-by: {author.name} <{author.email}>" for author in others]
+    trailers += [line for commit in commits for line in _CREDIT.findall(commit.message)]
+    return "\n\n".join([message.strip(), "\n".join(dict.fromkeys(trailers))]).strip() + "\n"
 
 
 def picked_from(message: str) -> list[str]:

@@ -43,17 +43,22 @@ def undone(history: Sequence[Commit]) -> dict[str, Commit]:
 
 
 def relanded(history: Sequence[Commit], reverts: Mapping[str, Commit]) -> set[str]:
-    """The reverted commits whose change came back later, under the same title or pull request."""
-    seen: set[object] = set()
+    """The reverted commits whose change came back later.
+
+    A title alone does not show that, as titles repeat: it takes the same author, or the word "reland".
+    """
+    later: set[object] = set()
     again = set()
     for commit in reversed(history):
         title = _RELAND.sub("", messages.plain_title(commit.subject))
-        names = {title, messages.pull_number(commit.message)} - {"", None}
+        names = {(title, commit.author.email), messages.pull_number(commit.message) or commit.sha}
         if commit.sha in reverts:
-            again |= {commit.sha} if names & seen else set()
+            if title in later or names & later:
+                again.add(commit.sha)
         elif not messages.reverted_title(commit.subject):
-            announced = _RELAND.search(commit.subject.casefold())
-            seen |= names | {int(n) for n in re.findall(r"#(\d{1,9})", commit.subject) if announced}
+            later |= names
+            if _RELAND.search(commit.subject.casefold()):
+                later |= {title, *messages.mentions(commit.subject)[0]}
     return again
 
 

@@ -9,6 +9,7 @@ from bot.model.pulls import Pull
 from bot.model.releases import BranchHistory, Decision, Entry, PickRequest, PickState, Row
 from bot.model.verdicts import State
 from bot.policy.releases import messages
+from bot.policy.releases.landings import landed_with
 from bot.policy.releases.versions import in_release_order
 
 _WORST_FIRST = (State.FAILING, State.WAITING, None, State.NOT_STARTED, State.PENDING, State.PASSING)
@@ -40,14 +41,27 @@ class Facts:
     def in_the_cut(self) -> set[str]:
         return {commit.sha for commit in self.history.shared}
 
-    def trunk_commits(self, number: int) -> list[Commit]:
-        pull = self.trunk_pulls.get(number)
-        return self._by_number.get(number) or self.named(pull.merge_commit if pull else None)
+    @cached_property
+    def _by_sha(self) -> dict[str, Commit]:
+        history = self.history
+        return {c.sha: c for c in (*history.shared, *history.trunk, *history.branch, *history.merges)}
 
-    def named(self, sha: str | None) -> list[Commit]:
-        return (
-            [c for c in (*self.history.shared, *self.history.trunk) if c.sha.startswith(sha)] if sha else []
-        )
+    @cached_property
+    def _landings(self) -> set[str]:
+        return {p.merge_commit for p in (*self.picks.values(), *self.trunk_pulls.values()) if p.merge_commit}
+
+    def trunk_commits(self, number: int) -> list[Commit]:
+        """What a trunk pull request landed as; if it landed again after a revert, the second time."""
+        pull = self.trunk_pulls.get(number)
+        named = [c for c in self._by_number.get(number, []) if not messages.is_revert_of(c.message, number)]
+        return self.landed_with(named[-1].sha if named else pull.merge_commit if pull else None)
+
+    def landed_with(self, sha: str | None) -> list[Commit]:
+        last = self._by_sha.get(sha or "")
+        return landed_with(last, self._by_sha, self._landings) if last else []
+
+    def named(self, abbreviation: str) -> list[Commit]:
+        return [commit for sha, commit in self._by_sha.items() if sha.startswith(abbreviation)]
 
 
 def gather_entries(
@@ -76,9 +90,10 @@ def build_row(entry: Entry, facts: Facts) -> Row:
     copies = [c for c in history.branch if c in merged or _copied(c, history) & wanted.keys()]
     standing = [commit for commit in copies if commit.sha not in history.reverted_on_branch]
     held = {sha for commit in standing for sha in _copied(commit, history)}
-    matched = bool(changes) and all(
-        any(commit.sha in held or commit.sha in facts.in_the_cut for commit in change) for change in changes
-    )
+    # Several commits squashed into one resemble none of them, but the squash cites their pull request.
+    cited = {number for commit in standing for number in messages.cited_pulls(commit.message)}
+    held |= {commit.sha for number in cited & set(entry.trunk) for commit in facts.trunk_commits(number)}
+    matched = bool(changes) and all(changes) and wanted.keys() - held <= facts.in_the_cut
     complete = matched or any(commit in standing for commit in merged)
     still_open = [pull for pull in picks if pull.is_open]
     decision = _decision(entry, still_open, facts)
@@ -93,8 +108,8 @@ def build_row(entry: Entry, facts: Facts) -> Row:
         state = _without_a_pick(entry, picks, request, decision, facts)
     tags = [history.first_tags.get(commit.sha) for commit in standing]
     reverts = (history.reverted_on_trunk.get(sha) for sha in [*wanted, *sorted(held)])
-    titles = [c.subject for c in wanted.values()] + [pull.title for pull in picks]
-    titles += [facts.trunk_pulls[number].title for number in entry.trunk if number in facts.trunk_pulls]
+    titles = [facts.trunk_pulls[number].title for number in entry.trunk if number in facts.trunk_pulls]
+    titles += [messages.title(commit.message) for commit in wanted.values()] + [pull.title for pull in picks]
     return Row(
         entry,
         state,
@@ -139,7 +154,7 @@ def _least_good(states: Sequence[State | None]) -> str | None:
 
 def _commits_of(picks: Sequence[Pull], facts: Facts) -> list[Commit]:
     numbers = {pull.number for pull in picks if not pull.is_open}
-    shas = {sha for pull in picks for sha in facts.history.brought_by.get(pull.merge_commit or "", ())}
+    shas = {commit.sha for pull in picks for commit in facts.landed_with(pull.merge_commit)}
     return [c for c in facts.history.branch if c.sha in shas or messages.pull_number(c.message) in numbers]
 
 
