@@ -24,7 +24,15 @@ _CATCH_UP = timedelta(days=1)
 
 
 def note_run(ctx: Context, run: Run) -> None:
-    if _has_run(run) and ctx.config.artifacts.enabled and ctx.known_pulls.with_head(_tested_commit(ctx, run)):
+    config = ctx.config.artifacts
+    if not (config.enabled and _has_run(run) and ctx.known_pulls.with_head(sha := _tested_commit(ctx, run))):
+        return
+    is_backend_run = sha != run.sha
+    if (
+        run.conclusion in FAILING
+        or is_backend_run
+        or len(CiHistory(ctx.db, ctx.repo).runs(sha)) <= config.passing_up_to
+    ):
         ctx.enqueue(keep_artifacts.work(ctx.repo, run_id=run.id))
 
 

@@ -92,7 +92,8 @@ def _standing(job: Job, flaky_ids: Collection[int], unstable: Sequence[Marked]) 
 def breakages(shas: Sequence[str], results: Iterable[Result]) -> list[Breakage]:
     """In the order they began. `shas` are oldest first.
 
-    Only a pass of every shard ends one: a commit that fails otherwise, or is unfinished, may hide it.
+    Only a pass of every shard ends one, since a job that fails otherwise, or is unfinished, may hide it.
+    Once some of its jobs pass, those that fail otherwise are taken to be rid of it too.
     """
     by_commit = _failing_families(results)
     found: list[Breakage] = []
@@ -109,10 +110,19 @@ def breakages(shas: Sequence[str], results: Iterable[Result]) -> list[Breakage]:
         passed = {family for family, shards in by_commit[sha].items() if all(map(_passed, shards))}
         last_good |= dict.fromkeys(passed, sha)
         for key, breakage in list(ongoing.items()):
-            breakage.failing_families -= passed
+            if not breakage.failing_families.isdisjoint(passed):
+                breakage.failing_families -= passed
+                breakage.failing_families -= {
+                    family for family, shards in by_commit[sha].items() if _fails_otherwise(shards, key)
+                }
             if not breakage.failing_families:
                 ongoing.pop(key).fixed_by = sha
     return found
+
+
+def _fails_otherwise(shards: list[Result], signature: str) -> bool:
+    shown = {cause.signature for result in shards for cause in result.job.causes if cause.specific}
+    return bool(shown) and signature not in shown
 
 
 def _passed(result: Result) -> bool:

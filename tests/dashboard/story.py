@@ -90,7 +90,9 @@ class Story:
         run.job("network").finish("failure", log=log_of(FLAKE), minutes=12)
         self.world.settle()
         run.rerun(["network"]).finish("success")
-        self.repo.checks.set_status(self.pull.head_sha, "scanner", "success", target_url="javascript:alert(3)")
+        self.repo.checks.set_status(
+            self.pull.head_sha, "scanner", "success", target_url="javascript:alert(3)"
+        )
         self.world.settle()
         self._finish_backends(cycles=330)
         self.pull.comment(f"@pytorchbot {HOSTILE}", by="stranger")

@@ -111,6 +111,7 @@ def test_a_repository_closes_when_it_turns_private_or_the_bot_loses_it(world):
         world.sweep()
         assert world.web.get(f"/pr/{REPO}/1").status_code == status
     world.github.uninstall(world.repo)
+    world.github.expire_tokens()
     world.settle()
     world.take_failures()
     assert world.web.get(f"/pr/{REPO}/1").status_code == 404

@@ -57,6 +57,18 @@ def test_the_failed_jobs_report_is_opened_first_and_the_others_say_why_not(world
     assert len(downloads(world)) == 1
 
 
+def test_a_commit_with_many_runs_lists_only_the_failed_ones_and_links_to_the_rest(world):
+    world.configure("artifacts: {passing_up_to: 1}")
+    pull = world.open_pull()
+    passing, failing = pull.start_run("docs", ["build"]), pull.start_run("pull", ["test"])
+    passing.upload("site", PASSING)
+    failing.upload("logs", PASSING)
+    passing.finish("success")
+    failing.finish("failure", log=log_of(ADD))
+    assert list(artifacts(world, pull)) == ["logs"]
+    assert f'href="{passing.html_url}"' in world.web.get(f"/pr/{REPO}/{pull.number}").text
+
+
 def test_turned_off_it_asks_for_nothing(world):
     world.configure("artifacts: {enabled: false}")
     world.open_pull().finish_ci("success")

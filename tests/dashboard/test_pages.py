@@ -32,10 +32,11 @@ def test_a_pull_request_shows_what_blocks_it_and_what_does_not(story, pull_page)
     assert (excused["text"], excused["blocking"], excused["first_seen"]) == (BREAKAGE, False, story.broke)
 
 
-def test_every_attempt_of_a_job_is_listed(pull_page):
+def test_every_attempt_is_listed_but_not_the_copies_that_a_partial_rerun_makes(pull_page):
     (jobs,) = [workflow["jobs"] for workflow in pull_page["ci"]["workflows"] if workflow["name"] == "ci"]
     attempts = [(job["attempt"], job["verdict"], job["cause"]) for job in jobs if job["name"] == "network"]
     assert attempts == [(2, "passed", None), (1, "superseded", FLAKE)]
+    assert [(job["attempt"], job["verdict"]) for job in jobs if job["name"] == "lint"] == [(1, "new")]
 
 
 def test_junit_results_and_the_backend_runs_artifacts_are_on_the_pull_request(pull_page):

@@ -5,8 +5,10 @@ from typing import Annotated
 from fastapi import HTTPException, Path, Query
 
 from bot.model.artifacts import KeptArtifact, RunArtifacts
+from bot.model.ci import FAILING
 from bot.store.artifacts import ArtifactStore
 from bot.store.backends import BackendRuns
+from bot.store.ci import CiHistory
 from bot.store.pulls import PullIndex
 from bot.store.reports import Reports
 from bot.web.dashboard.access import Bot, Repo
@@ -48,6 +50,11 @@ class ArtifactRow(View):
     """Why it was not searched for test results, although its name suggests some."""
 
 
+class RunLink(View):
+    workflow: str
+    html_url: str
+
+
 class PullPage(View):
     number: int
     title: str
@@ -61,6 +68,8 @@ class PullPage(View):
     ci: CiView | None
     backends: PullBackends | None
     artifacts: list[ArtifactRow]
+    unlisted_runs: list[RunLink]
+    """Finished runs whose artifacts were not asked for."""
 
 
 def pull(
@@ -76,6 +85,12 @@ def pull(
     config = stored_config(bot.db, repo.name)
     report = Reports(bot.db, repo.name).get(number)
     runs = ArtifactStore(bot.db, repo.name).of_commit(known.head_sha)
+    listed = {run.run_id for run in runs}
+    unlisted = [
+        run
+        for run in CiHistory(bot.db, repo.name).runs(known.head_sha)
+        if run.conclusion in ("success", *FAILING) and run.id not in listed
+    ]
     merge_base = report.report.pull.merge_base if report else None
     backend_runs = BackendRuns(bot.db, repo.name)
     return PullPage(
@@ -91,6 +106,7 @@ def pull(
         ci=ci_view(report, config, workflow) if report else None,
         backends=pull_backends(backend_runs, number, known.head_sha, merge_base, config.backends.limits()),
         artifacts=[_artifact(run, kept) for run in runs for kept in run.artifacts],
+        unlisted_runs=list(map(RunLink.model_validate, unlisted)),
     )
 
 

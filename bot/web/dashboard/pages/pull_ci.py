@@ -105,7 +105,8 @@ def ci_view(stored: StoredReport, config: Config, chosen_workflow: str | None) -
     for judged in report.jobs:
         by_workflow[judged.job.workflow or "Other checks"].append(judged)
     fits = len(report.jobs) <= _JOBS_LISTED
-    workflows = [_workflow(name, jobs, fits or name == chosen_workflow) for name, jobs in by_workflow.items()]
+    urgency = {name: min(judged.verdict.rank for judged in jobs) for name, jobs in by_workflow.items()}
+    names = sorted(by_workflow, key=lambda name: (urgency[name], name))
     return CiView(
         sha=report.pull.head_sha,
         merge_base=report.pull.merge_base,
@@ -117,7 +118,7 @@ def ci_view(stored: StoredReport, config: Config, chosen_workflow: str | None) -
         counts=_counts(list(report.jobs)),
         sevs=list(map(SevRow.model_validate, report.sevs)),
         incidents=list(map(_incident, report.incidents)),
-        workflows=sorted(workflows, key=lambda workflow: (not workflow.blocking, workflow.name)),
+        workflows=[_workflow(name, by_workflow[name], fits or name == chosen_workflow) for name in names],
     )
 
 
@@ -167,8 +168,24 @@ def _workflow(name: str, jobs: list[JobVerdict], listed: bool) -> WorkflowRow:
         name=name,
         blocking=any(judged.verdict.blocks for judged in jobs),
         counts=_counts(jobs),
-        jobs=list(map(_attempt, _most_urgent_first(jobs))) if listed else None,
+        jobs=_attempts(jobs) if listed else None,
     )
+
+
+def _attempts(jobs: list[JobVerdict]) -> list[AttemptRow]:
+    """A partial rerun copies the untouched jobs into its attempt. Each is shown once, as it ran."""
+    listed_in: defaultdict[object, list[int]] = defaultdict(list)
+    for judged in jobs:
+        listed_in[_execution(judged.job)].append(judged.job.attempt)
+    return [
+        _attempt(judged, min(attempts))
+        for judged in _most_urgent_first(jobs)
+        if judged.job.attempt == max(attempts := listed_in[_execution(judged.job)])
+    ]
+
+
+def _execution(job: Job) -> object:
+    return job.run_id, job.name, job.conclusion, job.started_at, job.completed_at or job.id
 
 
 def _most_urgent_first(jobs: list[JobVerdict]) -> list[JobVerdict]:
@@ -179,13 +196,13 @@ def _most_urgent_first(jobs: list[JobVerdict]) -> list[JobVerdict]:
     return sorted(jobs, key=lambda judged: (urgency[judged.job.name], judged.job.name, -judged.job.id))
 
 
-def _attempt(judged: JobVerdict) -> AttemptRow:
+def _attempt(judged: JobVerdict, attempt: int) -> AttemptRow:
     job = judged.job
     cause = judged.findings[0].cause if judged.findings else next(iter(job.causes), None)
     return AttemptRow(
         id=job.id,
         name=job.name,
-        attempt=job.attempt,
+        attempt=attempt,
         verdict=judged.verdict,
         conclusion=job.conclusion,
         html_url=job.html_url,
