@@ -7,6 +7,7 @@ from bot.commands.context import CommandContext
 from bot.commands.grammar import NoArgs, UsageError, argument, command
 from bot.comments import ci_replies
 from bot.comments.text import count
+from bot.model.ci import Job
 from bot.model.errors import Refusal
 from bot.model.pulls import Pull, Role
 from bot.model.snapshots import FlakyMark
@@ -81,6 +82,8 @@ def retry(ctx: CommandContext, args: JobArgs) -> None:
         )
     if not allowed:
         raise Refusal(f"no {'such ' if args.job else ''}job of GitHub Actions has failed or been cancelled.")
+    if ctx.settings.serverless:
+        _refuse_waiting(ctx, pull, allowed)
     ctx.say(ci_replies.retrying(allowed, left_out, retries_left))
     request_retry(ctx, pull, allowed, key=ctx.key, by=ctx.user)
 
@@ -88,6 +91,10 @@ def retry(ctx: CommandContext, args: JobArgs) -> None:
 @command(FlakyArgs, needs=Role.WRITE, example='flaky pull / unittest -m "times out on busy runners"')
 def flaky(ctx: CommandContext, args: FlakyArgs) -> None:
     """Mark the cause of a job's failure as flaky in the whole repository, for a while."""
+    if ctx.settings.serverless:
+        raise Refusal(
+            "a mark needs the server, as the Action remembers nothing. Open a `DISABLED` issue instead."
+        )
     if not args.undo and not (args.job and args.reason and args.reason.strip()):
         raise UsageError("name a job and give a reason with -m, or use --undo")
     _, report = _current(ctx)
@@ -121,11 +128,21 @@ def _author_retries_left(ctx: CommandContext, pull: Pull, report: Report) -> int
         raise Refusal("a maintainer must approve this commit's workflows before you can rerun any.")
     budget = ctx.config.triage.author_retries
     left = budget - Retries(ctx.db, ctx.repo).spent(pull.head_sha, ctx.user)
+    if ctx.settings.serverless:  # With nothing remembered, every earlier rerun counts as the author's.
+        left -= max((judged.job.attempt for judged in report.jobs), default=1) - 1
     if left <= 0:
         raise Refusal(
             f"you have used up this commit's {count(budget, 'retry', 'retries')}. Ask a maintainer."
         )
     return left
+
+
+def _refuse_waiting(ctx: CommandContext, pull: Pull, jobs: list[Job]) -> None:
+    running = {run.id for run in CiHistory(ctx.db, ctx.repo).runs(pull.head_sha) if not run.finished}
+    if waiting := [job for job in jobs if job.run_id in running]:
+        raise Refusal(
+            f"GitHub cannot rerun {ci_replies.some_jobs(waiting)} while the workflow runs. Ask again later."
+        )
 
 
 def _mark(ctx: CommandContext, report: Report, typed: str, reason: str) -> str:

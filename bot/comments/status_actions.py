@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bot.comments.status_entries import commit_link, job_link
 from bot.comments.text import count, listing, text
-from bot.model.ci import Source
 from bot.model.verdicts import Incident, JobVerdict, Report, State, Verdict
 
 AUTHOR = "Author"
@@ -56,7 +55,7 @@ def _failures(report: Report) -> Iterator[Action]:
     incidents = [
         incident
         for incident in report.incidents
-        if not all(judged.lacks_secret or _is_external(judged) for judged in incident.jobs)
+        if not all(judged.lacks_secret or judged.job.is_external for judged in incident.jobs)
     ]
     if new := [incident for incident in incidents if incident.verdict is Verdict.NEW]:
         yield Action(AUTHOR, f"fix {_extent(new, 'new failure')}.")
@@ -73,7 +72,7 @@ def _failures(report: Report) -> Iterator[Action]:
 
 
 def _other_systems(report: Report, cla_checks: tuple[str, ...]) -> Iterator[Action]:
-    failed = [judged for judged in report.having(Verdict.NEW) if _is_external(judged)]
+    failed = [judged for judged in report.having(Verdict.NEW) if judged.job.is_external]
     unsigned = [judged for judged in failed if judged.job.is_named(cla_checks)]
     if unsigned:
         yield Action(AUTHOR, f"sign the contributor licence agreement (CLA): see {_some(unsigned)}.")
@@ -102,10 +101,6 @@ def _trunk_advice(report: Report) -> Iterator[Action]:
             f"a rebase would pick up the fix for broken trunk, which has passed since {commits}.",
             needed=False,
         )
-
-
-def _is_external(judged: JobVerdict) -> bool:
-    return judged.job.source in (Source.CHECK, Source.STATUS)
 
 
 def _extent(incidents: list[Incident], noun: str) -> str:

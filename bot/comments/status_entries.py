@@ -144,7 +144,7 @@ def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
     yield from history_notes(incident.finding, pull)
     if any(judged.lacks_secret for judged in incident.jobs):
         yield "needs a secret, so it cannot pass on forks"
-    untested = sum(judged.verdict.excused and _never_tested(judged.job) for judged in incident.jobs)
+    untested = sum(judged.verdict.excused and never_tested(judged.job) for judged in incident.jobs)
     if untested:
         yield (
             "⚠️ never reached its tests"
@@ -153,7 +153,7 @@ def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
         )
 
 
-def _never_tested(job: Job) -> bool:
+def never_tested(job: Job) -> bool:
     if job.source is not Source.JOB:
         return False
     if job.explanation is None:

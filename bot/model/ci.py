@@ -109,6 +109,11 @@ class Job:
         """The full name without shard numbers. Tests move between the shards of a family."""
         return _SHARD.sub("", self.full_name)
 
+    @property
+    def is_external(self) -> bool:
+        """Another system's check or status."""
+        return self.source in (Source.CHECK, Source.STATUS)
+
     def is_named(self, globs: Iterable[str]) -> bool:
         # Brackets are common in names, so they stand for themselves.
         return any(fnmatchcase(self.full_name, glob.replace("[", "[[]")) for glob in globs)

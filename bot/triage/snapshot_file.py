@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from bot.config.flaky_rules import FlakyRuleEntry
 from bot.model.ci import Job, Source
 from bot.model.errors import InputError
-from bot.model.snapshots import Snapshot
+from bot.model.snapshots import Snapshot, Subject
 from bot.triage.logs import Baseline, explain, read_baseline
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ def _check_ids(jobs: tuple[Job, ...]) -> None:
 def _with_causes(snapshot: Snapshot, given: dict[str, Any], folder: Path) -> Snapshot:
     logged = {
         key: [
-            (_normalised(job, raw), _log_of(job, raw, folder))
+            (_normalised(job, raw, snapshot.pull), _log_of(job, raw, folder))
             for job, raw in zip(getattr(snapshot, key), given.get(key, []), strict=True)
         ]
         for key in _JOB_LISTS
@@ -114,17 +114,28 @@ def _with_causes(snapshot: Snapshot, given: dict[str, Any], folder: Path) -> Sna
     return replace(snapshot, jobs=jobs, trunk_jobs=trunk, other_jobs=others)
 
 
-def _normalised(job: Job, raw: dict[str, Any]) -> Job:
+def _normalised(job: Job, raw: dict[str, Any], pull: Subject) -> Job:
     # A run that has no jobs is written as one job with its workflow's name and no runner.
     is_run = "source" not in raw and job.name == job.workflow and job.runner is None and not job.failed_step
     return replace(
         job,
         source=Source.RUN if is_run and not (raw.get("log") or raw.get("log_file")) else job.source,
-        status=job.status.lower(),
-        conclusion=job.conclusion and job.conclusion.lower(),
+        sha=_in_full(job.sha, pull),
+        status=job.status.strip().lower(),
+        conclusion=job.conclusion and job.conclusion.strip().lower(),
         created_at=_in_utc(job.created_at),
         completed_at=_in_utc(job.completed_at),
     )
+
+
+def _in_full(sha: str, pull: Subject) -> str:
+    """The head commit or the merge base, if `sha` is another spelling of one, so that its jobs count."""
+    typed = sha.strip().lower()
+    for known in filter(None, (pull.head_sha, pull.merge_base)):
+        shorter, longer = sorted((typed, known.strip().lower()), key=len)
+        if shorter == longer or (len(shorter) >= 7 and longer.startswith(shorter)):
+            return known
+    return sha
 
 
 def _in_utc(moment: datetime | None) -> datetime | None:

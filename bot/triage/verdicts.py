@@ -35,7 +35,7 @@ class _Judge:
             return JobVerdict(job, Verdict.SUPERSEDED)
         if job.finished and job.conclusion in PASSING:
             return JobVerdict(job, Verdict.PASSED)
-        if "action_required" in (job.status, job.conclusion) and job.source in (Source.JOB, Source.RUN):
+        if "action_required" in (job.status, job.conclusion) and not job.is_external:
             return JobVerdict(job, Verdict.AWAITING_APPROVAL)
         if unstable := self._unstable(job):
             return self._decide(job, [unstable])
@@ -137,7 +137,7 @@ class _Judge:
 
 def _outside_jobs(job: Job) -> Finding | None:
     """Failures that have no log to compare, and that nothing but an issue excuses."""
-    if job.source in (Source.CHECK, Source.STATUS):
+    if job.is_external:
         evidence = Evidence("reported by another system", job.html_url)
         return Finding(Verdict.NEW, evidence, next(iter(job.causes), None))
     if job.source is Source.RUN or job.conclusion == "startup_failure":

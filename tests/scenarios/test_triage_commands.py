@@ -141,6 +141,14 @@ def test_an_expired_mark_takes_the_green_away(world, pull):
     assert world.repo.checks.named(pull.head_sha, "Lamplighter CI").conclusion == "failure"
 
 
+def test_without_a_server_nothing_is_promised_that_would_be_forgotten(world, pull):
+    world.restart(serverless=True)
+    pull.start_run(jobs=JOBS).job("test").finish("failure", log=log_of(ADD))
+    pull.comment("@pytorchbot flaky test -m races\n@pytorchbot retry", by="maintainer")
+    pull.expect_reply("needs the server")
+    pull.expect_reply("Ask again later")
+
+
 def test_a_mark_covers_one_cause_of_a_job(pull):
     fail(pull, test=f"{ADD}\n{VIEW}")
     pull.comment("@pytorchbot flaky test -m races", by="maintainer")

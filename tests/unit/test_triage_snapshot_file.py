@@ -39,6 +39,19 @@ def test_logs_come_inline_or_from_a_file_beside_the_snapshot(tmp_path, encoding)
     assert read_snapshot(written(tmp_path, snapshot_json(snapshot).encode())) == snapshot
 
 
+def test_a_failure_on_an_abbreviated_head_commit_still_counts(tmp_path):
+    content = {
+        "pull": {**PULL, "head_sha": "abcdef0123"},
+        "jobs": [{**JOB, "sha": "ABCDEF0", "log": log_of(ADD)}],
+    }
+    assert classify(read_snapshot(written(tmp_path, content))).jobs[0].verdict == "unclassified"
+
+
+def test_a_log_that_only_tells_of_a_lost_runner_is_infrastructure(tmp_path):
+    log = "##[error]The runner has received a shutdown signal.\n##[error]The operation was canceled.\n"
+    assert not classify(read_snapshot(written(tmp_path, {"jobs": [{**JOB, "log": log}]}))).blocking
+
+
 def test_a_run_without_jobs_is_not_taken_for_a_job_without_a_runner(tmp_path):
     assert classify(read_snapshot(written(tmp_path, {"jobs": [{**JOB, "name": "pull"}]}))).blocking
 

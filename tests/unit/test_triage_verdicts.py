@@ -51,6 +51,7 @@ def snapshot(jobs, trunk=(), pull=PULL, **rest):
 
 
 OK = "success"
+BLOCKING = {"new", "unclassified", "cancelled", "pending", "awaiting_approval"}
 GREEN = [base(OK)]
 RELANDED = replace(PULL, earlier_landings=("t2",))
 
@@ -193,6 +194,10 @@ CASES = {
     "the runner died during a step": ("new", snapshot([head([cause("A", "runner")])], GREEN)),
     "a workflow that fails to start": ("new", snapshot([head("startup_failure", runner=None)], GREEN)),
     "another system's failure": ("new", snapshot([head("action_required", source=Source.CHECK)])),
+    "a feature's unapproved request": (
+        "awaiting_approval",
+        snapshot([head("action_required", source=Source.RESULT)]),
+    ),
     "an unknown conclusion": ("unclassified", snapshot([head("exploded")], GREEN)),
     "a rerun that is under way": ("superseded pending", snapshot([head("A"), head(None, attempt=2)])),
     "cancelled before its called jobs had names": (
@@ -227,7 +232,7 @@ CASES = {
 def test_verdicts(expected, given):
     report = classify(given)
     assert " ".join(judged.verdict for judged in report.jobs) == expected
-    assert report.blocking == bool({"new", "unclassified", "cancelled", "pending"} & set(expected.split()))
+    assert report.blocking == bool(BLOCKING & set(expected.split()))
 
 
 def test_no_jobs_at_all_block():

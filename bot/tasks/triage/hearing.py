@@ -1,9 +1,5 @@
 """Webhook handlers: each stores what it was told, and enqueues what may follow from it."""
 
-from contextlib import suppress
-
-from bot.github.errors import NotFound
-from bot.github.payloads import parse_pull
 from bot.model.ci import CheckRun, Job, Run
 from bot.model.events import IssueEvent, PullEvent, PushEvent
 from bot.store.ci import CiHistory
@@ -40,8 +36,6 @@ def hear_run(ctx: Context, run: Run) -> None:
     history.save_run(run, on_trunk=on_trunk)
     if on_trunk and run.finished:
         _digest(ctx, run.sha)
-    if not on_trunk and not ctx.known_pulls.with_head(run.sha):
-        _find_pulls(ctx, run)
     _refresh_pulls(ctx, run.sha, _HELD_RUNS_SECONDS if run.awaits_approval else 0)
 
 
@@ -50,13 +44,8 @@ def hear_job(ctx: Context, job: Job) -> None:
     history.save_jobs([job])
     is_last = job.finished and not history.is_busy(job.sha)
     notable = is_last or (job.finished and not job.succeeded)
-    if (
-        notable
-        and job.finished
-        and job.run_id
-        and (run := history.run(job.run_id))
-        and ran_as_trunk(ctx, run)
-    ):
+    run = history.run(job.run_id) if notable and job.run_id else None
+    if run and ran_as_trunk(ctx, run):
         _digest(ctx, job.sha)
     _refresh_pulls(ctx, job.sha, 0 if notable else _ROUTINE_SECONDS)
 
@@ -69,9 +58,6 @@ def hear_check_run(ctx: Context, entry: CheckRun) -> None:
 def hear_status(ctx: Context, check: Job) -> None:
     if not is_ignored(ctx, check):
         CiHistory(ctx.db, ctx.repo).save_check(check, ctx.now())
-        if check.finished and not ctx.known_pulls.with_head(check.sha) and not ctx.known_pulls.open():
-            for pull in ctx.github.pulls.with_commit(check.sha):
-                ctx.known_pulls.save(pull)
         _refresh_pulls(ctx, check.sha, 0)
 
 
@@ -91,19 +77,6 @@ def _digest(ctx: Context, sha: str) -> None:
 
 
 def _refresh_pulls(ctx: Context, sha: str, delay: float) -> None:
+    """By head commit, since a fork's run names no pull request."""
     for pull in ctx.known_pulls.with_head(sha):
         ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number), delay)
-
-
-def _find_pulls(ctx: Context, run: Run) -> None:
-    """Fills the index for a run whose pull request it lacks, as it does with an empty database."""
-    if not (run.finished or run.attempt > 1) or not run.branch or not run.head_repo:
-        return
-    if run.event.startswith("pull_request"):
-        # A fork's run names no pull request, but its branch finds it.
-        head = f"{run.head_repo.partition('/')[0]}:{run.branch}"
-        for data in ctx.github.api.pages("pulls", head=head):
-            ctx.known_pulls.save(parse_pull(data))
-    elif run.branch.startswith("ciflow/") and (number := run.branch.rpartition("/")[2]).isdecimal():
-        with suppress(NotFound):
-            ctx.pull(int(number))

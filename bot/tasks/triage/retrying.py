@@ -10,6 +10,7 @@ from bot.model.ci import PASSING, Job, Run
 from bot.model.errors import Refusal
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report
+from bot.model.work import Priority
 from bot.store.ci import CiHistory
 from bot.store.marks import Retries
 from bot.tasks.context import Context
@@ -51,7 +52,7 @@ def retry_infrastructure(ctx: Context, pull: Pull, report: Report) -> None:
             request_retry(ctx, pull, own, key=f"automatic:{run.id}", by="")
 
 
-@task(lock="rerun/{run_id}")
+@task(lock="rerun/{run_id}", priority=Priority.COMMAND)
 def rerun_jobs(ctx: Context, *, number: int, run_id: int, attempt: int, names: list[str]) -> None:
     """Starts the attempt after `attempt`. If that exists, this has run before and goes on with the rest."""
     stored, pull = CiHistory(ctx.db, ctx.repo).run(run_id), ctx.known_pulls.get(number)

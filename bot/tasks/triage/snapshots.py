@@ -53,8 +53,7 @@ def build_snapshot(ctx: Context, pull: Pull, merge_base: str | None, *, thorough
     issues = honoured_issues(ctx)
     hooks = ctx.services.status_hooks
     extras = [provide(ctx, pull, merge_base) for area in hooks for provide in area.extra_jobs]
-    sources = {job.source for job in snapshot.jobs}
-    only_other_systems = bool(sources) and sources <= {Source.CHECK, Source.STATUS}
+    only_other_systems = bool(snapshot.jobs) and all(job.is_external for job in snapshot.jobs)
     return replace(
         snapshot,
         jobs=(*snapshot.jobs, *(job for extra in extras for job in extra.head)),
