@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from bot.sim import Simulator
-from tests.chaos.compare import faults_of
+from tests.chaos.compare import Trial
 from tests.chaos.nursery import Nursery
 from tests.postgres import ENGINES, Databases
 
@@ -31,10 +31,11 @@ def main(first, end):
         closing(Databases(Path(scratch))) as databases,
         closing(Nursery()) as nursery,
     ):
+        trial = Trial(github, databases, nursery)
         for seed in range(first, end):
             folder, engine = Path(tempfile.mkdtemp(prefix=f"chaos-{seed}-")), ENGINES[seed % 2]
             try:
-                faults, struck = faults_of(seed, engine, github, databases, nursery, folder)
+                faults, struck = trial.run(seed, engine, folder)
             except Exception:
                 faults, struck = [traceback.format_exc()], []
             strikes.update(strike.partition(":")[0] for strike in struck)

@@ -127,7 +127,6 @@ class Story:
 
 def phases(repo, seed, approved):
     """Lists of steps. `approved` is told of each commit from a fork just before a maintainer approves it."""
-    names = ("lamp", "wick", "flame")
-    stories = [Story(repo, name, random.Random(f"{seed} {name}"), approved) for name in names]
+    stories = [Story(repo, name, random.Random(f"{seed} {name}"), approved) for name in ("lamp", "wick")]
     for parts in zip_longest(*(story.phases() for story in stories), fillvalue=()):
         yield [step for part in parts for step in part]

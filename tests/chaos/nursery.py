@@ -39,12 +39,18 @@ class SharedClock:
         self._memory[:] = struct.pack("d", moment.timestamp())
 
 
+def lean_environment():
+    """`requests` searches the whole environment for proxies at every call."""
+    return {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+
+
 class Nursery:
     def __init__(self):
         self._lock = threading.Lock()
         self._process = subprocess.Popen(
             [sys.executable, "-m", "tests.chaos.nursery"],
             cwd=Path(__file__).parents[2],
+            env=lean_environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -1,6 +1,7 @@
 """GitHub's state as text, without what may differ between two right runs: ids, times, and order."""
 
 import re
+from collections import Counter
 
 _VARYING = re.compile(
     r"https?://[^\s)>\"]+|\b[0-9a-f]{7,64}\b|<!--.*?-->"
@@ -18,7 +19,10 @@ def describe(repo):
         )
         return [line for line in named.splitlines() if line.strip("_ ")]
 
-    facts = [*_refs(repo), *(f"dispatched for #{run.inputs['pull']}" for run in repo.dispatched)]
+    # Trunk's runs are left out: two merges in quick succession rightly share one.
+    dispatched = [f"dispatched for #{run.inputs['pull']}" for run in repo.dispatched if run.inputs["pull"]]
+    commits = Counter(run.inputs["commit"] for run in repo.dispatched if not run.inputs["pull"])
+    facts = [*_refs(repo), *dispatched, *(f"a trunk commit ran {n} times" for n in commits.values() if n > 1)]
     lines = [line for fact in facts for line in plain(fact)]
     for thread in threads:
         lines += [f"{thread.title}: {line}" for fact in _thread(repo, thread) for line in plain(fact)]

@@ -24,14 +24,23 @@ from tests.postgres import free_port
 from tests.processes import PATIENCE, SECRET, settings_for
 
 _CLOCK_JUMP_LIMIT = 50
+_STARTED = {
+    "sqlite": "SELECT json_extract(work, '$.id') FROM queued_work WHERE started",
+    "postgresql": "SELECT (args ->> 'work')::json ->> 'id' FROM procrastinate_jobs WHERE attempts > 0",
+}
+
+
+def history_of(seed):
+    """Two seeds share each history, so that it can be played on both engines."""
+    return seed // 2
 
 
 class Calm:
     """The bot runs in this process, one task at a time, and nothing goes wrong."""
 
-    def __init__(self, github, folder, database_url, seed):
+    def __init__(self, github, folder, database_url, history_seed):
         github.reset()
-        self.github, self.seed = github, seed
+        self.github, self.history_seed = github, history_seed
         self.clock = SharedClock(folder / "clock")
         self.clock.set(github.now())
         github.clock = self.clock
@@ -47,7 +56,7 @@ class Calm:
         with closing(self):
             self.rest()
             for steps in history.phases(
-                self.repo, self.seed, lambda sha: approved.update({sha: self._asked()})
+                self.repo, self.history_seed, lambda sha: approved.update({sha: self._asked()})
             ):
                 self.phase(steps)
             self.wait(3600)
@@ -84,11 +93,18 @@ class Calm:
         for _ in range(_CLOCK_JUMP_LIMIT):
             self.advance(seconds)
             self.rest()
-            retries = [one.due_at for one in self.app.services.queue.backlog(100) if one.work.failures]
+            retries = [one.due_at for one in self.retrying(self.app.services.queue.backlog(100))]
             if not retries:
                 return
             seconds = (max(retries) - self.clock()).total_seconds() + 1
         raise AssertionError("the bot never stops retrying")
+
+    def retrying(self, backlog):
+        """The work that has started and waits to go on. It holds its lock."""
+        db = self.app.services.db
+        with db.read() as connection:
+            started = set(connection.exec_driver_sql(_STARTED[db.engine.dialect.name]).scalars())
+        return [one for one in backlog if one.work.id in started and one.due_at > self.clock()]
 
     def advance(self, seconds):
         self.clock.set(self.clock() + timedelta(seconds=seconds))
@@ -101,7 +117,7 @@ class Storm(Calm):
     """The bot is real processes: one on SQLite, and on PostgreSQL a `serve` and a `worker`."""
 
     def __init__(self, github, folder, database_url, seed, nursery, cluster=None):
-        super().__init__(github, folder, database_url, seed)
+        super().__init__(github, folder, database_url, history_of(seed))
         self.struck = []
         self._folder, self._nursery, self._cluster = folder, nursery, cluster
         self._chance, self._striking = random.Random(f"{seed} webhooks"), random.Random(f"{seed} requests")
@@ -142,8 +158,6 @@ class Storm(Calm):
             self._must_sweep = False
             self.app.enqueue_sweeps()
         self.wait(60)
-        if any(one.startswith("kill") for one in self.struck):
-            self.wait(120)  # Work that two kills interrupted waits a while.
 
     def deliver(self, body, headers):
         try:
@@ -157,11 +171,22 @@ class Storm(Calm):
         def is_resting():
             self._mend()
             sent = self.github.webhooks.flush()
-            backlog = self.app.services.queue.backlog(100)
-            busy = any(one.running or one.due_at <= self.clock() for one in backlog)
+            busy = self._has_work_to_do()
             return not (sent or busy or self.github.webhooks.pending or None in self._pids.values())
 
         self._until(is_resting, "the bot never comes to rest")
+
+    def _has_work_to_do(self):
+        backlog = self.app.services.queue.backlog(100)
+        holders = [one.work for one in self.retrying(backlog) if one.work.lock]
+        return any(
+            one.running
+            or (
+                one.due_at <= self.clock()
+                and not any(h.lock == one.work.lock and h.priority >= one.work.priority for h in holders)
+            )
+            for one in backlog
+        )
 
     def _until(self, look, otherwise):
         deadline = time.monotonic() + PATIENCE
@@ -170,7 +195,7 @@ class Storm(Calm):
                 if look():
                     return
             assert time.monotonic() < deadline, otherwise
-            time.sleep(0.1)
+            time.sleep(0.15)
 
     def _send_badly(self):
         webhooks, chance = self.github.webhooks, self._chance

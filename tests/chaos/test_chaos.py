@@ -2,20 +2,21 @@ from contextlib import closing
 
 import pytest
 
-from tests.chaos.compare import faults_of
+from bot.sim import Simulator
+from tests.chaos.compare import Trial
 from tests.chaos.nursery import Nursery
 
 pytestmark = pytest.mark.xdist_group("chaos")
 
 
 @pytest.fixture(scope="module")
-def nursery():
-    with closing(Nursery()) as started:
-        yield started
+def trial(databases):
+    with Simulator() as github, closing(Nursery()) as nursery:
+        yield Trial(github, databases, nursery)
 
 
 @pytest.mark.parametrize(("seed", "engine"), [(0, "sqlite"), (1, "postgres"), (2, "sqlite"), (3, "postgres")])
-def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, github, databases, nursery, tmp_path):
-    faults, struck = faults_of(seed, engine, github, databases, nursery, tmp_path)
+def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path):
+    faults, struck = trial.run(seed, engine, tmp_path)
     assert struck
     assert faults == [], "\n".join(struck)
