@@ -22,6 +22,9 @@ class Credentials(Protocol):
     def renew(self, repo: str) -> bool:
         """Drops a token that GitHub rejected. True if another can be had."""
 
+    def check_access(self, repo: str) -> None:
+        """Raises `NotInstalled` if it is gone. A token granted earlier would still read a public one."""
+
     def account(self, repo: str) -> str:
         """Names the rate limit that requests for `repo` count against."""
 
@@ -43,6 +46,9 @@ class TokenCredentials:
 
     def renew(self, repo: str) -> bool:
         return False
+
+    def check_access(self, repo: str) -> None:
+        """Only a request can tell."""
 
     def account(self, repo: str) -> str:
         return "token"
@@ -103,6 +109,10 @@ class AppCredentials:
         with self._granting:
             self._grants.pop(self._installations.pop(repo, 0), None)
         return True
+
+    def check_access(self, repo: str) -> None:
+        self._installations.pop(repo, None)
+        self._installation(repo)
 
     def account(self, repo: str) -> str:
         return f"installation {self._installation(repo)}"

@@ -9,6 +9,7 @@ from typing import Any
 import structlog
 from pydantic_core import from_json
 
+from bot.github.errors import NotFound, NotInstalled
 from bot.github.payloads import Json
 from bot.model.errors import InputError
 from bot.model.events import Delivery
@@ -117,7 +118,11 @@ def _handle(ctx: Context, delivery: Delivery) -> None:
 @task(lock="sweep", priority=Priority.SWEEP)
 def sweep(ctx: Context) -> None:
     """Enqueues what webhooks would have, so that a lost one heals."""
-    ctx.refresh_repository()
+    ctx.services.github.credentials.check_access(ctx.repo)
+    try:
+        ctx.refresh_repository()
+    except NotFound as error:
+        raise NotInstalled(error.status, "it is deleted, or hidden from the bot", ctx.repo) from None
     sync_open_pulls(ctx)
     for one in _SWEEPS:
         ctx.enqueue(one.work(ctx.repo))

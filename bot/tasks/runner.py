@@ -65,7 +65,9 @@ class Runner:
             return "postponed", Retry(work, fault.after)
         except NotInstalled as error:
             Repositories(ctx.db).deactivate(work.repo)
-            Failures(ctx.db).add(work, str(error), ctx.now())
+            log.warning("access_lost", reason=str(error))
+            if work.priority > Priority.SWEEP:  # Nobody asked for a sweep, so nothing is lost with it.
+                Failures(ctx.db).add(work, str(error), ctx.now())
             return "gave_up", None
         except GitHubError as error:
             return self._retry(ctx, str(error), _OWN_FAULT_WAITS)

@@ -18,6 +18,7 @@ from bot.store import retention
 from bot.store.columns import metadata
 from bot.store.copying import all_tables
 from bot.store.deliveries import Deliveries
+from bot.store.repositories import Repositories
 
 DAY = 24 * 3600
 
@@ -99,6 +100,16 @@ def test_an_event_that_kills_the_process_is_given_up_and_the_others_are_handled(
     assert deaths == 6
     assert world.take_failures() == ["handle_delivery: the bot's process died 5 times while running it"]
     assert Deliveries(world.services.db).unhandled() == 1
+
+
+def test_a_repository_that_is_taken_from_the_app_is_let_go_until_it_comes_back(world):
+    world.open_pull()
+    world.github.uninstall(world.repo)
+    world.settle()
+    assert Repositories(world.services.db).active_names() == []
+    world.github.install(world.repo)
+    world.settle()
+    assert Repositories(world.services.db).active_names() == [world.repo.full_name]
 
 
 def test_old_history_is_pruned_but_not_what_an_open_pull_request_rests_on(world):
