@@ -24,7 +24,7 @@ LEAST = {
     "retry": "contributor",
     "revert": "write",
     "unlabel": "contributor",
-    "viable-strict": "stranger",
+    "viable-strict": "contributor",
 }
 GUARDED_FLAGS = {"merge -f a broken runner": "write", "merge -i": "write"}
 
