@@ -8,6 +8,14 @@ from backend_checks.results import Results, Status
 from backend_checks.spec import SUITES, Suite
 
 _WORST_FIRST: tuple[Status, ...] = ("failed", "unavailable", "partial", "passed", "known_failure")
+_ICONS = {
+    "passed": "✅",
+    "partial": "🟡",
+    "known_failure": "⚪",
+    "failed": "❌",
+    "unavailable": "🚫",
+    "missing": "❓",
+}
 
 
 @dataclass
@@ -21,6 +29,10 @@ class Square:
         if self.missing_jobs and not self.counts["failed"]:
             return "missing"
         return next(status for status in _WORST_FIRST if self.counts[status])
+
+    @property
+    def icon(self) -> str:
+        return _ICONS[self.status]
 
     @property
     def summary(self) -> str:

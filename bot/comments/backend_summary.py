@@ -10,14 +10,6 @@ from bot.comments.text import cell, code, text
 
 # GitHub drops a step summary of more than 1 MiB.
 _ROW_LIMIT = 100
-_MARKS = {
-    "passed": "✅",
-    "partial": "🟡",
-    "known_failure": "⚠️",
-    "unavailable": "⬜",
-    "failed": "❌",
-    "missing": "❓",
-}
 
 
 def summary(results: Results, source: Path | None, case_files: Sequence[Path]) -> str:
@@ -26,7 +18,7 @@ def summary(results: Results, source: Path | None, case_files: Sequence[Path]) -
     rows = [
         [
             code(target),
-            *(f"{_MARKS[row[s].status]} {row[s].summary}" if s in row else "" for s in squares.suites),
+            *(f"{row[s].icon} {row[s].summary}" if s in row else "" for s in squares.suites),
         ]
         for target, row in squares.rows.items()
     ]

@@ -22,7 +22,10 @@ from tests.backend_checks.helpers import ROOT
 WORKFLOW = ROOT / "workflows/backend-checks.yml"
 PINS = dict(re.findall(r"uses: actions/([\w-]+)@(\S+)", WORKFLOW.read_text()))
 STAND_INS = {
-    "checkout": 'git clone -q "$STAGE/repository" "<path>" && ref="<ref>" && git -C "<path>" checkout -q ${ref:-main}',
+    "checkout": """
+        git clone -q "$STAGE/repository" "<path>"
+        ref="<ref>"; git -C "<path>" checkout -q "${ref:-main}"
+    """,
     "setup-python": 'echo "$STAGE/python/bin" >> "$GITHUB_PATH"',
     "upload-artifact": """
         mkdir -p "$STAGE/artifacts/<name>"
