@@ -32,7 +32,7 @@ def actions(report: Report, mention: str | None, cla_checks: tuple[str, ...]) ->
         *_trunk_advice(report),
         *(Action(notice.who, notice.summary, notice.blocking) for notice in report.notices),
     ]
-    return sorted(found, key=lambda action: (not action.needed, action.who is None))
+    return sorted(found, key=lambda action: (not action.needed, action.who is None, action.who or ""))
 
 
 def headline(report: Report, found: list[Action]) -> str:

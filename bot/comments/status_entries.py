@@ -17,7 +17,8 @@ _HEADINGS = {
     Verdict.FLAKY: "🎲 Flaky (not blocking)",
     Verdict.UNSTABLE: "🧪 Unstable (not blocking)",
 }
-_UNFOLDED = 5
+_UNFOLDED_JOBS = 5
+_UNFOLDED_CAUSES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ def fold(summary: str, body: str) -> str:
 
 
 def _plain_jobs(jobs: list[JobVerdict], detail: Detail) -> str:
-    if len(jobs) <= _UNFOLDED:
+    if len(jobs) <= _UNFOLDED_JOBS:
         return _job_list(jobs, Detail())
     return fold(count(len(jobs), "job"), _job_list(jobs, detail))
 
@@ -110,12 +111,13 @@ def _entry(incident: Incident, pull: Subject, detail: Detail) -> str:
     others = _other_causes(incident, detail)
     parts = ["  \n".join(lines)]
     if others and incident.verdict.blocks:
-        parts.append("Failing there too:\n" + "\n".join(f"- {other}" for other in others))
+        parts.append("Failing there too:\n" + "\n".join(f"- {other}" for other in others[:_UNFOLDED_CAUSES]))
+        others = others[_UNFOLDED_CAUSES:]
     folded = {}
     if detail.excerpts and cause and cause.excerpt.strip() not in ("", cause.text):
         folded["log excerpt"] = block(cause.excerpt, limit=1500)
-    if others and not incident.verdict.blocks:
-        folded["other excused causes"] = "\n".join(f"- {other}" for other in others)
+    if others:
+        folded["further causes"] = "\n".join(f"- {other}" for other in others)
     if len(incident.jobs) > 1 and detail.jobs != 1:
         folded[count(len(incident.jobs), "job")] = _job_list(incident.jobs, detail)
     if folded:

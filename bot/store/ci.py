@@ -21,6 +21,7 @@ from sqlalchemy import (
     Text,
     bindparam,
     delete,
+    exists,
     func,
     select,
     tuple_,
@@ -75,14 +76,16 @@ jobs = Table(
     Index(None, "repo", "completed_at"),
 )
 
+# Where each cause has been seen. The causes themselves are in their job's explanation.
 causes = Table(
     "ci_causes",
     metadata,
     Column("repo", Text, primary_key=True),
-    Column("job_id", BigInteger, primary_key=True),
     Column("signature", Text, primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("job_id", BigInteger, primary_key=True),
+    Column("family", Words, nullable=False),
     Column("seen_at", Moment, nullable=False, index=True),
-    Index(None, "repo", "signature", "seen_at"),
 )
 
 checks = Table(
@@ -169,7 +172,13 @@ class CiHistory:
                 connection.execute(_advance_jobs(self._db), rows)
 
     def save_explanation(self, job: Job, explanation: Explanation, now: datetime) -> None:
-        seen = {"repo": self._repo, "job_id": job.id, "seen_at": job.completed_at or now}
+        seen = {
+            "repo": self._repo,
+            "sha": job.sha,
+            "job_id": job.id,
+            "family": job.family,
+            "seen_at": job.completed_at or now,
+        }
         rows = [{**seen, "signature": cause.signature} for cause in explanation.causes if cause.specific]
         with self._db.write() as connection:
             self._update(job, explanation=_EXPLANATION.dump_python(explanation, mode="json"))
@@ -213,28 +222,26 @@ class CiHistory:
             job for some in _batches(families) for job in self._jobs(*conditions, jobs.c.family.in_(some))
         ]
 
-    def trunk_families_failing(self, signatures: Collection[str], shas: Collection[str]) -> set[str]:
-        query = select(jobs.c.family).distinct().select_from(self._by_cause().join(runs, _OF_JOB))
-        query = query.where(causes.c.repo == self._repo, jobs.c.sha.in_(shas), runs.c.on_trunk)
-        batches = (query.where(causes.c.signature.in_(some)) for some in _batches(signatures))
-        return {row.family for batch in batches for row in self._rows(batch)}
+    def families_failing(self, signatures: Collection[str], shas: Collection[str]) -> set[str]:
+        return {family for _, family in self._sightings(signatures, causes.c.sha.in_(shas))}
 
-    def pull_heads_failing(self, signatures: Collection[str], since: datetime) -> dict[str, set[str]]:
-        """By head commit, the families that failed in one of these ways in a run that was then rerun."""
-        heads = (pulls.c.repo == jobs.c.repo) & (pulls.c.head_sha == jobs.c.sha)
-        query = select(jobs.c.sha, jobs.c.family).distinct()
-        query = query.select_from(self._by_cause().join(runs, _OF_JOB).join(pulls, heads))
-        query = query.where(
-            causes.c.repo == self._repo, causes.c.seen_at >= since, runs.c.attempt > jobs.c.attempt
+    def rerun_heads_failing(self, signatures: Collection[str], since: datetime) -> dict[str, set[str]]:
+        """For each pull request's head that had a rerun, the families that failed in one of these ways."""
+        is_head = exists().where(pulls.c.repo == causes.c.repo, pulls.c.head_sha == causes.c.sha)
+        had_rerun = exists().where(
+            runs.c.repo == causes.c.repo, runs.c.sha == causes.c.sha, runs.c.attempt > 1
         )
         found: dict[str, set[str]] = {}
-        for some in _batches(signatures):
-            for row in self._rows(query.where(causes.c.signature.in_(some)).limit(_BATCH)):
-                found.setdefault(row.sha, set()).add(row.family)
+        for sha, family in self._sightings(signatures, causes.c.seen_at >= since, is_head, had_rerun):
+            found.setdefault(sha, set()).add(family)
         return found
 
-    def _by_cause(self) -> Any:
-        return causes.join(jobs, (jobs.c.repo == causes.c.repo) & (jobs.c.id == causes.c.job_id))
+    def _sightings(
+        self, signatures: Collection[str], *conditions: ColumnElement[bool]
+    ) -> list[tuple[str, str]]:
+        query = select(causes.c.sha, causes.c.family).where(causes.c.repo == self._repo, *conditions)
+        batches = (query.where(causes.c.signature.in_(some)) for some in _batches(signatures))
+        return [(row.sha, row.family) for batch in batches for row in self._rows(batch)]
 
     def _advance(self, table: Table, insert: Any, state: dict[str, Any], order: tuple[str, ...]) -> None:
         stored, given = (tuple_(*(side[name] for name in order)) for side in (table.c, insert.excluded))

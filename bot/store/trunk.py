@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Index, Integer, Table, Text, delete, func, select, true
+from sqlalchemy import Column, Index, Integer, Select, Table, Text, delete, func, select
 
 from bot.model.ci import TrunkCommit
 from bot.store.columns import Moment, Words, metadata
@@ -55,17 +56,18 @@ class TrunkCommits:
 
     def latest(self, limit: int) -> list[TrunkCommit]:
         """Newest first."""
-        return self._where(true(), limit)
+        return self._read(self._ours().order_by(trunk_commits.c.position.desc()).limit(limit))
 
     def landings(self, number: int) -> list[TrunkCommit]:
-        return self._where(trunk_commits.c.pull == number, None)
+        return self._read(self._ours().where(trunk_commits.c.pull == number))
 
-    def _where(self, condition: ColumnElement[bool], limit: int | None) -> list[TrunkCommit]:
-        query = select(*(trunk_commits.c[field.name] for field in fields(TrunkCommit)))
-        query = query.where(trunk_commits.c.repo == self._repo, condition)
+    def _ours(self) -> Select[Any]:
+        columns = (trunk_commits.c[field.name] for field in fields(TrunkCommit))
+        return select(*columns).where(trunk_commits.c.repo == self._repo)
+
+    def _read(self, query: Select[Any]) -> list[TrunkCommit]:
         with self._db.read() as connection:
-            rows = connection.execute(query.order_by(trunk_commits.c.position.desc()).limit(limit))
-            return [TrunkCommit(*row) for row in rows]
+            return [TrunkCommit(**row._asdict()) for row in connection.execute(query)]
 
 
 class Syncs:

@@ -50,7 +50,7 @@ def find_wrong_excuses(ctx: Context) -> None:
     if not watched:
         return
     shas = [commit.sha for commit in reversed(TrunkCommits(ctx.db, ctx.repo).latest(HISTORY_COMMITS))]
-    jobs = history.trunk_jobs(shas, history.trunk_families_failing({one.signature for one in watched}, shas))
+    jobs = history.trunk_jobs(shas, history.families_failing({one.signature for one in watched}, shas))
     trunk = Trunk(Snapshot(Subject(0, "", ""), (), tuple(jobs), trunk_commits=tuple(shas)))
     for excused in watched:
         if sha := trunk.broke_with(excused.signature, excused.merge_commit):

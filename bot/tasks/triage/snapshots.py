@@ -90,7 +90,7 @@ def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool)
     signatures = {cause.signature for job in jobs for cause in job.causes if cause.specific}
     commits = _trunk_order(ctx, pull, subject.merge_base) if uses_trunk else []
     shas = {*commits, *compared}
-    affected = history.trunk_families_failing(signatures, shas)
+    affected = history.families_failing(signatures, shas)
     rules_url = f"{ctx.repository.html_url}/blob/{ctx.repository.default_branch}/{FLAKY_RULES.path}"
     return Snapshot(
         subject,
@@ -134,7 +134,7 @@ def _other_pulls_jobs(ctx: Context, pull: Pull, signatures: set[str]) -> tuple[J
     history = CiHistory(ctx.db, ctx.repo)
     return tuple(
         replace(job, pull=other.number, author=other.author)
-        for sha, families in history.pull_heads_failing(signatures, ctx.now() - _OTHER_PULLS_SPAN).items()
+        for sha, families in history.rerun_heads_failing(signatures, ctx.now() - _OTHER_PULLS_SPAN).items()
         for other in ctx.known_pulls.with_head(sha)[:1]
         if sha != pull.head_sha
         for job in history.jobs(sha)

@@ -21,8 +21,8 @@ def upgrade() -> None:
         sa.Column("run", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "id", name=op.f("pk_ci_runs")),
     )
-    op.create_index(op.f("ix_ci_runs_repo_sha"), "ci_runs", ["repo", "sha"])
-    op.create_index(op.f("ix_ci_runs_updated_at"), "ci_runs", ["updated_at"])
+    op.create_index(op.f("ix_ci_runs_repo_sha"), "ci_runs", ["repo", "sha"], unique=False)
+    op.create_index(op.f("ix_ci_runs_updated_at"), "ci_runs", ["updated_at"], unique=False)
     op.create_table(
         "ci_jobs",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -47,20 +47,19 @@ def upgrade() -> None:
         sa.Column("log_missed_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("repo", "id", name=op.f("pk_ci_jobs")),
     )
-    op.create_index(op.f("ix_ci_jobs_repo_completed_at"), "ci_jobs", ["repo", "completed_at"])
-    op.create_index(op.f("ix_ci_jobs_repo_sha_family"), "ci_jobs", ["repo", "sha", "family"])
+    op.create_index(op.f("ix_ci_jobs_repo_completed_at"), "ci_jobs", ["repo", "completed_at"], unique=False)
+    op.create_index(op.f("ix_ci_jobs_repo_sha_family"), "ci_jobs", ["repo", "sha", "family"], unique=False)
     op.create_table(
         "ci_causes",
         sa.Column("repo", sa.Text(), nullable=False),
-        sa.Column("job_id", sa.BigInteger(), nullable=False),
         sa.Column("signature", sa.Text(), nullable=False),
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("family", sa.Text(), nullable=False),
         sa.Column("seen_at", sa.DateTime(), nullable=False),
-        sa.PrimaryKeyConstraint("repo", "job_id", "signature", name=op.f("pk_ci_causes")),
+        sa.PrimaryKeyConstraint("repo", "signature", "sha", "job_id", name=op.f("pk_ci_causes")),
     )
-    op.create_index(
-        op.f("ix_ci_causes_repo_signature_seen_at"), "ci_causes", ["repo", "signature", "seen_at"]
-    )
-    op.create_index(op.f("ix_ci_causes_seen_at"), "ci_causes", ["seen_at"])
+    op.create_index(op.f("ix_ci_causes_seen_at"), "ci_causes", ["seen_at"], unique=False)
     op.create_table(
         "ci_checks",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -73,7 +72,7 @@ def upgrade() -> None:
         sa.Column("job", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "sha", "system", "name", name=op.f("pk_ci_checks")),
     )
-    op.create_index(op.f("ix_ci_checks_seen_at"), "ci_checks", ["seen_at"])
+    op.create_index(op.f("ix_ci_checks_seen_at"), "ci_checks", ["seen_at"], unique=False)
     op.create_table(
         "trunk_commits",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -85,8 +84,10 @@ def upgrade() -> None:
         sa.Column("pull", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("repo", "sha", name=op.f("pk_trunk_commits")),
     )
-    op.create_index(op.f("ix_trunk_commits_repo_position"), "trunk_commits", ["repo", "position"])
-    op.create_index(op.f("ix_trunk_commits_repo_pull"), "trunk_commits", ["repo", "pull"])
+    op.create_index(
+        op.f("ix_trunk_commits_repo_position"), "trunk_commits", ["repo", "position"], unique=False
+    )
+    op.create_index(op.f("ix_trunk_commits_repo_pull"), "trunk_commits", ["repo", "pull"], unique=False)
     op.create_table(
         "ci_syncs",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -94,7 +95,7 @@ def upgrade() -> None:
         sa.Column("synced_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "subject", name=op.f("pk_ci_syncs")),
     )
-    op.create_index(op.f("ix_ci_syncs_synced_at"), "ci_syncs", ["synced_at"])
+    op.create_index(op.f("ix_ci_syncs_synced_at"), "ci_syncs", ["synced_at"], unique=False)
     op.create_table(
         "reports",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -110,7 +111,7 @@ def upgrade() -> None:
         sa.Column("report", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "number", name=op.f("pk_reports")),
     )
-    op.create_index(op.f("ix_reports_repo_changed_at"), "reports", ["repo", "changed_at"])
+    op.create_index(op.f("ix_reports_repo_changed_at"), "reports", ["repo", "changed_at"], unique=False)
     op.create_table(
         "report_publications",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -150,7 +151,7 @@ def upgrade() -> None:
         sa.Column("asked_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "command", name=op.f("pk_ci_retries")),
     )
-    op.create_index(op.f("ix_ci_retries_repo_sha"), "ci_retries", ["repo", "sha"])
+    op.create_index(op.f("ix_ci_retries_repo_sha"), "ci_retries", ["repo", "sha"], unique=False)
     op.create_table(
         "flakes",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -164,7 +165,7 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("repo", "job_id", name=op.f("pk_flakes")),
     )
-    op.create_index(op.f("ix_flakes_repo_at"), "flakes", ["repo", "at"])
+    op.create_index(op.f("ix_flakes_repo_at"), "flakes", ["repo", "at"], unique=False)
     op.create_table(
         "excused_causes",
         sa.Column("repo", sa.Text(), nullable=False),
@@ -177,4 +178,6 @@ def upgrade() -> None:
         sa.Column("broke_trunk_at", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("repo", "number", "signature", name=op.f("pk_excused_causes")),
     )
-    op.create_index(op.f("ix_excused_causes_repo_merged_at"), "excused_causes", ["repo", "merged_at"])
+    op.create_index(
+        op.f("ix_excused_causes_repo_merged_at"), "excused_causes", ["repo", "merged_at"], unique=False
+    )
