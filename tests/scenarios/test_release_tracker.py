@@ -71,6 +71,10 @@ def test_requests_written_by_hand_are_checked_against_git_and_never_changed(worl
 
 
 def test_a_pick_with_conflict_markers_cannot_merge_until_they_are_gone(world, release):
+    rules = '[{name: all, patterns: ["*"], approved_by: [maintainer]}]'
+    world.repo.commit(
+        {".github/merge_rules.yaml": rules, ".github/lamplighter.yml": "merge: {enabled: true}"}
+    )
     marked = lines(n5="<" * 7 + " HEAD", n6="=" * 7, n7=">" * 7 + " theirs")
     pick = world.open_pull(base=BRANCH, files={"ops.py": marked}, approved_by="maintainer")
     pick.finish_ci("success")
@@ -78,7 +82,7 @@ def test_a_pick_with_conflict_markers_cannot_merge_until_they_are_gone(world, re
     assert "Conflict markers remain" in pick.status_comment
 
     pick.comment("@pytorchbot merge", by="maintainer")
-    assert any("Conflict markers remain" in reply for reply in pick.replies())
+    pick.expect_reply("Conflict markers remain")
     assert not pick.merged
 
     pick.push({"ops.py": lines(n5="resolved")})
