@@ -51,6 +51,9 @@ def backends(ctx: CommandContext, args: BackendsArgs) -> None:
         raise Refusal(
             f"this repository has no workflow {code(config.workflow)}. `lamplighter init` writes it."
         )
+    approved = commit_is_approved(ctx, pull)
+    if ctx.settings.serverless and not approved:
+        raise Refusal("ask again once a maintainer has approved this commit's workflows.")
     note_runs(ctx, list_runs(ctx))
     names = _named(ctx, args.targets) or rules.affected(pull, changed_files(ctx, pull), config)
     targets = rules.shortest_names(names or rules.all_vendors(config))
@@ -62,13 +65,7 @@ def backends(ctx: CommandContext, args: BackendsArgs) -> None:
     # Said first, so that a run of this command after a crash finds the same state and says the same.
     if all(ask.key != ctx.key for ask in asks):
         running = not finished and wanted <= rules.covered(made)
-        ctx.say(
-            started(
-                targets,
-                suites,
-                "running" if running else "approved" if commit_is_approved(ctx, pull) else "held",
-            )
-        )
+        ctx.say(started(targets, suites, running=running, approved=approved))
         with ctx.db.write():
             ASKS.put(
                 ctx, ctx.number, None, [*asks, Ask(ctx.key, pull.head_sha, targets, suites, repeat=finished)]

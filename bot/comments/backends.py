@@ -22,14 +22,12 @@ _ROW_LIMIT = 30
 _LIST_LIMIT = 10
 
 
-def started(targets: Sequence[str], suites: Sequence[str], state: str) -> str:
-    """`state` is "approved", "held" or "running"."""
+def started(targets: Sequence[str], suites: Sequence[str], *, running: bool, approved: bool) -> str:
     what = f"{listing(map(code, targets))} ({listing(suites)})"
-    return {
-        "approved": f"checking {what}. The results will appear in the status comment.",
-        "running": f"{what}: already running on this commit. The results will appear in the status comment.",
-        "held": f"I will check {what} once a maintainer has approved this commit's workflows.",
-    }[state]
+    if not (running or approved):
+        return f"I will check {what} once a maintainer has approved this commit's workflows."
+    state = f"{what}: already running on this commit." if running else f"checking {what}."
+    return f"{state} The results will appear in the status comment."
 
 
 def results_notice(head: Results, changes: Changes | None, *, regressions_block: bool) -> Notice:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -21,6 +22,8 @@ T = TypeVar("T")
 SIZE_LIMIT = 256 * 1024
 NESTING_LIMIT = 20
 VALUE_LIMIT = 50_000
+
+_PASTED_SPACES = re.compile("(?:^|(?<=[:-]))[ \u00a0]+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ def read_yaml(shape: type[T], text: str, source: str, *, empty: Any) -> T:
     """`text`, which may also be JSON, as a `shape`. A file with no content stands for `empty`."""
     _check_size(len(text), source)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # Text copied from a web page often has non-breaking spaces where YAML needs plain ones.
+    text = _PASTED_SPACES.sub(lambda match: " " * len(match[0]), text)
     try:
         data = _load(text, source)
     except MarkedYAMLError as error:
@@ -163,6 +168,8 @@ def _describe_syntax(error: MarkedYAMLError) -> str:
     problem = " ".join((error.problem or error.context or "not valid YAML").split())[:200]
     if "another document" in problem:
         return "expected a single document, but `---` starts another"
+    if "'`'" in problem:
+        return "a backtick cannot start a value; remove any Markdown fence, or put the value in quotes"
     if "'\\t'" in problem:
         return "a tab is used to indent; use spaces"
     return problem

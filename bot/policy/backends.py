@@ -26,10 +26,10 @@ def affected(pull: Pull, files: ChangedFiles, config: BackendsConfig) -> tuple[s
     return tuple(affected_vendors(files.paths, pull.labels, config.routing()))
 
 
-def scope(names: Iterable[str], suites: Iterable[str]) -> Scope:
+def scope(names: Iterable[str], suites: Sequence[str]) -> Scope:
     # Every smoke case is an operator case too.
-    covered = {*suites, "smoke"} if "operators" in (suites := set(suites)) else suites
-    return {(target, suite) for name in names for target in _targets_of(name) for suite in covered}
+    ran = {*suites, "smoke"} if "operators" in suites else suites
+    return {(target, suite) for name in names for target in _targets_of(name) for suite in ran}
 
 
 def covered(runs: Iterable[BackendRun]) -> Scope:
@@ -91,6 +91,18 @@ def combined(runs: Sequence[BackendRun]) -> Results | None:
     cells = {cell.name: cell for results in found for cell in results.cells}
     missing = dict.fromkeys(shard for results in found for shard in results.missing)
     return found[-1].model_copy(update={"cells": tuple(cells.values()), "missing": tuple(missing)})
+
+
+def as_asked(request: BackendRequest, results: Results) -> Results:
+    """Smoke cases are operator cases too, but running them must not look like running that whole suite."""
+    ran = {suite for _, suite in scope(request.targets, request.suites)}
+    cells = (
+        cell.model_copy(
+            update={"suites": tuple(suite for suite in cell.suites if suite in ran) or cell.suites}
+        )
+        for cell in results.cells
+    )
+    return results.model_copy(update={"cells": tuple(cells)})
 
 
 def unanswered(request: BackendRequest, results: Results) -> list[str]:

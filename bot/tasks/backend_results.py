@@ -12,7 +12,7 @@ from bot.github.errors import NotFound
 from bot.model.backends import BackendRequest, BackendRun
 from bot.model.ci import Run
 from bot.model.errors import InputError, TryLater
-from bot.policy.backends import request_of
+from bot.policy.backends import as_asked, request_of
 from bot.store.backends import BackendRuns
 from bot.tasks.context import Context
 
@@ -47,7 +47,7 @@ def _with_results(ctx: Context, one: BackendRun) -> BackendRun:
     if one.run is None or not one.finished or one.results or one.problem:
         return one
     try:
-        read = replace(one, results=_download(ctx, one.request, one.run))
+        read = replace(one, results=as_asked(one.request, _download(ctx, one.request, one.run)))
     except (BadInput, InputError) as error:
         read = replace(one, problem=f"the artifact {ARTIFACT_NAME} is unusable: {error}")
     BackendRuns(ctx.db, ctx.repo).conclude(read)

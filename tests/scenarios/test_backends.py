@@ -127,6 +127,7 @@ def test_a_forks_code_runs_only_on_an_approved_commit(world):
     pull.push({"backends/arm/x.py": "steal()\n"})
     assert (runs(world, pull), run.conclusion) == ([run], "cancelled")
     assert "Backend checks / arm, nxp (smoke)" in pull.status_comment
+    assert "nclassified" not in pull.status_comment
 
 
 def test_a_new_push_cancels_the_old_run(world):
@@ -148,7 +149,7 @@ def test_the_comment_gets_the_grid_and_what_moved(world):
     moved = {"metrics": {"pte_bytes": 1010, "cycles": 260}, "delegated": {}, "undelegated": {"aten.add": 1}}
     pull = checked_pull(world, {ADD: moved})
     for expected in (
-        "| `arm-ethos-u55` | ✅ 1 passed |",
+        "| `arm-ethos-u55` | ✅ 1 passed |\n",
         "Fell off the accelerator in `arm-ethos-u55/add`: `aten.add`",
         "| cycles | 200 | 260 | +30.0% ⚠️ over budget |",
         "| .pte size | 1,000 | 1,010 | +1.0% |",

@@ -73,6 +73,17 @@ def test_a_push_after_approval_needs_approval_again(world):
     assert tag(world, pull) == pull.head_sha
 
 
+@pytest.mark.parametrize("held", [True, False])
+def test_a_rerun_by_the_bot_neither_gives_nor_takes_approval(world, held):
+    pull = world.open_pull()
+    run = pull.start_run("pull", ["build"], awaiting_approval=held)
+    pull.approve_runs()
+    pull.finish_ci("failure")
+    world.context().github.actions.rerun_failed(run.id)
+    pull.label("ciflow/trunk")
+    assert tag(world, pull) == (pull.head_sha if held else None)
+
+
 def test_one_workflow_still_held_holds_the_tag(world):
     pull = held_pull(world)
     first = pull.runs[0]
