@@ -59,7 +59,7 @@ def realistic(size: int) -> Iterator[bytes]:
     """A GitHub Actions log of one long step, with the failing test in its middle."""
 
     def stamped(line: str, tick: int) -> bytes:
-        return f"2030-01-01T{tick // 3600 % 24:02}:{tick // 60 % 60:02}:{tick % 60:02}.{tick:07}Z {line}\n".encode()
+        return f"2030-01-01T10:{tick // 60 % 60:02}:{tick % 60:02}.{tick % 10**7:07}Z {line}\n".encode()
 
     lines = map(stamped, job_output(random.Random(1)), count())
     yield from _up_to(size // 2, lines)

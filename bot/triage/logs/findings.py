@@ -82,7 +82,7 @@ def _pointed_at(hit: Hit, above: list[str], below: list[str]) -> tuple[int, str]
     """A line such as "Error:" only announces its neighbour, which is the one to show."""
     if hit.rule.points_at == "next" and any(below):
         gap = hit.after[: len(hit.after) - len(hit.after.lstrip())]
-        return hit.line + 1 + gap.count(b"\n"), next(filter(None, below))[:LINE_LIMIT]
+        return hit.line + gap.count(b"\n"), next(filter(None, below))[:LINE_LIMIT]
     if hit.rule.points_at == "previous" and above:
         return hit.line - hit.before.count(b"\n", len(hit.before.rstrip())), above[-1][:LINE_LIMIT]
     return hit.line, hit.text

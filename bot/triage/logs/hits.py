@@ -37,7 +37,7 @@ class Hit:
 
 
 class Scan:
-    """The lines of part of a window that rules fit. They are noted first, as most are never wanted in full."""
+    """The lines that rules fit in part of a window. Repeats are dropped before context is gathered."""
 
     def __init__(self, rules: RuleSet, window: Window, start: int, end: int) -> None:
         self._window = window
@@ -83,7 +83,7 @@ class Scan:
 
 def own_lines(rule: Rule, after: bytes) -> list[str]:
     """The lines after a hit, up to the runner's next word or the next failure of its sort."""
-    lines = split_lines(after)
+    lines = split_lines(after)[1:]
     end = first_match(rule.match, lines) if rule.detail or rule.span else None
     return lines[: next((at for at, line in enumerate(lines[:end]) if is_runner_line(line)), end)]
 

@@ -44,7 +44,7 @@ _EVENTS = {
     "gitlab": Event.FAILS,
 }
 _TRAVIS_VERDICT = re.compile(rb'" (?:failed and )?exited with (\d+)|" failed(?:\. Retrying| \d+ times)')
-_ACTIONS_SETTINGS = re.compile(rb"\n(?:shell: |with:\n|env:\n)")
+_ACTIONS_SETTINGS = re.compile(rb"\n(?:shell: |(?:with|env): *\n)")
 _RUNNER_LINE = re.compile(
     r"##\[(?!error\])|##\[error\]Process completed|travis_(?:time|fold):|The command \"|Done\. Your build"
     r"|Post job cleanup|Build step '"

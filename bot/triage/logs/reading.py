@@ -15,9 +15,9 @@ _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
 _COLOUR = re.compile(rb"\x1b[\[0-9;]++[mK]")
-_LINE_END = re.compile(rb"\r{1,9}\n|\r")
 # What runners and launchers put before a tool's own line.
 _ACTIONS_TIME = re.compile(rb"\n20..-.{5}T.{16}Z ")
+_OVERWRITING_TIME = re.compile(rb"\r20..-.{5}T.{16}Z ")
 _PREFIX = re.compile(
     rb"\n(?=[\xef\[#2])(?:(?:\xef\xbb\xbf)?\[?2\d{3}-\d\d-\d\dT[\d:.]{8,20}Z\]? ?"
     rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ )+"
@@ -51,10 +51,8 @@ class Window:
         return self.source[self.text.find(b"\n", max(0, offset - size), offset) + 1 or offset : offset]
 
     def after(self, offset: int, size: int) -> bytes:
-        """Up to `size` bytes from the line after the one that ends at `offset`."""
-        ending = _LINE_END.match(self.source, offset)
-        start = ending.end() if ending else offset + 1
-        return self.source[start : start + size]
+        """Up to `size` bytes from the line end at `offset`, which is the first of them."""
+        return self.source[offset : offset + size]
 
 
 class Reader:
@@ -165,6 +163,10 @@ def _clean(block: bytes) -> bytes:
             block = escape.sub(b"", block)
     if b"\0" in block:
         block = block.replace(b"\0", b"")
+    if b"\xc2" in block:
+        block = block.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    if b"\r" in block and b"\r20" in block:
+        block = _OVERWRITING_TIME.sub(b"\r", block)
     if _ACTIONS_TIME.search(block, 0, MARGIN):
         block = _ACTIONS_TIME.sub(b"\n", block)
     # Travis's own word follows output that did not end its line.

@@ -1,5 +1,6 @@
 """A repository's own log rules."""
 
+import re
 from typing import Annotated, Literal, Self
 
 import re2
@@ -30,8 +31,14 @@ def _usable(pattern: str) -> str:
     return pattern
 
 
+def _kind(word: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z-]{0,29}", word):
+        raise ValueError("expected one word, such as test, compiler or linter")
+    return word.lower()
+
+
 Pattern = Annotated[str, Field(max_length=1_000), AfterValidator(_usable)]
-Kind = Annotated[str, Field(pattern=r"^[a-z][a-z-]{0,29}$")]
+Kind = Annotated[str, AfterValidator(_kind)]
 
 
 class _Rule(Strict):

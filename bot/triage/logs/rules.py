@@ -141,7 +141,8 @@ def built_in_rules() -> RuleSet:
     rules, keywords = [], []
     for family in FAMILIES:
         tables = tomllib.loads((files(__package__) / "families" / f"{family}.toml").read_text("utf-8"))
-        keywords += tables.pop("keywords")
+        # Rules see a line without its trailing spaces, but keywords are sought before it is cut out.
+        keywords += [keyword.replace("$", r"[ \t]*$") for keyword in tables.pop("keywords")]
         for name, fields in tables.items():
             rules.append(Rule(name, **fields | {"role": Role(fields.get("role", Role.FAILURE))}))
     return RuleSet(rules, keywords)

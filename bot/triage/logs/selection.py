@@ -96,7 +96,7 @@ class _Report:
     mentions: dict[Rule, str] = field(default_factory=dict)
 
     def covers(self, mention: Finding, words: set[str]) -> bool:
-        """Whether `mention` names this test, in short or in full. Each form of mention has one name for it."""
+        """Whether `mention` names this test, in short or in full. Each form has one name for a test."""
         alike = words <= self.words or self.words <= words
         first_of_its_form = self.mentions.get(mention.rule, mention.test) == mention.test
         return alike and first_of_its_form and mention.rule is not self.finding.rule

@@ -13,16 +13,19 @@ _TEMPORARY = re.compile(
     r"(?:pytest-of-\w+/[\w-]+/(?:popen-gw\d+/)?|torchinductor_\w+/\w\w/)?[^\s/\\'\"`:,;)\]]+|\btmp[a-z\d_]{8}\b"
 )
 _CHECKOUT = re.compile(
-    r"(?:/(?:home|Users)/[\w.-]+(?:/[\w.-]+)?/_?(?:work|build)|/__w|[A-Z]:\\a)(?:[/\\][\w.-]+){2}"
+    r"(?:/(?:home|Users)/[\w.-]+(?:/[\w.-]+)?/_?(?:work|build)|/__w|[A-Z]:\\a)"
+    r"(?:[/\\][\w.-]+){2}"
 )
 _UUID = r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"
 _ID = re.compile(
-    rf"(?<![A-Za-z\d])(?:{_UUID}|0x[\da-fA-F]+|[\da-f]{{7,}}|[\dA-F]{{16,}})(?![A-Za-z\d])|@[\da-f]{{5,8}}\b"
+    rf"(?<![A-Za-z\d])(?:{_UUID}|0x[\da-fA-F]+|[\da-f]{{7,}}|[\dA-F]{{16,}})(?![A-Za-z\d])"
+    r"|@[\da-f]{5,8}\b"
 )
 _ID_IN_NAME = re.compile(rf"{_UUID}|\b0x[\da-fA-F]{{8,}}\b")
 _RANDOM_WORD = re.compile(r"\b(?=[A-Za-z\d]{20})(?=(?:[A-Za-z]*+\d++[A-Za-z]){4})[A-Za-z\d]+")
 _DATE = re.compile(
-    r"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\d+ )?)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +(?=\d)"
+    r"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\d+ )?)?"
+    r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +(?=\d)"
 )
 _NUMBER = re.compile(
     r"(?=[-\d])(?:(?<!\w)(?:\d{4}-\d\d-\d\d[T _]\d\d[:_-]\d\d[:_-]\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"

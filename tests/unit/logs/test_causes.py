@@ -86,7 +86,8 @@ def test_travis_commands_are_steps_and_a_later_stall_counts_too():
     log = (
         "travis_time:start:0a\r\x1b[0K$ ./setup\r\nerror: no cache\r\n"
         'The command "./setup" exited with 0.\r\n'
-        f'travis_time:start:0b\r\x1b[0K$ pytest\r\n{WICK}travis_time:end:0b\rThe command "pytest" exited with 1.\r\n'
+        f"travis_time:start:0b\r\x1b[0K$ pytest\r\n{WICK}travis_time:end:0b\r"
+        'The command "pytest" exited with 1.\r\n'
         "travis_time:start:0c\r\x1b[0K$ ./docs\r\nNo output has been received in the last 10m0s\r\n"
     )
     assert {(cause.line, cause.kind) for cause in causes(log)} == {(5, "test"), (7, "timeout")}
@@ -103,6 +104,11 @@ def test_an_unknown_tools_last_words_are_shown_but_prove_nothing():
     )
     assert (best.text, best.excerpt) == ("The lamp weighs 3 kg,", "The lamp weighs 3 kg,\nwhich is too much.")
     assert not any(cause.specific for cause in found)
+
+
+def test_a_bare_label_points_at_its_message():
+    assert [(cause.line, cause.text) for cause in causes("Error:\n\n  no oil\n")] == [(3, "no oil")]
+    assert [(cause.line, cause.text) for cause in causes("Error:\r  no oil\n")] == [(1, "no oil")]
 
 
 def test_a_lost_runner_accounts_for_the_cancellation():

@@ -24,6 +24,8 @@ SAVED_AS = {
     "gzip": gzip.compress(LOG.encode()),
     "gzip in two members": gzip.compress(LOG[:99].encode()) + gzip.compress(LOG[99:].encode()),
     "gzipped UTF-16": gzip.compress(LOG.encode("utf-16")),
+    "trailing spaces": LOG.replace("\n", "  \n").encode(),
+    "no-break spaces": LOG.replace(" ", "\xa0").encode(),
     "no last newline": LOG.rstrip().encode(),
     "progress bars": LOG.replace("FAILED", "10%\r90%\r\x1b[2KFAILED").encode(),
 }

@@ -48,7 +48,7 @@ def test_colours_timestamps_and_line_ends_never_change_a_signature(failure, dice
 
 @given(FAILURES, FAILURES, st.booleans())
 def test_adding_a_failure_never_looks_like_the_old_one_alone(old, new, new_first):
-    new = new.replace("ights", "limmers").replace("amp", "antern")
+    new = new.replace("ights", "limmers").replace("lamp", "torch").replace("Lamp", "Torch")
     both = [new, "", "done", "", old] if new_first else [old, "", "done", "", new]
     if not looks_the_same(failing(new), as_=failing(old)):
         assert not looks_the_same(failing(*both), as_=failing(old))
