@@ -52,7 +52,7 @@ def push() -> Iterator[Row]:
 
 
 def growth() -> Iterator[Row]:
-    for what, size, fixed in (("jobs", 300, {}), ("pulls", 6, {}), ("history", 10, {"pulls": 6})):
+    for what, size, fixed in (("jobs", 150, {}), ("pulls", 6, {}), ("history", 10, {"pulls": 6})):
         small, large = (live.cost(**fixed, **{what: amount}) for amount in (size, 10 * size))
         time, memory = large.processor_seconds / small.processor_seconds, large.peak_megabytes
         yield (

@@ -60,15 +60,12 @@ class Day:
         heapq.heappush(self._agenda, (seconds, next(self._order), step))
 
     def start_ci(self, where: stories.Pull | stories.Repository, failing: int) -> None:
-        """Jobs start within five minutes, and take up to forty."""
+        """Jobs end within 45 minutes."""
         jobs = stories.start_ci(where, JOBS)
         failures = self.random.sample(jobs, failing)
         for job in jobs:
-            begins = self.now + self.random.uniform(0, 300)
-            self.at(begins, job.begin)
-            self.at(
-                begins + self.random.uniform(60, 2400), partial(stories.finish, job, fails=job in failures)
-            )
+            ends = self.now + self.random.uniform(60, 2700)
+            self.at(ends, partial(stories.finish, job, fails=job in failures))
 
     def play(self, tick: float, tell: Callable[[float], None] = lambda now: None) -> None:
         """The bot gets its webhooks, and does all that is due, every `tick` seconds."""
@@ -124,7 +121,7 @@ def one_push(failing: int) -> Traffic:
         day.traffic = Traffic()
         pull.push({"op.py": "N = 1\n"})
         day.start_ci(pull, failing)
-        day.play(tick=5)
+        day.play(tick=10)
         return day.traffic
 
 

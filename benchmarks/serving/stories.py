@@ -10,6 +10,7 @@ JOBS_IN_A_WORKFLOW = 30
 
 def create_repository(github: Simulator) -> Repository:
     repo = github.create_repository("acme/widgets", {"ops.py": "ADD = 1\n"})
+    github.app.events.remove("check_run")  # Those of Actions repeat `workflow_job`, and the bot drops them.
     repo.create_labels("bug")
     return repo
 
