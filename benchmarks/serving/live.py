@@ -162,7 +162,7 @@ def time_to_final_comment(on: Stage) -> float:
     finished = time.time()
     on.settle()
     (comment,) = [one for one in pull.comments if "drci-comment-start" in one.body]
-    if "3 new failures" not in comment.body.lower() or "pending" in comment.body.lower():
+    if "297 passed" not in comment.body or "pending" in comment.body:
         raise RuntimeError(f"the comment is not final:\n{comment.body}")
     return on.last_write_to[f"/repos/{on.repo.full_name}/issues/comments/{comment.id}"] - finished
 

@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -22,6 +23,8 @@ log = structlog.get_logger()
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # GitHub gives up on a delivery after this long.
 _REQUEST_SECONDS = 10
+# While a task computes, the web server waits this long for the interpreter at each of its many steps.
+_SWITCH_SECONDS = 0.0005
 
 
 def run_until_signalled(
@@ -40,6 +43,7 @@ def run_until_signalled(
     with closing(app), app.working(), ExitStack() as serving:
         if address:
             _serve(serving, web_app(app.services), _listen(*address), signalled)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()  # Or each full collection walks all the imported code, and stalls every request.
         log.info("started", workers=app.services.settings.workers, shadow=app.services.settings.shadow)
         while not signalled.wait(0.5):

@@ -17,7 +17,7 @@ from bot.store.database import DatabaseUnavailable
 log = structlog.get_logger()
 
 _POLL_SECONDS = 0.2
-_LONGEST_HOLD_SECONDS = 1
+_LONGEST_HOLD_SECONDS = 2
 _PAUSE_AFTER_FAULT_SECONDS = 0.5
 
 Admits = Callable[[str, int], bool]

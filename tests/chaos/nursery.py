@@ -23,7 +23,9 @@ from bot.logs import configure_logs
 from bot.routes.deliveries import TASKS
 from bot.settings import Settings
 from bot.store.migrate import latest_revision
+from bot.triage.logs import explain
 from bot.web.server import create_web_app
+from tests.chaos.history import FAILURE
 
 
 class SharedClock:
@@ -92,9 +94,15 @@ def _kill(pid):
 
 def _main():
     # Whatever is loaded on first use would be loaded again by every child.
-    for module in ("bot.queue.postgres", "sqlalchemy.dialects.postgresql.psycopg", "uvloop", "httptools"):
+    for module in (
+        "bot.queue.postgres",
+        "sqlalchemy.dialects.postgresql.psycopg",
+        "uvloop",
+        "uvicorn.protocols.http.httptools_impl",
+    ):
         import_module(module)
     latest_revision()
+    explain([FAILURE.encode()])
     for task in TASKS.values():
         task._parameters  # noqa: B018
     gc.freeze()

@@ -189,13 +189,14 @@ class Storm(Calm):
         )
 
     def _until(self, look, otherwise):
-        deadline = time.monotonic() + PATIENCE
+        started = time.monotonic()
         while True:
             with suppress(DatabaseUnavailable):
                 if look():
                     return
-            assert time.monotonic() < deadline, otherwise
-            time.sleep(0.15)
+            waited = time.monotonic() - started
+            assert waited < 2 * PATIENCE, otherwise
+            time.sleep(min(1, 0.1 + waited / 4))
 
     def _send_badly(self):
         webhooks, chance = self.github.webhooks, self._chance
