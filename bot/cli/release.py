@@ -119,9 +119,10 @@ def audit(branch: str, directory: Path | None, github: str | None, trunk: str | 
         findings: Sequence[AuditFinding] = _survey(github, branch, with_ci=False).findings
     else:
         with in_clone(directory, trunk) as (repository, trunk_tip):
+            tip = repository.named(branch).sha
             click.echo(f"Comparing {branch} with trunk…", err=True)
             tags = release_tags(repository.refs("refs/tags"), title_version(branch))
-            history = compare(repository, repository.named(branch).sha, trunk_tip.sha, tags)
+            history = compare(repository, tip, trunk_tip.sha, tags)
             findings = audit_clone(history, unmerged_pick_branches(repository, branch, history))
         matches = [_match(commit, history) for commit in history.branch]
     if as_json:
@@ -184,8 +185,9 @@ def _changes(
     tip = repository.named(ref).sha
     tags = release_tags(repository.refs("refs/tags"), None)
     since = since or previous_release(repository, tip, tags, title_version(ref))
+    start = repository.named(since).sha if since else None
     click.echo(f"Listing changes since {since or 'the first commit'}…", err=True)
-    return new_changes(repository, tip, since and repository.named(since).sha, trunk), since
+    return new_changes(repository, tip, start, trunk), since
 
 
 def _match(commit: Commit, history: BranchHistory) -> dict[str, object]:

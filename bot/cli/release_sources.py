@@ -35,7 +35,6 @@ def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
         )
         if writing:
             settings.require_credentials()
-        click.echo(f"Reading {repo}…", err=True)
         with closing(App(settings)) as app:
             ctx = Context(app.services, Work("release", repo, {}, priority=Priority.COMMAND))
             try:
@@ -44,6 +43,7 @@ def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
                 raise InputError(f"{repo} is not a repository that these credentials can see") from None
             except GitHubError as error:
                 raise click.ClickException(str(error)) from None
+            click.echo(f"Reading {repo}…", err=True)
             try:
                 yield ctx
             except (GitHubError, GitError) as error:

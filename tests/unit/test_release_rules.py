@@ -8,11 +8,13 @@ from bot.comments.releases.tracker import request_comment, table_comment
 from bot.comments.text import COMMENT_LIMIT
 from bot.config.releases import parse_changelog
 from bot.config.schema import parse_config
+from bot.model.commits import Commit, Person
 from bot.model.errors import InputError
 from bot.model.releases import AuditFinding, Change, Concern, Entry, PickRequest, PickState, Release, Row
 from bot.policy.releases.messages import with_origin
 from bot.policy.releases.notes import arrange
 from bot.policy.releases.requests import MOST_LINKS, parse_request
+from bot.policy.releases.reverts import undone
 from bot.policy.releases.versions import belongs_to, branch_version, title_version
 
 HOME = "https://github.com/acme/widgets"
@@ -147,6 +149,27 @@ def test_the_bots_request_comment_reads_like_anyones(number, pick, state):
 )
 def test_the_origin_line_goes_before_any_trailers(message, expected):
     assert with_origin(message, "abc1234") == expected.format(origin="(cherry picked from commit abc1234)")
+
+
+@pytest.mark.parametrize(
+    ("message", "reverts"),
+    [
+        ("Undo\n\nThis reverts commit aaaaaaa.", True),
+        ("Undo\n\nReverts acme/widgets#12", True),
+        ('Revert "Fix add (#12)" (#13)', True),
+        ('Back out "Fix add"', True),
+        ("Revert #11 and #12 (#13)", True),
+        ("Revert D345", True),
+        ("Revert a stray change from #12 (#13)", False),
+        ("Revert #11 (#12)", False),
+        ("Undo\n\nThis reverts commit aaaaaaab.", False),
+    ],
+)
+def test_a_revert_is_recognised_by_its_message(message, reverts):
+    ada = Person("Ada", "ada@example.org")
+    fix = Commit("a" * 40, "", (), ada, ada, "Fix add (#12)\n\nDifferential Revision: D345")
+
+    assert (fix.sha in undone([fix, Commit("b" * 40, "", (fix.sha,), ada, ada, message)])) is reverts
 
 
 def test_a_huge_table_fits_one_comment_and_keeps_what_needs_attention():

@@ -9,7 +9,11 @@ _TRAILER = re.compile(r"[\w-]+: |\(cherry picked from commit |[ \t]+\S")
 _CREDIT = re.compile(r"^[\w-]+-by: .*\S", re.MULTILINE | re.IGNORECASE)
 _PICKED_FROM = re.compile(r"cherry[- ]picked from(?: commit)?:? ([0-9a-f]{7,64})\b", re.IGNORECASE)
 _REVERTED_COMMIT = re.compile(r"This reverts commit ([0-9a-f]{7,64})\b")
-_REVERTED_PULL = re.compile(r"^Reverts (?:[\w.-]+/[\w.-]+)?#(\d{1,9})\b", re.MULTILINE)
+_REVERTED_PULL = re.compile(r"^Reverts (?:[\w.-]+/[\w.-]+#|#|https://\S+/pull/)(\d{1,9})\b", re.MULTILINE)
+# Nothing but references: "Revert a part of #12" does not undo it.
+_REVERTED_LIST = re.compile(
+    r"(?:Revert|Back out)(?: PRs?)?((?:(?:,| and|, and)? [#D]\d{1,9})+)(?: \(#\d+\))?", re.IGNORECASE
+)
 _REVERTED_TITLE = re.compile(r'(?:\[[^\]]*\] ?)*(?:Revert|Back out) "(.+)"', re.IGNORECASE)
 _OWN_NUMBER = re.compile(r"\(#(\d{1,9})\)$|^Merge pull request #(\d{1,9})\b")
 _RESOLVED = re.compile(
@@ -98,7 +102,12 @@ def reverted_commits(message: str) -> list[str]:
 
 
 def reverted_pulls(message: str) -> list[int]:
-    return [int(number) for number in _REVERTED_PULL.findall(message)]
+    numbers = _REVERTED_PULL.findall(message) + re.findall(r"#(\d+)", _reverted_list(message))
+    return [int(number) for number in dict.fromkeys(numbers)]
+
+
+def reverted_reviews(message: str) -> list[str]:
+    return re.findall(r"D\d+", _reverted_list(message))
 
 
 def reverted_title(subject: str) -> str | None:
@@ -110,3 +119,8 @@ def is_revert_of(message: str, number: int) -> bool:
     """A revert that was pushed directly has no number of its own, only that of what it undoes."""
     title = reverted_title(message.strip().partition("\n")[0])
     return number in reverted_pulls(message) or number in cited_pulls(title or "")
+
+
+def _reverted_list(message: str) -> str:
+    found = _REVERTED_LIST.fullmatch(message.strip().partition("\n")[0].strip())
+    return found[1] if found else ""

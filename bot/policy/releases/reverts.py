@@ -12,7 +12,7 @@ _RELAND = re.compile(r"\bre[- ]?(?:land|apply)\b ?")
 def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
     """For each revert in `history` (oldest first), the earlier commits of it that the revert undoes."""
     by_prefix: dict[str, str] = {}
-    by_number: dict[int | None, list[str]] = {}
+    by_name: dict[int | str | None, list[str]] = {}
     by_title: dict[str, str] = {}
     targets = {}
     for commit in history:
@@ -21,13 +21,15 @@ def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
         title = messages.reverted_title(commit.subject)
         if not found:
             numbers = messages.reverted_pulls(commit.message) or messages.cited_pulls(title or "")[-1:]
-            found = [sha for number in numbers for sha in by_number.get(number, [])]
+            names: list[int | str] = [*numbers, *messages.reverted_reviews(commit.message)]
+            found = [sha for name in names for sha in by_name.get(name, [])]
         if not found and title and messages.plain_title(title) in by_title:
             found = [by_title[messages.plain_title(title)]]
         if found:
             targets[commit.sha] = found
         by_prefix[commit.sha[:7]] = commit.sha
-        by_number.setdefault(messages.pull_number(commit.message), []).append(commit.sha)
+        for name in (messages.pull_number(commit.message), *messages.review_ids(commit.message)):
+            by_name.setdefault(name, []).append(commit.sha)
         by_title[messages.plain_title(commit.subject)] = commit.sha
     return targets
 
