@@ -19,7 +19,7 @@ from bot.store.excuses import TrackRecord
 from bot.store.marks import FlakyMarks, Retries
 from bot.tasks.approval import commit_is_approved
 from bot.tasks.triage.retrying import request_retry
-from bot.tasks.triage.status import fresh_report, last_report, rebuild_status, refresh_status
+from bot.tasks.triage.status import fresh_report, rebuild_status, refresh_status
 from bot.tasks.triage.upkeep import refresh_active_pulls
 
 _JOB_HELP = "A job's name, a part of it, its id or its link."
@@ -50,8 +50,7 @@ def drci(ctx: CommandContext, args: NoArgs) -> None:
 @command(JobArgs, needs=Role.ANYONE, example="explain pull / unittest")
 def explain(ctx: CommandContext, args: JobArgs) -> None:
     """Show the evidence for the verdicts on failed jobs."""
-    pull = ctx.pull(ctx.number)
-    report = last_report(ctx, pull) or fresh_report(ctx, pull)
+    _, report = _current(ctx)
     jobs = _named(report, args.job) if args.job else [incident.jobs[0] for incident in report.incidents]
     if not jobs:
         raise Refusal("no job has failed on this commit, so there is nothing to explain.")

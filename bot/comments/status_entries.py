@@ -85,7 +85,7 @@ def _entries(incidents: list[Incident], pull: Subject, detail: Detail) -> str:
     if rest:
         jobs = count(sum(len(incident.jobs) for incident in rest), "more job")
         parts.append(
-            f"**{jobs}** failed and cannot fit here. The dashboard and `lamplighter status` list all."
+            f"**{jobs}** failed and cannot fit here. The dashboard and `lamplighter status --json` list all."
         )
     return "\n\n".join(parts)
 
@@ -148,11 +148,8 @@ def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
         yield "needs a secret, so it cannot pass on forks"
     untested = sum(judged.verdict.excused and never_tested(judged.job) for judged in incident.jobs)
     if untested:
-        yield (
-            "⚠️ never reached its tests"
-            if len(incident.jobs) == 1
-            else (f"⚠️ {untested:,} of them never reached their tests")
-        )
+        alone = len(incident.jobs) == 1
+        yield "⚠️ never reached its tests" if alone else f"⚠️ {untested:,} of them never reached their tests"
 
 
 def never_tested(job: Job) -> bool:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text, cast, select
+from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text, cast, exists, select
 
-from bot.model.verdicts import Published, Report, State
+from bot.model.verdicts import Published, Report, State, Verdict
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
 from bot.store.pulls import pulls
@@ -47,6 +47,10 @@ class StoredReport:
     changed_at: datetime
     verified_at: datetime | None
     """When GitHub last confirmed these jobs' states. None if they rest on webhooks alone."""
+
+    @property
+    def is_final(self) -> bool:
+        return self.verified_at is not None and not self.report.having(Verdict.PENDING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +108,17 @@ class Reports:
         with self._db.read() as connection:
             rows = connection.execute(query.where(pulls.c.repo == self._repo, pulls.c.is_open))
             return {row.number: ReportSummary(**{**row._asdict(), "state": State(row.state)}) for row in rows}
+
+    def unfinished_on_closed_pulls(self, since: datetime) -> list[int]:
+        """Those that changed after `since`, and were last seen with jobs still running."""
+        row = reports.c
+        is_closed = exists().where(pulls.c.repo == row.repo, pulls.c.number == row.number, ~pulls.c.is_open)
+        query = select(row.number).where(row.repo == self._repo, row.changed_at >= since, is_closed)
+        with self._db.read() as connection:
+            numbers = connection.scalars(
+                query.where((row.state != State.PASSING) | row.verified_at.is_(None))
+            ).all()
+        return [number for number in numbers if (stored := self.get(number)) and not stored.is_final]
 
     def published(self, number: int) -> Published:
         this = (publications.c.repo == self._repo, publications.c.number == number)

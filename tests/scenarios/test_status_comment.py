@@ -172,6 +172,26 @@ def test_lost_webhooks_are_made_up_for(world, heal):
     assert "CI passed" in pull.status_comment
 
 
+def test_a_pull_request_merged_before_its_last_webhooks_came_gets_its_result(world):
+    pull = world.open_pull()
+    run = pull.start_run()
+    with world.webhooks_lost():
+        run.finish()
+    pull.merge()
+    world.sweep()
+    assert "CI passed" in pull.status_comment
+
+
+def test_a_green_check_whose_answer_was_lost_does_not_outlast_a_rerun(world):
+    pull = world.open_pull()
+    run = pull.start_run()
+    world.github.faults.fail("PATCH", "/check-runs", after=True)
+    run.finish()
+    world.settle(seconds=0)
+    run.rerun()
+    assert gate(world, pull) is None
+
+
 def test_a_workflow_that_fails_to_start_blocks(world):
     pull = world.open_pull()
     pull.start_run().finish()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.comments.status import MARKER, Style, render_status
 from bot.comments.status_checks import drci_check, gate_check
 from bot.github.errors import NotFound
+from bot.model.ci import CheckReport
 from bot.model.pulls import Pull
 from bot.model.verdicts import Published, PublishedCheck, Report, Verdict
 from bot.policy.pacing import wait_before_edit
@@ -42,6 +43,8 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
     changed = _digest(body) != shown.body
     wait = _wait(ctx, shown, news != shown.news) if paced and changed else 0
     if wait == 0 and (changed or repair):
+        # A write whose answer is lost may still have happened, so first forget what GitHub shows.
+        store.save_published(pull.number, replace(shown, body=""))
         comment_id = _write_comment(ctx, pull, body, None if repair else shown.comment_id)
         counted = _after_edit(ctx, shown, news != shown.news, is_running) if changed else shown
         shown = replace(counted, comment_id=comment_id, body=_digest(body), news=news, notices=notices)
@@ -49,15 +52,26 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
     if ctx.config.status.check_runs:
         url = _dashboard_url(ctx, pull.number)
         # The gate guards merges, so it never waits.
-        for check in [gate_check(report, url), *([drci_check(report, url)] if wait == 0 else [])]:
-            known = shown.checks.get(check.name)
-            if known is None or known.digest != _digest(check):
-                written = PublishedCheck(
-                    publish_check(ctx, pull.head_sha, check, known), _digest(check), bool(check.conclusion)
-                )
-                shown = replace(shown, checks={**shown.checks, check.name: written})
-                store.save_published(pull.number, shown)
+        shown = _write_check(ctx, pull, shown, gate_check(report, url), repair=repair)
+        if wait == 0:
+            _write_check(ctx, pull, shown, drci_check(report, url), repair=repair)
     return wait or None
+
+
+def _write_check(
+    ctx: Context, pull: Pull, shown: Published, check: CheckReport, *, repair: bool
+) -> Published:
+    store, known = Reports(ctx.db, ctx.repo), shown.checks.get(check.name)
+    # A commit status has no id, and writing it again would add another.
+    if known and known.digest == _digest(check) and not (repair and known.id):
+        return shown
+    others = {name: written for name, written in shown.checks.items() if name != check.name}
+    store.save_published(pull.number, replace(shown, checks=others))
+    check_id = publish_check(ctx, pull.head_sha, check, None if repair else known)
+    written = PublishedCheck(check_id, _digest(check), finished=check.conclusion is not None)
+    shown = replace(shown, checks={**others, check.name: written})
+    store.save_published(pull.number, shown)
+    return shown
 
 
 def _wait(ctx: Context, shown: Published, is_news: bool) -> float | None:

@@ -72,9 +72,7 @@ def _stored(ctx: Context, pull: Pull) -> StoredReport | None:
 
 def _refresh(ctx: Context, pull: Pull, *, doubt: bool = False) -> None:
     stored = _stored(ctx, pull)
-    if not pull.is_open and (
-        stored is None or (stored.verified_at and not stored.report.having(Verdict.PENDING))
-    ):
+    if not pull.is_open and (stored is None or stored.is_final):
         return  # What it said at the end stays.
     merge_base = stored.report.pull.merge_base if stored else None
     report = _judge(ctx, pull, merge_base) if stored and not doubt else None

@@ -78,6 +78,8 @@ def sweep_ci(ctx: Context) -> None:
             ctx.enqueue(check_status.work(ctx.repo, number=pull.number))
         elif summary and _rests_on_excuses(summary):
             ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number))
+    for number in Reports(ctx.db, ctx.repo).unfinished_on_closed_pulls(ctx.now() - _ACTIVE_FOR):
+        ctx.enqueue(check_status.work(ctx.repo, number=number))
     if issues_changed:
         refresh_active_pulls(ctx)
 
