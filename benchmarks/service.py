@@ -45,7 +45,7 @@ def push() -> Iterator[Row]:
         traffic, allowed = day.one_push(failing), 40 + 2 * failing
         yield (
             f"300 jobs, {failing} failing: {traffic.comment_writes} comment edits, "
-            f"{len(traffic.writes)} writes in all, {len(traffic.reads)} reads",
+            f"{len(traffic.writes)} writes in all, {len(traffic.reads)} reads, {traffic.downloads} downloads",
             f"12 edits, {allowed} reads",
             traffic.comment_writes <= 12 and len(traffic.reads) <= allowed,
         )

@@ -35,7 +35,9 @@ class Traffic:
     """Times, in seconds from the start."""
 
     reads: list[float] = field(default_factory=list)
-    """Also those answered 304, and downloads."""
+    """Of the API, also those answered 304."""
+    downloads: int = 0
+    """From the storage that a read redirects to, which is under no rate limit."""
     charged: list[float] = field(default_factory=list)
     writes: list[float] = field(default_factory=list)
     comment_writes: int = 0
@@ -91,10 +93,11 @@ class Day:
     def _count_requests(self) -> None:
         traffic = self.traffic
         for request in self.github.requests:
-            if request.kind == "git" or request.path.startswith("/app"):
+            traffic.downloads += request.kind == "download"
+            if request.kind != "rest" or request.path.startswith("/app"):
                 continue
             (traffic.reads if request.method == "GET" else traffic.writes).append(self.now)
-            if request.kind == "rest" and request.status != 304:
+            if request.status != 304:
                 traffic.charged.append(self.now)
             traffic.comment_writes += request.method != "GET" and "drci-comment-start" in str(request.body)
             traffic.refused += request.status in (403, 429)
