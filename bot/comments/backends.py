@@ -10,14 +10,6 @@ from bot.model.notices import Notice
 from bot.triage.cells import is_failure
 from bot.triage.logs import mask_secrets
 
-_ICONS = {
-    "passed": "✅",
-    "partial": "🟡",
-    "known_failure": "⚪",
-    "failed": "❌",
-    "unavailable": "🚫",
-    "missing": "❓",
-}
 _ROW_LIMIT = 30
 _LIST_LIMIT = 10
 
@@ -61,7 +53,7 @@ def _grid(results: Results) -> str:
     rows = [f"| Target | {' | '.join(table.suites)} |", "|---" * (len(table.suites) + 1) + "|"]
     for target, squares in list(table.rows.items())[:_ROW_LIMIT]:
         shown = [
-            f"{_ICONS[one.status]} {one.summary}" if (one := squares.get(s)) else "not run"
+            f"{one.icon} {one.summary}" if (one := squares.get(s)) else "not run"
             for s in table.suites
         ]
         rows.append(f"| {code(target)} | {' | '.join(shown)} |")
