@@ -89,8 +89,10 @@ def combined(runs: Sequence[BackendRun]) -> Results | None:
     if not found:
         return None
     cells = {cell.name: cell for results in found for cell in results.cells}
-    missing = dict.fromkeys(shard for results in found for shard in results.missing)
-    return found[-1].model_copy(update={"cells": tuple(cells.values()), "missing": tuple(missing)})
+    planned = tuple(dict.fromkeys(shard for results in found for shard in results.planned))
+    missing = tuple(dict.fromkeys(shard for results in found for shard in results.missing))
+    whole = {"cells": tuple(cells.values()), "planned": planned, "missing": missing}
+    return found[-1].model_copy(update=whole)
 
 
 def as_asked(request: BackendRequest, results: Results) -> Results:
