@@ -126,12 +126,12 @@ class _Survey:
         findings = select(hits, step)
         if findings and not any(found.rule.role is Role.FAILURE for found in findings):
             _tie_to_ending(findings, last_words(step, self._rules, None))
+        wrappers = unexplained(hits, findings)
         if self._baseline:
             # What a passing run prints too may have crowded out the real cause.
             listed = {found.line for found in findings}
             novel = select([hit for hit in hits if hit.text not in self._baseline], step)
             findings += [found for found in novel if found.line not in listed]
-        wrappers = unexplained(hits, findings)
         if all(map(self._is_routine, findings)):
             wrappers += self._stand_ins(step, hits)
         return sorted(
