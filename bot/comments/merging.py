@@ -92,6 +92,10 @@ def no_longer_waiting(merge: Merge) -> str:
     return f"The merge of {short(merge.sha)} that {code(merge.request.by)} asked for is no longer waiting."
 
 
+def replaced(merge: Merge) -> str:
+    return f"The merge that {code(merge.request.by)} asked for was replaced by a later command."
+
+
 def expired(merge: Merge) -> str:
     still = f" It was waiting for {text('; '.join(merge.waits_for), 1000)}." if merge.waits_for else ""
     return f"its time limit has passed.{still} Ask again to start over."

@@ -43,6 +43,7 @@ class Merge:
     rebase_onto: str | None = None
     """Set while a rebase is still to be done."""
     rebased_from: str | None = None
+    rebased_at: datetime | None = None
     waits_for: tuple[str, ...] = ()
     """As last announced, in plain text."""
     failure_announced: bool = False

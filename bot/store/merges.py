@@ -83,6 +83,13 @@ class Merges:
                 connection.scalar(select(merges.c.key).where(merges.c.repo == self._repo, either)) is not None
             )
 
+    def is_replaced(self, key: str) -> bool:
+        """Whether the command that withdrew this merge asked for another."""
+        withdrawal = select(merges.c.withdrawn_with).filter_by(repo=self._repo, key=key)
+        with self._db.read() as connection:
+            successor = select(merges.c.key).filter_by(repo=self._repo, key=connection.scalar(withdrawal))
+            return connection.scalar(successor) is not None
+
     def get(self, key: str) -> Waiting | None:
         """None once it has ended."""
         return next(iter(self._waiting(merges.c.key == key)), None)

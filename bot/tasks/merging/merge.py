@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from bot.comments import merging as wording
@@ -26,13 +27,15 @@ from bot.tasks.triage.status import fresh_report, refresh_status
 # Seconds until the next look. Events wake a merge sooner, but none tells when GitHub has made up its mind.
 _RECHECK = {Hold.GITHUB: 15, Hold.PROTECTION: 60}
 _USUAL_RECHECK = 600
-_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|in progress|is expected", re.IGNORECASE)
-_PUSH_LAG = 5
+_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|already in progress", re.IGNORECASE)
+# How long GitHub may take to show a push on its pull request.
+_PUSH_LAG = timedelta(minutes=2)
 
 
 @task(lock="land/{base}", priority=Priority.COMMAND)
 def advance_merge(ctx: Context, *, number: int, base: str, key: str) -> None:
     if waiting := Merges(ctx.db, ctx.repo).get(key):
+        ctx.refresh_repository()  # The merge just before this one may have changed the rules.
         _Step(ctx, waiting.merge).take()
 
 
@@ -56,10 +59,14 @@ class _Step:
             said = wording.merged(merge, pull.merge_commit) if ours else wording.merged_by_others(merge)
             self._end(said, merged=True)
             return
+        if self._store.is_replaced(merge.request.key):
+            self._end(wording.replaced(merge), merged=False)
+            return
         try:
             self._go_on(pull)
         except Refusal as refusal:
-            self._end(wording.cancelled(self._merge, str(refusal)), merged=False)
+            # An edit notifies nobody. GitHub tells people of a merge, but not that there will be none.
+            self._end(wording.cancelled(self._merge, str(refusal)), merged=False, notify=True)
 
     def _go_on(self, pull: Pull) -> None:
         ctx = self._ctx
@@ -69,8 +76,9 @@ class _Step:
         if self._merge.rebase_onto:
             self._rebase(pull, self._merge.rebase_onto)
             pull = ctx.pull(pull.number)
-        if pull.head_sha == self._merge.rebased_from:
-            wake(ctx, self._merge, _PUSH_LAG)  # GitHub does not show our push yet.
+        rebased_at = self._merge.rebased_at
+        if pull.head_sha == self._merge.rebased_from and rebased_at and ctx.now() < rebased_at + _PUSH_LAG:
+            wake(ctx, self._merge, _RECHECK[Hold.GITHUB])
             return
         if pull.head_sha != self._merge.sha:
             raise Refusal(wording.moved(self._merge))
@@ -95,7 +103,9 @@ class _Step:
             made = rebase_branch(self._ctx, pull, merge.sha, onto, merge.request.key, for_merge=True)
         except Refusal as refusal:
             raise Refusal(f"the rebase failed: {refusal}") from None
-        self._save(rebase_onto=None, sha=made.after if made else merge.sha, rebased_from=made and made.before)
+        if made:
+            self._merge = replace(merge, sha=made.after, rebased_from=made.before, rebased_at=self._ctx.now())
+        self._save(rebase_onto=None)
 
     def _try_to_land(self, decision: Decision, landing: Landing) -> tuple[Obstacle, ...]:
         # Gathering the evidence took time, and GitHub guards only the head commit against a change.
@@ -116,7 +126,7 @@ class _Step:
             if error.status == 409:
                 raise Refusal(wording.moved(merge)) from None
             if error.status == 405 and _PASSING_REFUSAL.search(error.message):
-                return (Obstacle(Hold.PROTECTION),)
+                return (Obstacle(Hold.GITHUB),)
             raise Refusal(f"GitHub refused it: {text(error.message, 600)}") from None
         self._end(wording.merged(self._merge, landed), merged=True)
         return ()
@@ -143,11 +153,10 @@ class _Step:
             if not before.waits_for:
                 ctx.enqueue(refresh_status.work(ctx.repo, number=merge.number))
 
-    def _end(self, outcome: str, *, merged: bool) -> None:
+    def _end(self, outcome: str, *, merged: bool, notify: bool = False) -> None:
         ctx, merge, key = self._ctx, self._merge, self._merge.request.key
         comments = {key: outcome}
-        if merge.waits_for and not merged:
-            # GitHub tells people of a merge. Only a new comment tells them that there will be none.
+        if merge.waits_for and notify:
             comments = {f"{key}:end": outcome, key: wording.no_longer_waiting(merge)}
         with ctx.db.write():
             self._store.end(key, merged=merged)

@@ -73,6 +73,8 @@ def assess(ctx: Context, merge: Merge, pull: Pull, landing: Landing, report: Rep
 
 def protection_obstacles(merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
     """GitHub would let an App on the bypass list through, so its verdict is heeded here unless forced."""
+    if pull.mergeable is False:
+        raise Refusal(f"GitHub finds that it conflicts with {code(pull.base_ref)}.")
     if merge.force_reason:
         return ()
     if pull.mergeable_state == "behind":

@@ -53,7 +53,7 @@ def unmet_requirements(ctx: Context, sha: str) -> tuple[Unmet, ...]:
 def _advance(ctx: Context) -> ViableStanding:
     contents, branch = ctx.github.contents, ctx.config.viable_strict.branch
     sha = contents.ref(f"heads/{branch}")
-    history = contents.commits(f"heads/{ctx.repository.default_branch}", _WINDOW)
+    history = contents.commits(ctx.repository.default_branch, _WINDOW)
     problem = None
     held: list[HeldCommit] = []
     if sha and (astray := Merging(ctx.github.api).lag(sha, history[0].sha)[1]):

@@ -20,7 +20,7 @@ def test_a_merge_waits_across_a_restart_and_lands_with_its_record(merging, pull)
     merging.restart()
     run.finish("success")
     pull.expect_reply("Merged", "Approved by `reviewer` under the rule `core`")
-    assert merging.repo.log("main")[0].message.strip() == (
+    assert merging.repo.log("main")[0].strip() == (
         f"Add two (#{pull.number})\n\nWhy.\n\nApproved-by: reviewer\nMerge-requested-by: contributor"
     )
 
@@ -40,7 +40,7 @@ def test_our_own_file_enables_merge_and_chooses_the_method(merging, pull):
     pull.finish_ci()
     pull.comment(MERGE)
     pull.expect_reply("Merged")
-    assert pull.head_sha in merging.repo.log("main")[0].parents
+    assert pull.head_sha in merging.repo.objects.commit(merging.repo.sha()).parents
 
 
 @pytest.mark.parametrize(

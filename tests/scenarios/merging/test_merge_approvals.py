@@ -56,6 +56,14 @@ def test_broken_rules_leave_the_last_good_ones_in_force(merging):
     pull.expect_reply("an approval from `acme/core`")
 
 
+def test_rules_that_were_just_tightened_hold_before_their_webhook_arrives(merging):
+    pull = green_pull(merging, approved_by="reviewer")
+    with merging.webhooks_lost():
+        merging.repo.commit({RULES: "- {name: all, patterns: '*', approved_by: maintainer}"})
+    pull.comment(MERGE)
+    pull.expect_reply("an approval from `maintainer`")
+
+
 def test_an_approval_of_an_earlier_commit_counts_only_when_its_giver_asks(merging):
     pull = merging.open_pull(approved_by="reviewer")
     pull.push({"ops.py": "ADD = 3\n"})
@@ -64,8 +72,8 @@ def test_an_approval_of_an_earlier_commit_counts_only_when_its_giver_asks(mergin
     pull.comment(MERGE)
     pull.expect_reply("a new approval", "`reviewer`")
     pull.comment(MERGE, by="reviewer")
-    assert any("**Merged**" in reply for reply in pull.replies())
-    assert pull.merged
+    pull.expect_reply("replaced by a later")
+    pull.expect_reply("@reviewer **Merged**")
 
 
 def test_a_repository_can_keep_approvals_across_pushes(merging):

@@ -110,9 +110,9 @@ def test_runs_that_await_approval_block(pull):
     pull.expect_reply("approve the workflow runs")
 
 
-def test_a_blocking_item_of_the_status_comment_blocks_even_force(merging, pull):
+def test_a_blocking_item_of_the_status_comment_blocks_even_force(merging):
     merging.repo.create_labels("release notes: arm")
-    merging.sweep()
+    pull = merging.open_pull(approved_by="reviewer")
     pull.comment(f"{MERGE} -f urgent", by="maintainer")
     pull.expect_reply("open items", "release notes:")
     pull.label("release notes: arm")
@@ -129,7 +129,7 @@ def test_force_passes_failures_and_an_incident_and_is_recorded(merging, pull):
     assert "**Forced** by `maintainer`: mends the runners" in said
     assert "Skipped with `-f`: 2 jobs" in said
     assert "@everyone" not in said
-    assert "Merge-forced: mends the runners" in merging.repo.log("main")[0].message
+    assert "Merge-forced: mends the runners" in merging.repo.log("main")[0]
 
 
 def test_ignoring_waits_for_the_rest_and_is_recorded(merging, pull):
@@ -140,7 +140,7 @@ def test_ignoring_waits_for_the_rest_and_is_recorded(merging, pull):
     run.finish("success")
     merging.wait(60)
     pull.expect_reply("Merged", "Ignored with `-i`", "`pull / test`")
-    assert "Ignored-failure: pull / test" in merging.repo.log("main")[0].message
+    assert "Ignored-failure: pull / test" in merging.repo.log("main")[0]
 
 
 def test_ignoring_spares_no_failure_that_followed_the_command_however_late_it_runs(merging, pull):

@@ -14,7 +14,7 @@ def pull(merging):
 
 
 def parent(world, pull):
-    return world.repo.log(pull.head_sha)[0].parents[0]
+    return world.repo.objects.commit(pull.head_sha).parents[0]
 
 
 def test_the_default_is_viable_strict_if_it_exists(merging, pull):
@@ -55,9 +55,8 @@ def test_of_a_branch_that_had_merged_main_only_its_own_commits_are_replayed(merg
     pull.push({"more.py": "3\n"}, message="Add more")
     pull.comment(REBASE)
     pull.expect_reply("Rebased")
-    own = merging.repo.log(pull.head_sha)
-    assert [commit.message.strip() for commit in own[:2]] == ["Add more", "Add two"]
-    assert own[2].sha == green
+    assert [commit.message.strip() for commit in pull.commits] == ["Add two", "Add more"]
+    assert pull.merge_base == green
 
 
 def test_changes_made_within_a_merge_commit_are_not_dropped(merging, pull):
@@ -152,6 +151,14 @@ def test_merge_r_keeps_the_approval_and_waits_for_the_new_commits_checks(merging
     pull.expect_reply("nothing has run", f"rebased from `{asked_for[:7]}`")
     pull.finish_ci()
     pull.expect_reply("Merged", pull.head_sha[:7])
+
+
+def test_pushing_the_old_commit_back_cancels_merge_r(merging, pull):
+    asked_for = pull.head_sha
+    pull.comment("@pytorchbot merge -r")
+    merging.repo.move(f"refs/heads/{pull.branch}", asked_for, "writer")
+    merging.wait(300)
+    assert "a push replaced" in pull.replies()[-1]
 
 
 def test_merge_r_refuses_a_branch_whose_commits_would_land_unreviewed(merging, pull):

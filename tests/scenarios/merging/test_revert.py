@@ -66,7 +66,7 @@ def test_a_fault_between_two_writes_causes_no_second_revert(world, landed, push,
     revert(landed)
     (reply,) = landed.replies()
     assert "**revert" in reply
-    on_trunk = [commit for commit in world.repo.log("main") if commit.message.startswith("Revert")]
+    on_trunk = [message for message in world.repo.log("main") if message.startswith("Revert")]
     assert (len(on_trunk), len(world.repo.pulls)) == ((1, 1) if push else (0, 2))
 
 

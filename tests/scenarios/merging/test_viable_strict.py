@@ -97,4 +97,4 @@ def test_it_is_created_only_once_workflows_are_required(world):
     issue.expect_reply("names no workflow")
     assert BRANCH not in world.repo.branches
     world.configure("viable_strict: {requires: [pull]}")
-    assert world.repo.log(BRANCH)[0].message.strip() == "early"
+    assert world.repo.log(BRANCH)[0].strip() == "early"
