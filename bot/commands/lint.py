@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from bot.commands.branches import require_own_branch_or_write
+from bot.commands.branches import require_own_branch_or_write, require_unchanged
 from bot.commands.context import CommandContext
 from bot.commands.grammar import NoArgs, command
 from bot.comments.text import code, link, marker, text
@@ -11,6 +11,7 @@ from bot.config.triggers import Triggers, parse_triggers
 from bot.github.merging import Merging
 from bot.model.errors import InputError, Refusal
 from bot.model.pulls import Pull, Role
+from bot.tasks.approval import commit_is_approved
 from bot.tasks.merging.rebase import check_rewritable
 
 
@@ -30,6 +31,10 @@ def lint(ctx: CommandContext, _args: NoArgs) -> None:
     workflow = ctx.config.lint.workflow
     triggers = _triggers(ctx, f".github/workflows/{workflow}")
     check_rewritable(ctx, pull)
+    if pull.from_fork and not commit_is_approved(ctx, pull):
+        # The workflow runs the fork's code with secrets, so asking for it is an approval.
+        ctx.require(Role.WRITE, "`lint` on a commit whose workflows no maintainer has approved")
+        require_unchanged(ctx, pull)
     run_id = _dispatch(ctx, pull, workflow, triggers)
     page = f"runs/{run_id}" if run_id else f"workflows/{workflow}"
     started = link(code(workflow), f"{ctx.repository.html_url}/actions/{page}")

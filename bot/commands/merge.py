@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.commands.branches import request_of, require_own_branch_or_write
+from bot.commands.branches import request_of, require_own_branch_or_write, require_unchanged
 from bot.commands.context import CommandContext
 from bot.commands.grammar import UsageError, argument, command
 from bot.commands.rebase import existing_branch
@@ -11,7 +11,6 @@ from bot.model.errors import Refusal
 from bot.model.merging import Merge
 from bot.model.pulls import Pull, Role
 from bot.store.merges import Merges
-from bot.tasks.merging.heads import is_unchanged_since
 from bot.tasks.merging.merge import wake
 from bot.tasks.merging.readiness import check_mergeable_here, merging_is_on
 from bot.tasks.merging.rebase import default_target
@@ -77,11 +76,7 @@ def _plan(ctx: CommandContext, pull: Pull, args: MergeArgs) -> Merge:
     check_mergeable_here(ctx, pull)
     if pull.base_ref != ctx.repository.default_branch:
         ctx.require(Role.WRITE, "merging into a branch other than the default")
-    if not is_unchanged_since(ctx, pull, ctx.utterance):
-        raise Refusal(
-            "I cannot be sure that this pull request is still as it was when you asked: a push may have "
-            "followed your command. Look at its latest commit, then ask again."
-        )
+    require_unchanged(ctx, pull)
     return Merge(
         request=request_of(ctx),
         number=pull.number,

@@ -23,8 +23,8 @@ NO_FORK_TOKEN = (
 
 def rebased(pull: Pull, rebase: Rebase) -> str:
     return (
-        f"**Rebased** {code(pull.head_ref)} onto {code(rebase.onto)}, from {rebase.before} to {rebase.after}. "
-        "Run `git pull --rebase` before you push to it again."
+        f"**Rebased** {code(pull.head_ref)} onto {code(rebase.onto)}, from {rebase.before} "
+        f"to {rebase.after}. Run `git pull --rebase` before you push to it again."
     )
 
 

@@ -9,6 +9,7 @@ from bot.model.errors import Refusal
 from bot.model.merging import Rebase, Request
 from bot.model.pulls import Pull
 from bot.model.work import Priority
+from bot.policy.ciflow import workflows_approved
 from bot.store.merges import Heads
 from bot.tasks.approval import commit_is_approved
 from bot.tasks.context import Context
@@ -48,8 +49,7 @@ def check_rewritable(ctx: Context, pull: Pull) -> None:
         raise Refusal(rebasing.shared_branch(pull.head_ref))
     if pull.from_fork and not pull.maintainer_can_modify:
         raise Refusal(rebasing.FORK_CLOSED)
-    # GitHub may not hold the workflows of a commit that we pushed, and that would pass for an approval.
-    if pull.from_fork and not commit_is_approved(ctx, pull) and ctx.github.actions.in_use():
+    if pull.from_fork and _may_be_held(ctx, pull):
         raise Refusal(rebasing.FORK_UNAPPROVED)
 
 
@@ -76,6 +76,15 @@ def rebase_branch(
         heads.save_rebase(key, rebase, ctx.now())
         mirror.push(rebase.after, f"refs/heads/{pull.head_ref}", lease=sha, url=url, token=token)
     return rebase
+
+
+def _may_be_held(ctx: Context, pull: Pull) -> bool:
+    """GitHub may not hold the workflows of a commit that we push, so the head must already be let through."""
+    actions = ctx.github.actions
+    running_freely = workflows_approved(
+        actions.runs(head_sha=pull.head_sha), lambda _: False, trust_unheld=True
+    )
+    return not running_freely and actions.in_use() and not commit_is_approved(ctx, pull)
 
 
 def _replayed(ctx: Context, mirror: Mirror, pull: Pull, onto: str) -> Rebase | None:

@@ -18,7 +18,7 @@ def waiting_merges(ctx: Context, number: int) -> list[Waiting]:
 def _recover(ctx: Context, number: int) -> bool:
     for comment in ctx.github.issues.comments(number):
         # Anyone with write access can edit our comments, so they count only if nothing else remains.
-        predates_database = comment.updated_at <= ctx.watched.since
+        predates_database = ctx.settings.serverless or comment.updated_at <= ctx.watched.since
         merge = state_in(comment.body) if comment.author == ctx.github.login and predates_database else None
         if merge and merge.number == number:
             Merges(ctx.db, ctx.repo).add(merge)

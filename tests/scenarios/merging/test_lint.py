@@ -17,6 +17,8 @@ def test_lint_dispatches_the_default_branchs_workflow(world, name):
 def test_a_workflow_that_listens_for_an_event_gets_one(world):
     world.configure("on:\n  repository_dispatch:\n    types: [apply-lint]\n", WORKFLOW)
     pull = world.open_pull(maintainer_can_modify=True)
+    pull.start_run(awaiting_approval=True)
+    pull.approve_runs()
     pull.comment("@pytorchbot lint")
     pull.expect_reply("I started")
     (sent,) = world.repo.repository_dispatches
@@ -46,3 +48,20 @@ def test_lint_does_not_run_an_unapproved_commit(world):
     pull.comment("@pytorchbot lint")
     pull.expect_reply("have not been approved")
     assert world.repo.dispatched == []
+
+
+def test_where_workflows_run_unheld_a_writer_vouches_for_the_commit_that_they_saw(world):
+    world.configure(BY_INPUT, WORKFLOW)
+    pull = world.open_pull(maintainer_can_modify=True)
+    pull.finish_ci()
+    pull.comment("@pytorchbot lint")
+    pull.expect_reply("no maintainer has approved", "write access")
+    with world.paused():
+        pull.comment("@pytorchbot lint", by="maintainer")
+        pull.push({"ops.py": "unseen"})
+        pull.finish_ci()
+    pull.expect_reply("a push may have followed")
+    world.wait(5)
+    pull.comment("@pytorchbot lint", by="maintainer")
+    pull.expect_reply("I started")
+    assert len(world.repo.dispatched) == 1

@@ -101,12 +101,15 @@ def test_a_rebase_whose_reply_fails_is_not_made_twice(merging, pull):
 
 
 def test_an_author_rebases_their_fork_with_the_machine_users_token(merging, fork_token):
-    pull = merging.open_pull(maintainer_can_modify=True)
+    merging.configure("ciflow_push_tags: [ciflow/trunk]", ".github/pytorch-probot.yml")
+    pull = merging.open_pull(maintainer_can_modify=True, labels=["ciflow/trunk"])
     pull.finish_ci()
     tip = merging.repo.commit({"first.py": "1\n"})
     pull.comment(REBASE)
     pull.expect_reply("Rebased")
     assert parent(merging, pull) == tip
+    pull.finish_ci()
+    assert not merging.repo.tags  # The machine user can write, but its push approves nothing.
 
 
 @pytest.mark.parametrize(("editable", "reason"), [(False, "Allow edits"), (True, "LAMPLIGHTER_FORK_TOKEN")])

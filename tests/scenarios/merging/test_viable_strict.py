@@ -17,7 +17,7 @@ def repo(world):
 def land(repo, title, **conclusions):
     sha = repo.commit({f"{title}.py": "1"}, message=title)
     for workflow, conclusion in conclusions.items():
-        run = repo.start_run(workflow, ["job"], sha=sha)
+        run = repo.start_run(workflow, [] if conclusion == "skipped" else ["job"], sha=sha)
         if conclusion:
             run.finish(conclusion)
     return sha
