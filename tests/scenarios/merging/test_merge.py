@@ -1,6 +1,7 @@
 import pytest
 
 from bot.store.merges import Merges
+from bot.tasks.tracking import sync_open_pulls
 from tests.postgres import ENGINES
 
 MERGE = "@pytorchbot merge"
@@ -139,6 +140,7 @@ def test_a_merge_outlives_its_database(merging, pull, tmp_path):
     pull.comment(MERGE)
     pull.expect_reply("Waiting for checks")
     merging.restart(data_dir=tmp_path / "empty", database_url=None, serverless=True)
+    sync_open_pulls(merging.context())  # As `handle-event` does first, to find a run's pull request.
     run.finish("success")
     merging.wait(60)
     pull.expect_reply("Merged")
