@@ -30,8 +30,12 @@ def test_an_artifact_is_fetched_once_even_if_its_webhook_is_lost_or_its_run_is_r
     run.finish("success")
     world.settle()
     world.sweep()
-    found = {name: (one["attempt"], bool(one["tests"])) for name, one in artifacts(world, pull).items()}
-    assert found == {"test-reports": (1, True), "wheel": (1, False), "test-reports-again": (2, True)}
+    found = {name: (one["before_rerun"], bool(one["tests"])) for name, one in artifacts(world, pull).items()}
+    assert found == {
+        "test-reports": (True, True),
+        "wheel": (True, False),
+        "test-reports-again": (False, True),
+    }
     assert len(downloads(world)) == 2
 
     pull.push({"ops.py": "ADD = 3\n"})

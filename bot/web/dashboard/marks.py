@@ -35,7 +35,7 @@ _MARKS = {
     # Pull requests
     "failing": Mark("Failing", "cross", "bad"),
     "waiting": Mark("Waiting", "pause", "warn"),
-    "passing": Mark("Passing", "check", "good"),
+    "passing": Mark("Nothing blocks", "check", "good"),
     "not_judged": Mark("No verdict yet", "ring", "quiet"),
     # Backend cells
     "partial": Mark("Partial", "half", "busy"),

@@ -116,6 +116,8 @@ def _problem(
 ) -> Response:
     if f"{request.scope['path']}/".startswith("/api/"):
         return JSONResponse({"detail": detail}, status, headers)
-    response = render(request, "problem", code=status, detail=detail)
+    response = render(
+        request, "problem", code=status, detail=detail, number=request.path_params.get("number")
+    )
     response.headers.update(headers or {})
     return response

@@ -41,7 +41,8 @@ class JUnitView(View):
 class ArtifactRow(View):
     name: str
     workflow: str
-    attempt: int
+    before_rerun: bool
+    """It was there before the latest attempt of its run, so its results may be outdated."""
     size: int
     html_url: str
     """Where GitHub offers it, until it expires."""
@@ -81,7 +82,7 @@ def pull(
     """What blocks a pull request, its causes, jobs, test results, artifacts and backend results."""
     known = PullIndex(bot.db, repo.name).get(number)
     if known is None:
-        raise HTTPException(404, f"Pull request #{number} is not on record.")
+        raise HTTPException(404, f"Pull request #{number} is not on record. It may predate the bot.")
     config = stored_config(bot.db, repo.name)
     report = Reports(bot.db, repo.name).get(number)
     runs = ArtifactStore(bot.db, repo.name).of_commit(known.head_sha)
@@ -114,7 +115,7 @@ def _artifact(run: RunArtifacts, kept: KeptArtifact) -> ArtifactRow:
     return ArtifactRow(
         name=kept.artifact.name,
         workflow=run.workflow,
-        attempt=kept.attempt,
+        before_rerun=kept.attempt < run.attempt,
         size=kept.artifact.size,
         html_url=f"{run.html_url}/artifacts/{kept.artifact.id}",
         tests=JUnitView.model_validate(kept.tests) if kept.tests else None,

@@ -48,6 +48,8 @@ class PickRow(View):
     """The trunk commit that reverts it."""
     needs: list[int]
     """The trunk pull requests that would end its conflict."""
+    unmatched: bool
+    """It has landed, but only the request says that it holds the trunk change."""
 
 
 class FindingRow(View):
@@ -139,4 +141,5 @@ def _pick(row: Row) -> PickRow:
         first_tag=row.first_tag,
         reverted_on_trunk=row.reverted_on_trunk,
         needs=list(row.needs),
+        unmatched=row.unmatched,
     )
