@@ -43,7 +43,7 @@ PAGES = {
     "A release, 300 picks": f"/release/{REPO}/release/1.0",
     "Operations": "/operations",
     "Shadow mode": "/shadow",
-    "A withheld write": "/shadow/1",
+    "A withheld comment on 2,000 failed jobs": "/shadow/1",
 }
 
 

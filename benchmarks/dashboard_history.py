@@ -1,6 +1,7 @@
 """A made-up history of a busy repository, for the dashboard's benchmark."""
 
 import hashlib
+import json
 import random
 import sys
 from dataclasses import replace
@@ -11,7 +12,7 @@ from sqlalchemy import insert
 
 from backend_checks.results import CellResult, Metrics, OperatorCost, Results
 from backend_checks.targets import BUILT_IN
-from bot.comments.status import counts
+from bot.comments.status import Style, counts, render_status
 from bot.model.artifacts import CaseResult, JUnitResults, KeptArtifact, RunArtifacts
 from bot.model.backends import BackendRequest, BackendRun
 from bot.model.causes import Cause, Explanation
@@ -251,6 +252,8 @@ class History:
         ]
         with self._db.write() as connection:
             connection.execute(insert(commands), [given | row for row in rows])
+        longest = render_status(Reports(self._db, REPO).get(HUGE_PULL).report, Style())
+        WithheldWrites(self._db).add(REPO, "POST issues/2/comments", json.dumps({"body": longest}), self._now)
         for number in range(1, 5001):
             work = Work("refresh_status", REPO, {"number": number})
             self._services.queue.add(work, delay=3600)

@@ -15,6 +15,7 @@ from bot.store.trunk import trunk_commits
 
 _RUN = TypeAdapter(Run)
 _EXPLANATION = TypeAdapter(Explanation)
+_LEADING = ("id", "workflow", "name", "sha", "status", "conclusion", "attempt")
 
 
 class TrunkGrid:
@@ -40,8 +41,8 @@ class TrunkGrid:
     def jobs(self, of: Collection[Run]) -> list[Job]:
         """Without times and runners: a page holds thousands, and reading those would double its cost."""
         job, events = jobs.c, {run.id: run.event for run in of}
-        query = select(job.id, job.workflow, job.name, job.sha, job.status, job.conclusion, job.attempt)
-        query = query.add_columns(job.run_id, job.html_url, job.explanation)
+        names = (*_LEADING, "run_id", "html_url", "explanation")
+        query = select(*(job[name] for name in names))
         query = query.where(job.repo == self._repo, job.sha.in_({run.sha for run in of}))
         with self._db.read() as connection:
             rows = connection.execute(query).all()

@@ -89,7 +89,7 @@ def _standing(job: Job, flaky_ids: Collection[int], unstable: Sequence[Marked]) 
     return "unstable" if unstable and naming_job(unstable, job) else "failed"
 
 
-def breakages(shas: Sequence[str], results: Iterable[Result]) -> list[Breakage]:
+def breakages(shas: Sequence[str], results: Sequence[Result]) -> list[Breakage]:
     """In the order they began. `shas` are oldest first.
 
     Only a pass of every shard ends one, since a job that fails otherwise, or is unfinished, may hide it.
@@ -129,7 +129,7 @@ def _passed(result: Result) -> bool:
     return result.standing == "passed"
 
 
-def _failing_families(results: Iterable[Result]) -> defaultdict[str, dict[str, list[Result]]]:
+def _failing_families(results: Sequence[Result]) -> defaultdict[str, dict[str, list[Result]]]:
     """By commit and family, the results of every family that fails on any commit."""
     by_name: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in results:
@@ -140,6 +140,13 @@ def _failing_families(results: Iterable[Result]) -> defaultdict[str, dict[str, l
     for family, listed in named:
         for result in listed if family in failing else ():
             by_commit[result.job.sha].setdefault(family, []).append(result)
+    # A workflow that failed to start has a stand-in only while it fails. Any job of it shows that it started.
+    stand_ins = {
+        listed[0].job.workflow: family for family, listed in named if listed[0].job.source is Source.RUN
+    }
+    for job, _ in results:
+        if (family := stand_ins.get(job.workflow, "")) in failing:
+            by_commit[job.sha].setdefault(family, [Result(job, "passed")])
     return by_commit
 
 

@@ -73,6 +73,7 @@ class Story:
         self._finish_backends(cycles=220)
 
     def _land(self, files, test_failure=None, lint_failure=None):
+        self.world.github.advance(60)
         sha = self.repo.commit(files, message=f"Land {HOSTILE} {UNBROKEN}")
         run = self.repo.start_run("ci", [TEST_JOB, "lint"])
         for job, failure in ((TEST_JOB, test_failure), ("lint", lint_failure)):

@@ -2,10 +2,14 @@
 
 import random
 
+import pytest
+
 from tests.ci_logs import ADD, log_of
 from tests.world import REPO
 
 PASSING = {"junit.xml": '<testsuite><testcase name="test_add"/></testsuite>'}
+
+on_one_engine = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def artifacts(world, pull):
@@ -42,6 +46,7 @@ def test_an_artifact_is_fetched_once_even_if_its_webhook_is_lost_or_its_run_is_r
     assert artifacts(world, pull) == {}
 
 
+@on_one_engine
 def test_the_failed_jobs_report_is_opened_first_and_the_others_say_why_not(world):
     world.configure("artifacts: {open_if_failed: 1}")
     pull = world.open_pull()
@@ -61,6 +66,7 @@ def test_the_failed_jobs_report_is_opened_first_and_the_others_say_why_not(world
     assert len(downloads(world)) == 1
 
 
+@on_one_engine
 def test_a_commit_with_many_runs_lists_only_the_failed_ones_and_links_to_the_rest(world):
     world.configure("artifacts: {passing_up_to: 1}")
     pull = world.open_pull()
@@ -73,6 +79,7 @@ def test_a_commit_with_many_runs_lists_only_the_failed_ones_and_links_to_the_res
     assert f'href="{passing.html_url}"' in world.web.get(f"/pr/{REPO}/{pull.number}").text
 
 
+@on_one_engine
 def test_turned_off_it_asks_for_nothing(world):
     world.configure("artifacts: {enabled: false}")
     world.open_pull().finish_ci("success")

@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from bot.model.causes import Cause, Explanation
-from bot.model.ci import Job
+from bot.model.ci import Job, Source
 from bot.model.snapshots import Marked
 from bot.triage.timeline import breakages, latest_results
 
@@ -57,6 +57,12 @@ def test_a_rerun_job_stands_once(attempts, standing):
 def test_a_job_cancelled_before_its_matrix_expanded_gives_way_to_the_rerun():
     jobs = [job(0, "/", "test (${{ matrix.os }})"), job(0, ".", "test (linux)", attempt=2)]
     assert [result.standing for result in latest_results(jobs, (), ())] == ["passed"]
+
+
+def test_a_workflow_that_failed_to_start_is_fixed_once_it_has_jobs_again():
+    jobs = [job(0, "."), job(1, "?", "ci", source=Source.RUN), job(2, "~")]
+    (found,) = breakages(["0", "1", "2"], latest_results(jobs, (), ()))
+    assert (found.first.sha, found.last_good, found.fixed_by) == ("1", "0", "2")
 
 
 def test_an_unstable_jobs_failure_is_no_breakage():

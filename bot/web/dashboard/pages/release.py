@@ -93,7 +93,9 @@ def newest_releases(store: Releases, limit: int | None) -> list[ReleaseRow]:
 
 def release(bot: Bot, repo: Repo, branch: str) -> ReleasePage:
     """One release branch's tracker table and audit."""
-    found = Releases(bot.db, repo.name).get(branch)
+    store = Releases(bot.db, repo.name)
+    # An address may hold characters that the database refuses.
+    found = store.get(branch) if branch in store.branches() else None
     if found is None:
         raise HTTPException(404, "No release with this branch is on record.")
     return ReleasePage(
