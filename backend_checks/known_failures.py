@@ -27,6 +27,11 @@ class KnownFailure(BaseModel, frozen=True, extra="forbid"):
     """Of the installed ExecuTorch, as pip would write them."""
     reason: Annotated[str, Field(min_length=1, max_length=TEXT_LIMIT)]
 
+    @field_validator("cause", "reason", mode="before")
+    @classmethod
+    def _on_one_line(cls, text: object) -> object:
+        return " ".join(text.split()) if isinstance(text, str) else text
+
     @field_validator("versions")
     @classmethod
     def _is_a_specifier(cls, versions: str) -> str:
@@ -49,11 +54,10 @@ def apply_known_failures(result: CellResult, known: Sequence[KnownFailure]) -> C
     for entry in known:
         if not any(fnmatchcase(result.name, pattern) for pattern in entry.cells):
             continue
-        reason = " ".join(entry.reason.split())
         if result.failed_stage == entry.stage and entry.cause in (result.cause or ""):
-            return result.model_copy(update={"status": "known_failure", "known_failure": reason})
+            return result.model_copy(update={"status": "known_failure", "known_failure": entry.reason})
         if result.works and result.stages.get(entry.stage) == "passed":
-            return result.model_copy(update={"known_failure": reason})
+            return result.model_copy(update={"known_failure": entry.reason})
     return result
 
 
