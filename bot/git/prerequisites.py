@@ -17,7 +17,7 @@ from bot.git.process import GitError
 from bot.git.repository import GitRepository
 from bot.model.commits import Applied, Commit
 
-SEARCH_SECONDS = 20.0
+SEARCH_SECONDS = 15.0
 LONGEST_CHAIN = 30
 
 _HISTORY = 20_000

@@ -99,6 +99,3 @@ class Releases:
         query = select(releases.c.branch).where(releases.c.repo == self._repo).order_by(releases.c.branch)
         with self._db.read() as connection:
             return list(connection.scalars(query))
-
-    def all(self) -> list[Release]:
-        return list(filter(None, map(self.get, self.branches())))
