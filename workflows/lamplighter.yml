@@ -25,11 +25,9 @@ on: # zizmor: ignore[dangerous-triggers]
 
 permissions: {}
 
-# GitHub keeps one waiting run of a group and drops the rest, so each comment and review has a group of its own.
+# GitHub keeps one waiting run of a group and drops the rest, so only CI's events, which all say the same, share one.
 concurrency:
-  group: >-
-    lamplighter-${{ github.event.comment.id || github.event.review.id || github.event.workflow_run.head_sha
-    || github.event.pull_request.head.sha || github.run_id }}
+  group: lamplighter-${{ github.event.workflow_run.head_sha || github.run_id }}
 
 jobs:
   handle:

@@ -62,6 +62,8 @@ def command(directory: Path, source: str | None, server: bool, backends: bool, f
     """
     if source and not _SOURCE.fullmatch(source):
         raise InputError("--source must look like git+https://HOST/OWNER/lamplighter@COMMIT")
+    if source and not source.startswith("git+") and not source.endswith((".whl", ".tar.gz", ".zip")):
+        source = f"git+{source}"
     source = source or _installed_from()
     workflows = directory / ".github" / "workflows"
     names = [*(["backend-checks.yml"] if backends else []), *([] if server else [_BOT_WORKFLOW])]

@@ -13,7 +13,8 @@ from bot.model.errors import Refusal
 _MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "link", "image", "autolink", "entity", "escape"])
 # Some mail programs append the earlier message without quoting it.
 _FORWARDED = re.compile(r"^(?:-{2,} ?(?:Original|Forwarded) Message|_{10,}\s{0,9}\nFrom: )", re.I | re.M)
-_QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre)\b", re.I)
+_QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre|script|style|textarea)\b", re.I)
+_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _WORD = re.compile(
     r"""
@@ -58,22 +59,33 @@ def words(line: str) -> list[str]:
 def _plain_lines(body: str) -> Iterator[str]:
     quoting = 0
     for block in _MARKDOWN.parse(body):
-        outside = quoting
-        line = ""
-        for token in block.children or [block]:
-            if token.type in ("html_block", "html_inline"):
-                for closing in _QUOTING_TAG.findall(token.content):
-                    quoting = max(0, quoting + (-1 if closing else 1))
-            if block.type != "inline" or block.level != 1:
-                continue
-            if token.type in ("softbreak", "hardbreak"):
-                yield line
-                line = ""
-            else:
-                line += "`" if quoting else _source(token)
-        yield line
-        if block.type == "inline":
-            quoting = min(quoting, outside)  # A tag opened in a paragraph ends with it.
+        if block.type == "html_block":
+            # Such a block goes on to the next empty line, as after a pasted picture, and its text is shown.
+            for line in _HTML_COMMENT.sub("", block.content).split("\n"):
+                if block.level == 0 and not quoting:
+                    yield line
+                quoting = _quoting_after(line, quoting)
+        elif block.type == "inline" and block.level == 1 and not quoting:
+            yield from _paragraph_lines(block.children or [])
+
+
+def _paragraph_lines(tokens: Sequence[Token]) -> Iterator[str]:
+    line, quoting = "", 0
+    for token in tokens:
+        if token.type == "html_inline":
+            quoting = _quoting_after(token.content, quoting)
+        if token.type in ("softbreak", "hardbreak"):
+            yield line
+            line = ""
+        else:
+            line += "`" if quoting else _source(token)
+    yield line
+
+
+def _quoting_after(html: str, depth: int) -> int:
+    for closing in _QUOTING_TAG.findall(html):
+        depth = max(0, depth + (-1 if closing else 1))
+    return depth
 
 
 def _source(token: Token) -> str:

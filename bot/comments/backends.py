@@ -30,6 +30,9 @@ def results_notice(head: Results, changes: Changes | None, *, regressions_block:
     if regressions:
         summary = f"look at the backend results below: {listing(regressions)}."
         return Notice(summary, who="Author", details=details, blocking=regressions_block)
+    if changes is None and regressions_block:
+        summary = "Backends: the budgets need results on the merge base. Wait for its run, or rebase."
+        return Notice(summary, details=details, blocking=True)
     working = sum(one.works for one in head.cells)
     return Notice(
         f"Backends: {working:,} of {count(len(head.cells), 'cell')} work; see the grid below.",
@@ -52,10 +55,7 @@ def _grid(results: Results) -> str:
     table = grid(results)
     rows = [f"| Target | {' | '.join(table.suites)} |", "|---" * (len(table.suites) + 1) + "|"]
     for target, squares in list(table.rows.items())[:_ROW_LIMIT]:
-        shown = [
-            f"{one.icon} {one.summary}" if (one := squares.get(s)) else "not run"
-            for s in table.suites
-        ]
+        shown = [f"{one.icon} {one.summary}" if (one := squares.get(s)) else "not run" for s in table.suites]
         rows.append(f"| {code(target)} | {' | '.join(shown)} |")
     if len(table.rows) > _ROW_LIMIT:
         rows.append(f"\n…and {count(len(table.rows) - _ROW_LIMIT, 'more target')}.")

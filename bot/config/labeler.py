@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field
 from bot.config.patterns import OneOrMore, Regex
 from bot.config.reading import ConfigFile, Strict, read_yaml
 
+_OLD_KEYS = {"any": "all-globs-to-any-file", "all": "all-globs-to-all-files"}
+
 
 class FileGlobs(Strict):
     any_glob_to_any_file: OneOrMore[str] = ()
@@ -21,27 +23,25 @@ class Conditions(Strict):
     base_branch: OneOrMore[Regex] = ()
 
 
-def _expand_group(given: Any) -> Any:
-    """Before version 5, `any` and `all` listed globs, all of which one file, or every file, had to match."""
-    if not isinstance(given, dict):
-        return given
-    expanded = dict(given)
-    for key, meaning in (("any", "all-globs-to-any-file"), ("all", "all-globs-to-all-files")):
-        if isinstance(globs := given.get(key), list) and globs and all(isinstance(one, str) for one in globs):
-            expanded[key] = [{"changed-files": {meaning: globs}}]
-    return expanded
-
-
 class Match(Conditions):
     any_of: OneOrMore[Conditions] = Field(default=(), alias="any")
     all_of: OneOrMore[Conditions] = Field(default=(), alias="all")
 
 
-def _expand_glob(given: Any) -> Any:
-    """Before version 5, a label could simply list globs."""
-    return (
-        {"changed-files": {"any-glob-to-any-file": given}} if isinstance(given, str) else _expand_group(given)
-    )
+def _modernise(given: Any) -> Any:
+    """Before version 5, an entry was a glob, or globs that `any` or `all` of the files had to match."""
+    if isinstance(given, str):
+        return {"changed-files": {"any-glob-to-any-file": given}}
+    if not isinstance(given, dict):
+        return given
+    old = {
+        _OLD_KEYS[key]: globs
+        for key, globs in given.items()
+        if key in _OLD_KEYS and isinstance(globs, list) and all(isinstance(one, str) for one in globs)
+    }
+    if not old or len(old) < len(given):
+        return given
+    return {"changed-files": old} if len(old) == 1 else {"all": {"changed-files": old}}
 
 
 def _labels_only(given: Any) -> Any:
@@ -51,7 +51,7 @@ def _labels_only(given: Any) -> Any:
     return {str(label): rule or [] for label, rule in given.items() if not isinstance(rule, int)}
 
 
-LabelRules = dict[str, OneOrMore[Annotated[Match, BeforeValidator(_expand_glob)]]]
+LabelRules = dict[str, OneOrMore[Annotated[Match, BeforeValidator(_modernise)]]]
 
 
 def parse_labeler(text: str, source: str) -> dict[str, tuple[Match, ...]]:

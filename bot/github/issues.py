@@ -62,9 +62,12 @@ class Issues:
             yield int(data["issue_url"].rpartition("/")[2]), parse_comment(data)
 
     def own_comment(self, number: int, marker: str) -> Comment | None:
-        """The bot's comment that starts with `marker`. Anyone can type a marker, so the author counts too."""
+        return next(iter(self._own_comments(number, marker)), None)
+
+    def _own_comments(self, number: int, marker: str) -> list[Comment]:
+        """The bot's comments that start with `marker`. Anyone can type a marker, so the author counts too."""
         me = self._api.connection.credentials.login
-        return next((c for c in self.comments(number) if c.author == me and c.body.startswith(marker)), None)
+        return [one for one in self.comments(number) if one.author == me and one.body.startswith(marker)]
 
     def add_comment(self, number: int, body: str) -> Comment | None:
         """None in shadow mode. Not safe to repeat; `put_comment` is."""
@@ -77,9 +80,13 @@ class Issues:
     def put_comment(self, number: int, marker: str, body: str) -> Comment | None:
         """Makes the bot's comment with this marker say `body`, writing only if it does not yet."""
         marked = f"{marker}\n{body}"
-        existing = self.own_comment(number, marker)
-        if existing is None:
+        if not (found := self._own_comments(number, marker)):
             return self.add_comment(number, marked)
+        existing, *doubles = found
+        # Two runs of the Action at once share no lock, so each may have posted one.
+        for double in doubles:
+            with suppress(NotFound):
+                self._api.write("DELETE", f"issues/comments/{double.id}")
         if existing.body.strip() != marked.strip():
             self.edit_comment(existing.id, marked)
         return existing

@@ -1,7 +1,8 @@
 """Which backend runs a commit still needs, and what its runs add up to."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from backend_checks.plan import affected_vendors
 from backend_checks.results import Results
@@ -59,6 +60,15 @@ def requests_due(
     ]
     made = {one.request for one in runs}
     return [request for request in (*fresh, *repeats) if request not in made]
+
+
+def revivals(runs: Sequence[BackendRun], cancelled: Collection[int]) -> list[BackendRequest]:
+    """Repeats of the runs that the bot cancelled, for a commit that is an open pull request's head again."""
+    return [
+        replace(one.request, repeat=str(one.run.id))
+        for one in current(runs)
+        if one.run and one.run.id in cancelled and one.run.conclusion in (None, "cancelled")
+    ]
 
 
 def shortest_names(names: Iterable[str]) -> tuple[str, ...]:

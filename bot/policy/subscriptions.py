@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 _MENTION = r"@[A-Za-z0-9][\w-]*(?:/[\w.-]*\w)?"
-_SUBSCRIPTION = re.compile(r"^[ \t]*[*+-][ \t]+([^@\r\n]+)(@[^\r\n]*)", re.M)
+_SUBSCRIPTION = re.compile(r"^[ \t]*+[*+-][ \t]++([^@\r\n]++)(@[^\r\n]*)", re.M)
 _CC_LINE = re.compile(rf"^cc:?(?:[ ,]++{_MENTION})++(?=[ \t]*+\r?$)", re.M | re.I)
 _NOT_PROSE = re.compile(r"^```.*?(?:^```|\Z)|<!--.*?(?:-->|\Z)", re.M | re.S)
 
@@ -31,7 +31,10 @@ def with_cc(body: str, names: Sequence[str]) -> str:
         return body
     if lines:
         return f"{body[: lines[-1].end()]} {missing}{body[lines[-1].end() :]}"
-    return f"{body}\n\ncc {missing}" if body else f"cc {missing}"
+    if not body:
+        return f"cc {missing}"
+    # After a fence or a comment that is never closed, it would tell nobody.
+    return f"cc {missing}\n\n{body}" if _prose(f"{body}\n").endswith("\0") else f"{body}\n\ncc {missing}"
 
 
 def _prose(text: str) -> str:

@@ -23,7 +23,7 @@ from bot.tasks.task import task
 def hear_pull(ctx: Context, event: PullEvent) -> None:
     if not in_use(ctx):
         return
-    if event.action in ("synchronize", "closed"):
+    if event.action in ("synchronize", "closed", "reopened"):
         ctx.enqueue(sync_backends.work(ctx.repo, number=event.pull.number))
     elif event.pull.is_open:
         sync_if_due(ctx, event.pull)

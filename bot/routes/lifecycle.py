@@ -20,20 +20,21 @@ from bot.tasks.subscriptions import copy_in_if_due, copy_in_subscribers
 from bot.tasks.task import task
 
 
-def tend_pull(ctx: Context, pull: Pull) -> None:
-    for enqueue_if_due in (label_if_due, copy_in_if_due, check_label_if_due):
-        enqueue_if_due(ctx, pull)
+def tend_pull(ctx: Context, pull: Pull, added_label: str | None = None) -> None:
+    label_if_due(ctx, pull)
+    copy_in_if_due(ctx, pull, added_label)
+    check_label_if_due(ctx, pull)
 
 
 def hear_pull(ctx: Context, event: PullEvent) -> None:
     pull = ctx.known_pull(event.pull.number)
     if pull.is_open:
-        tend_pull(ctx, pull)
+        tend_pull(ctx, pull, event.label if event.action == "labeled" else None)
 
 
 def hear_issue(ctx: Context, event: IssueEvent) -> None:
     if event.action == "labeled":
-        copy_in_if_due(ctx, event.issue)
+        copy_in_if_due(ctx, event.issue, event.label)
 
 
 @task(lock="sweep/lifecycle", priority=Priority.SWEEP)

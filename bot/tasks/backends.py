@@ -34,6 +34,7 @@ class Due:
 
 ASKS = Fact("backend asks", list[Ask])
 _DUE = Fact("backend runs due", Due)
+_CANCELLED = Fact("backend runs cancelled", list[int])
 
 
 @task(lock="backends/{number}", priority=Priority.COMMAND)
@@ -47,12 +48,17 @@ def sync_backends(ctx: Context, *, number: int) -> None:
             request and request.number == number and not (pull.is_open and request.sha == pull.head_sha)
         )
         if outdated and not run.finished:
+            _CANCELLED.put(ctx, number, None, [*(_CANCELLED.get(ctx, number, None) or []), run.id])
             cancel_run(ctx, run.id)
-    due = _find_due(ctx, pull, listed)
-    if due.approved:
+    note_runs(ctx, listed)
+    _forget_lost_dispatches(ctx, pull.head_sha, number)
+    due = _find_due(ctx, pull)
+    # Stored first: should a dispatch fail, what is due must go on blocking.
+    _DUE.put(ctx, number, _basis(ctx, pull), due)
+    if due.approved and due.requests:
         for request in due.requests:
             _dispatch(ctx, request)
-    _DUE.put(ctx, number, _basis(ctx, pull), Due() if due.approved else due)
+        _DUE.put(ctx, number, _basis(ctx, pull), Due())
     ctx.enqueue(refresh_status.work(ctx.repo, number=number))
     _wait_until_listed(ctx, pull.head_sha, number)
 
@@ -80,7 +86,11 @@ def read_trunk_backends(ctx: Context, *, sha: str) -> None:
 
 
 def runs_due(ctx: Context, pull: Pull) -> Due:
-    return _DUE.recall(ctx, pull.number, _basis(ctx, pull), lambda: _find_due(ctx, pull, list_runs(ctx)))
+    def find_out() -> Due:
+        note_runs(ctx, list_runs(ctx))
+        return _find_due(ctx, pull)
+
+    return _DUE.recall(ctx, pull.number, _basis(ctx, pull), find_out)
 
 
 def sync_if_due(ctx: Context, pull: Pull) -> None:
@@ -100,15 +110,14 @@ def note_runs(ctx: Context, runs: Iterable[Run]) -> None:
                 ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number))
 
 
-def _find_due(ctx: Context, pull: Pull, listed: list[Run]) -> Due:
-    note_runs(ctx, listed)
+def _find_due(ctx: Context, pull: Pull) -> Due:
     if not pull.is_open:
         return Due()
-    _forget_lost_dispatches(ctx, pull.head_sha, pull.number)
     config = ctx.config.backends
     wanted = rules.scope(rules.affected(pull, changed_files(ctx, pull), config), config.suites)
     made = BackendRuns(ctx.db, ctx.repo).of_commit(pull.head_sha, pull.number)
     requests = rules.requests_due(pull, wanted, ASKS.get(ctx, pull.number, None) or [], made)
+    requests += rules.revivals(made, _CANCELLED.get(ctx, pull.number, None) or [])
     return Due(tuple(requests), approved=not requests or commit_is_approved(ctx, pull))
 
 

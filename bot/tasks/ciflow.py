@@ -68,7 +68,12 @@ def sweep_ciflow(ctx: Context) -> None:
         return
     tags = _tags(ctx)
     open_pulls = {pull.number: pull for pull in ctx.known_pulls.open()}
-    astray = {number for number, pull in open_pulls.items() if plan_tags(pull, listed, tags) != TagPlan()}
+    astray = {
+        number
+        for number, pull in open_pulls.items()
+        if (ctx.is_active(pull) or _HELD.get(ctx, number, _basis(pull)))
+        and plan_tags(pull, listed, tags) != TagPlan()
+    }
     tagged = {number for tag in tags if (number := tagged_pull(tag)) and own_tags(number, listed, tags)}
     # Only pull requests that the bot has seen: it does not clear out what was there before it.
     closed = {number for number in tagged - open_pulls.keys() if ctx.known_pulls.get(number)}

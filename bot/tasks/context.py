@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -30,6 +30,9 @@ from bot.store.repositories import Repositories, Watched
 from bot.tasks.configuration import load_file
 
 T = TypeVar("T")
+
+# With no memory, the bot has always just come. This spans a few of the Action's hourly sweeps.
+_SERVERLESS_LOOKBACK = timedelta(hours=3)
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,8 @@ class Context:
 
     def is_active(self, pull: Pull) -> bool:
         """Whether it has changed since the bot came. Installing must not stir every dormant pull request."""
-        return pull.updated_at >= self.watched.since
+        since = self.now() - _SERVERLESS_LOOKBACK if self.settings.serverless else self.watched.since
+        return pull.updated_at >= since
 
     def enqueue(self, work: Work, delay: float = 0) -> None:
         self.services.queue.add(replace(work, delivery=self.work.delivery), delay)

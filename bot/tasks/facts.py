@@ -21,12 +21,12 @@ class Fact(Generic[T]):
     shape: type[T]
 
     def get(self, ctx: Context, number: int, basis: object) -> T | None:
-        stored = Facts(ctx.db, ctx.repo, number).get(self.topic, _digest(basis))
+        stored = Facts(ctx.db, ctx.repo, number).get(self.topic, _digest(ctx, basis))
         return None if stored is None else self._adapter.validate_python(stored)
 
     def put(self, ctx: Context, number: int, basis: object, value: T) -> None:
         stored = self._adapter.dump_python(value, mode="json")
-        Facts(ctx.db, ctx.repo, number).put(self.topic, _digest(basis), stored, ctx.now())
+        Facts(ctx.db, ctx.repo, number).put(self.topic, _digest(ctx, basis), stored, ctx.now())
 
     def recall(self, ctx: Context, number: int, basis: object, find_out: Callable[[], T]) -> T:
         value = self.get(ctx, number, basis)
@@ -49,5 +49,6 @@ def changed_files(ctx: Context, pull: Pull) -> ChangedFiles:
     )
 
 
-def _digest(basis: object) -> str:
-    return hashlib.sha256(ascii(basis).encode()).hexdigest()[:32]
+def _digest(ctx: Context, basis: object) -> str:
+    # What shadow mode noted as done was not done.
+    return hashlib.sha256(ascii((ctx.settings.shadow, basis)).encode()).hexdigest()[:32]

@@ -23,6 +23,8 @@ def check_required_label(ctx: Context, *, number: int) -> None:
         publish_check(ctx, pull.head_sha, label_check(prefix, next(label_notices(ctx, pull), None)))
         ctx.enqueue(refresh_status.work(ctx.repo, number=number))
     _CHECKED.put(ctx, number, _basis(ctx, pull), True)
+    # A label that changed meanwhile may have been taken for checked.
+    check_label_if_due(ctx, ctx.known_pull(number))
 
 
 def check_label_if_due(ctx: Context, pull: Pull) -> None:

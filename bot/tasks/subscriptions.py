@@ -13,7 +13,7 @@ _BODY_LIMIT = 65_536
 
 
 @task(lock="description/{number}")
-def copy_in_subscribers(ctx: Context, *, number: int) -> None:
+def copy_in_subscribers(ctx: Context, *, number: int, only: str | None = None) -> None:
     source = _listing_issue(ctx)
     listing = ctx.github.issues.find(source) if source else None
     # Read last: GitHub has no conditional edit, so the gap before the write should be short.
@@ -22,7 +22,7 @@ def copy_in_subscribers(ctx: Context, *, number: int) -> None:
     # Whoever was taken off the line by hand stays off it.
     names = [
         name
-        for name in subscribers(listing.body if listing else "", issue.labels)
+        for name in subscribers(listing.body if listing else "", [only] if only else issue.labels)
         if name not in copied and name.casefold() != f"@{issue.author}".casefold()
     ]
     body = with_cc(issue.body, names)
@@ -33,12 +33,15 @@ def copy_in_subscribers(ctx: Context, *, number: int) -> None:
         _CONSIDERED.put(ctx, number, sorted(issue.labels), True)
 
 
-def copy_in_if_due(ctx: Context, subject: Issue | Pull) -> None:
-    if (
-        subject.labels
-        and _listing_issue(ctx)
-        and not _CONSIDERED.get(ctx, subject.number, sorted(subject.labels))
-    ):
+def copy_in_if_due(ctx: Context, subject: Issue | Pull, added: str | None) -> None:
+    """`added` is the label that has just been put on, if one has."""
+    if not (subject.labels and _listing_issue(ctx)):
+        return
+    if ctx.settings.serverless:
+        # Nothing tells who was taken off the line, so older labels are not looked at again.
+        if added:
+            ctx.enqueue(copy_in_subscribers.work(ctx.repo, number=subject.number, only=added))
+    elif not _CONSIDERED.get(ctx, subject.number, sorted(subject.labels)):
         ctx.enqueue(copy_in_subscribers.work(ctx.repo, number=subject.number))
 
 

@@ -50,18 +50,32 @@ def test_one_status_comment_follows_a_forks_runs_and_keeps_what_features_added(r
     assert handle("workflow_run").exit_code == 0
     assert "to start `ciflow/trunk`" in pull.comments[0].body
     run.approve()
-    run.job("test").finish("failure", log="FAILED test_ops.py::test_add - AssertionError: 3\n", failed_step="Test")
+    run.job("test").finish(
+        "failure", log="FAILED test_ops.py::test_add - AssertionError: 3\n", failed_step="Test"
+    )
     assert handle("workflow_run").exit_code == 0
     (comment,) = pull.comments
     assert "test_ops.py::test_add" in comment.body
     assert repo.sha(f"ciflow/trunk/{pull.number}") == pull.head_sha
 
 
-def test_the_schedule_sweeps(repo, handle):
-    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+def test_the_schedule_sweeps(github, repo, handle):
+    repo.create_labels("release notes: none")
+    github.advance(-600)
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"}, labels=["release notes: none"])
+    github.advance(600)
     pull.finish_ci("success")
     assert handle("schedule").exit_code == 0
     assert pull.head_sha[:7] in pull.comments[0].body
+    assert repo.checks.named(pull.head_sha, "Lamplighter / required label").conclusion == "success"
+
+
+def test_of_two_status_comments_that_raced_one_remains(github, repo, handle):
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    handle("pull_request")
+    pull.comment(pull.comments[0].body, by=github.app.bot)
+    handle("pull_request")
+    assert len(pull.comments) == 1
 
 
 def test_shadow_prints_what_it_would_write(repo, handle):

@@ -137,6 +137,25 @@ def test_a_new_push_cancels_the_old_run(world):
     assert (old.conclusion, new.conclusion, new.inputs["commit"]) == ("cancelled", None, pull.head_sha)
 
 
+def test_reopening_starts_the_cancelled_run_again(world):
+    pull = world.open_pull(by="maintainer", files=ARM_CHANGE)
+    pull.close()
+    pull.reopen()
+    assert [run.conclusion for run in runs(world, pull)] == ["cancelled", None]
+
+
+def test_a_run_that_could_not_be_dispatched_blocks_until_it_is(world):
+    world.github.faults.fail("POST", "/dispatches$", 502)
+    world.github.faults.fail("POST", "/dispatches$", 422, times=3)
+    pull = world.open_pull(by="maintainer", files=ARM_CHANGE)
+    pull.finish_ci("success")
+    world.wait(200)
+    pull.expect_reply("I gave up on `sync_backends`")
+    assert (runs(world, pull), gate(world, pull), len(world.take_failures())) == ([], None, 1)
+    world.sweep()
+    assert len(runs(world, pull)) == 1
+
+
 @pytest.mark.parametrize("after", [False, True])
 def test_a_dispatch_that_fails_starts_exactly_one_run(world, after):
     world.github.faults.fail("POST", "/dispatches$", 502, after=after)

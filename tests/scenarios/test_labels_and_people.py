@@ -70,6 +70,15 @@ def test_someone_taken_off_the_cc_line_of_an_issue_stays_off(world):
     assert issue.body == "It crashes.\n\ncc @bo"
 
 
+@pytest.mark.usefixtures("_subscriptions")
+def test_what_shadow_mode_withheld_is_done_after_going_live(world):
+    world.restart(shadow=True)
+    pull = world.open_pull(body="", labels=["module: dsp"])
+    world.restart(shadow=False)
+    world.sweep()
+    assert pull.body == "cc @ada @bo"
+
+
 def test_the_release_notes_label_is_a_check_and_an_item_that_vanishes(world):
     world.repo.create_labels("release notes: none", "release notes: dsp", "release notes: npu")
     pull = world.open_pull(files=DSP_CHANGE)

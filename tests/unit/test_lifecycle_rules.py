@@ -29,6 +29,8 @@ FILES = ChangedFiles(("docs/a.md", "docs/.b.txt"), complete=True)
         ("[{all: [{head-branch: '^fix'}, {base-branch: main}]}]", False),
         ("[{any: [{head-branch: '^feature'}]}, {any: [{base-branch: release}]}]", False),
         ("docs/*", True),
+        ("[{any: [src/**]}, {any: [docs/**]}]", True),
+        ("[{any: [docs/**], all: ['**/*.md']}]", False),
         ("[src/**, 'docs/*.{md,rst}']", True),
         ("[{any: [docs/**, '!docs/*']}]", False),
         ("", False),
@@ -112,6 +114,7 @@ def test_subscriptions_ignore_examples_and_other_labels():
     ("body", "expected"),
     [
         ("", "cc @ada"),
+        ("```\nnever closed", "cc @ada\n\n```\nnever closed"),
         ("CC: @Ada, @bo", "CC: @Ada, @bo"),
         ("cc @bo for the review", "cc @bo for the review\n\ncc @ada"),
         ("```\ncc @bo\n```", "```\ncc @bo\n```\n\ncc @ada"),

@@ -22,6 +22,8 @@ MENTIONS = ("pytorchbot", "pytorchmergebot")
         ("@pytorchbot drci\n---", ["drci"]),
         ("> @pytorchbot merge\n\n@pytorchbot drci", ["drci"]),
         ("```\ncode\n```\n@pytorchbot drci", ["drci"]),
+        ('<img src="a.png">\n@pytorchbot drci', ["drci"]),
+        ("<details>\n\nLog\n\n</details>\n@pytorchbot drci", ["drci"]),
         ("The <code> tag is broken.\n\n@pytorchbot drci", ["drci"]),
     ],
 )
@@ -43,6 +45,7 @@ def test_lines_that_start_with_the_mention_are_commands(body, lines):
         "Thanks\r\n\r\n________________________________\r\nFrom: Ada\r\n\r\n@pytorchbot merge",
         "<!--\n@pytorchbot merge\n-->",
         "Hello <!--\n@pytorchbot merge\n-->",
+        "<details><code>\n@pytorchbot merge\n</code></details>",
         "<pre>\n\n@pytorchbot merge\n</pre>",
         "<blockquote>\n\n@pytorchbot merge\n\n</blockquote>",
         "Type <code>\n@pytorchbot merge\n</code>",

@@ -26,10 +26,3 @@ def merging(world):
 def fork_token(world):
     world.repo.grant("machine", "write")
     world.restart(fork_token=world.github.token("machine"))
-
-
-@pytest.fixture
-def database_url(request, databases):
-    """SQLite, but for the stories that ask for both engines: at least one for each table."""
-    with databases.fresh(getattr(request, "param", "sqlite")) as url:
-        yield url

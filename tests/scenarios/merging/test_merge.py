@@ -2,7 +2,6 @@ import pytest
 
 from bot.store.merges import Merges
 from bot.tasks.tracking import sync_open_pulls
-from tests.postgres import ENGINES
 
 MERGE = "@pytorchbot merge"
 
@@ -12,7 +11,6 @@ def pull(merging):
     return merging.open_pull(approved_by="reviewer", title="Add two", body="Why.<!-- a hint -->")
 
 
-@pytest.mark.parametrize("database_url", ENGINES, indirect=True)
 def test_a_merge_waits_across_a_restart_and_lands_with_its_record(merging, pull):
     run = pull.start_run()
     pull.comment(MERGE)

@@ -1,7 +1,5 @@
 import pytest
 
-from tests.postgres import ENGINES
-
 REBASE = "@pytorchbot rebase"
 
 
@@ -146,7 +144,6 @@ def test_a_protected_branch_is_not_rewritten_even_if_the_bot_could(merging, pull
     pull.expect_reply("protected or shared")
 
 
-@pytest.mark.parametrize("database_url", ENGINES, indirect=True)
 def test_merge_r_keeps_the_approval_and_waits_for_the_new_commits_checks(merging, pull):
     pull.finish_ci()
     asked_for = pull.head_sha

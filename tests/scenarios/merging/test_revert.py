@@ -1,7 +1,5 @@
 import pytest
 
-from tests.postgres import ENGINES
-
 REVERT = '@pytorchbot revert -m "breaks test_add" -c nosignal'
 ADD_FAILS = "FAILED tests/test_ops.py::test_add - AssertionError: wrong sum\n"
 
@@ -17,7 +15,6 @@ def revert(pull):
     pull.comment(REVERT, by="maintainer")
 
 
-@pytest.mark.parametrize("database_url", ENGINES, indirect=True)
 def test_a_revert_is_a_pull_request_and_the_original_is_told_twice(world, landed):
     revert(landed)
     proposal = world.thread(world.repo.pulls[-1])

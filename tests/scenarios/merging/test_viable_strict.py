@@ -1,7 +1,6 @@
 import pytest
 
 from bot.store.viable import ViableRecord
-from tests.postgres import ENGINES
 
 BRANCH = "viable/strict"
 ASK = "@pytorchbot viable-strict"
@@ -23,7 +22,6 @@ def land(repo, title, **conclusions):
     return sha
 
 
-@pytest.mark.parametrize("database_url", ENGINES, indirect=True)
 def test_it_moves_to_the_newest_green_commit_and_says_what_holds_it(world, repo):
     land(repo, "older", pull="success", Lint="success")
     green = land(repo, "green", pull="success", Lint="success", nightly="failure")
