@@ -182,6 +182,16 @@ def test_a_pull_request_merged_before_its_last_webhooks_came_gets_its_result(wor
     assert "CI passed" in pull.status_comment
 
 
+def test_a_final_check_that_failed_to_be_written_is_written_after_the_merge(world):
+    pull = world.open_pull()
+    run = pull.start_run()
+    world.github.faults.fail("PATCH", "/check-runs")
+    run.finish()
+    world.settle(seconds=0)
+    pull.merge()
+    assert gate(world, pull) == "success"
+
+
 def test_a_green_check_whose_answer_was_lost_does_not_outlast_a_rerun(world):
     pull = world.open_pull()
     run = pull.start_run()

@@ -97,6 +97,20 @@ def test_a_retry_waits_for_its_run_to_end(world, pull):
     assert running(run) == ["test"]
 
 
+def test_two_retries_that_wait_for_the_same_run_both_happen(world, pull):
+    run = pull.start_run(jobs=JOBS)
+    for name in ("build", "test"):
+        run.job(name).finish("failure", log=log_of(ADD))
+        pull.comment(f"@pytorchbot retry {name}", by="maintainer")
+        pull.expect_reply("rerunning")
+    rerun = []
+    for _ in range(3):
+        run.finish()
+        world.wait(60)
+        rerun += running(run)
+    assert sorted(rerun) == ["build", "test"]
+
+
 def test_a_rerun_whose_answer_was_lost_is_not_repeated(world, pull):
     run = fail(pull, test=ADD)
     world.github.faults.fail("POST", "rerun", after=True)

@@ -54,27 +54,28 @@ def retry_infrastructure(ctx: Context, pull: Pull, report: Report) -> None:
 
 @task(lock="rerun/{run_id}", priority=Priority.COMMAND)
 def rerun_jobs(ctx: Context, *, number: int, run_id: int, attempt: int, names: list[str]) -> None:
-    """Starts the attempt after `attempt`. If that exists, this has run before and goes on with the rest."""
+    """Reruns those of the named jobs that have not run again since `attempt`, for whatever reason."""
     stored, pull = CiHistory(ctx.db, ctx.repo).run(run_id), ctx.known_pulls.get(number)
     if stored is None or pull is None or not pull.is_open or pull.head_sha != stored.sha:
         return
     run = ctx.github.actions.run(run_id) if stored.finished else stored
-    if run.attempt > attempt:
-        _enqueue(ctx, number, run_id, run.attempt, names[1:])
-    elif not run.finished:
+    if not run.finished:
         _enqueue(ctx, number, run_id, attempt, names, delay=_WAIT_SECONDS)
     elif not run.awaits_approval:
-        _enqueue(ctx, number, run_id, attempt + 1, _rerun(ctx, run, names), delay=_WAIT_SECONDS)
+        _enqueue(ctx, number, run_id, run.attempt + 1, _rerun(ctx, run, attempt, names), delay=_WAIT_SECONDS)
 
 
-def _rerun(ctx: Context, run: Run, names: list[str]) -> list[str]:
+def _rerun(ctx: Context, run: Run, since: int, names: list[str]) -> list[str]:
     """Returns the names that must wait for the next attempt."""
     jobs = ctx.github.actions.jobs(run)
     replaced = successors(jobs)
     failed = [job for job in jobs if job not in replaced and job.conclusion not in PASSING]
-    chosen = sorted((job for job in failed if job.name in names), key=lambda job: names.index(job.name))
+    # A later attempt lists the jobs that it left alone too, with their old times.
+    earlier = {(job.name, job.started_at, job.completed_at) for job in jobs if job.attempt <= since}
+    untouched = [job for job in failed if (job.name, job.started_at, job.completed_at) in earlier]
+    chosen = sorted((job for job in untouched if job.name in names), key=lambda job: names.index(job.name))
     try:
-        if not failed and run.workflow in names and run.conclusion not in PASSING:
+        if not failed and run.attempt <= since and run.workflow in names and run.conclusion not in PASSING:
             ctx.github.actions.rerun(run.id)
         elif chosen and len(chosen) == len(failed):
             ctx.github.actions.rerun_failed(run.id)
