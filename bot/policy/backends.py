@@ -118,7 +118,7 @@ def as_asked(request: BackendRequest, results: Results) -> Results:
 
 
 def unanswered(request: BackendRequest, results: Results) -> list[str]:
-    """What was asked for and has no cell, as `target suite`. Targets that only the workflow knows are exempt."""
+    """Each `target suite` that was asked for and has no cell, but for targets that the bot does not know."""
     known = {target.name for target in all_targets()}
     answered = {(cell.target, suite) for cell in results.cells for suite in cell.suites}
     asked = {(target, suite) for target, suite in scope(request.targets, request.suites) if target in known}
