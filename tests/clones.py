@@ -34,6 +34,17 @@ class Clone:
             script += [f"D {name}"] if content is None else [f"M 644 inline {name}", _data(content)]
         return self.git("fast-import", "--quiet", stdin="\n".join([*script, "", "get-mark :1", ""]).encode())
 
+    def merged(self, *changes):
+        """Lands each of `changes` as a commit of one pull request. Returns the merge commit."""
+        self.git("branch", "--force", "topic", "main")
+        for number, files in enumerate(changes):
+            self.commit(files, f"Step {number}", on="topic")
+        identity = ("-c", "user.name=Ada", "-c", "user.email=ada@example.org")
+        message = "Merge pull request #1 from ada/topic"
+        merge = self.git(*identity, "commit-tree", "topic^{tree}", "-p", "main", "-p", "topic", "-m", message)
+        self.git("update-ref", "refs/heads/main", merge)
+        return merge
+
     def on_branch(self, files, message="Change", author="Rhea"):
         return self.commit(files, message, on="release/1.0", author=author)
 

@@ -10,7 +10,7 @@ from bot.github.errors import NotFound
 from bot.model.errors import Refusal
 from bot.model.pulls import Pull, Role
 from bot.model.releases import Decision
-from bot.policy.releases.requests import pull_reference
+from bot.policy.releases.requests import class_of, pull_reference
 from bot.policy.releases.versions import belongs_to, branch_version, title_version
 from bot.store.releases import PickRequests
 from bot.tasks.context import Context
@@ -106,10 +106,13 @@ def _requested_branch(ctx: CommandContext, trunk_pull: Pull, *, approved: bool) 
 
 
 def _check_phase(ctx: CommandContext, tracker: Tracker, pick: Pull) -> None:
-    config = ctx.config.release
-    for entry in tracker.read().entries:
-        category = entry.category.lower().partition(" ")[0]
-        if pick.number in entry.picks and category in set(config.classes) - set(
-            config.allowed_classes(pick.base_ref)
-        ):
-            raise Refusal(outside_phase(config, pick.base_ref, category))
+    config, branch = ctx.config.release, pick.base_ref
+    if branch not in config.branch_phases:
+        return
+    stated = [class_of(entry.category) for entry in tracker.read().entries if pick.number in entry.picks]
+    for category in stated or [""]:
+        if category not in config.allowed_classes(branch):
+            advice = (
+                "" if category in config.classes else " Its request on the tracker must start with a class."
+            )
+            raise Refusal(outside_phase(config, branch, category or "unclassified") + advice)

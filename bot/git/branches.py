@@ -9,7 +9,7 @@ from bot.model.commits import Commit
 from bot.model.releases import BranchHistory, Original
 from bot.policy.releases import messages
 from bot.policy.releases.matching import Matcher
-from bot.policy.releases.reverts import relanded, undone
+from bot.policy.releases.reverts import relandings, undone
 from bot.policy.releases.versions import in_release_order
 
 _SHARED_COMMITS = 2000
@@ -26,7 +26,11 @@ def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[s
     fork = repository.merge_base(tip, trunk_tip)
     shared = repository.log(fork, limit=_SHARED_COMMITS) if fork else []
     reverts = undone([*shared, *trunk])
-    back_again = relanded([*shared, *trunk], reverts)
+    regrets = undone([*shared, *trunk], in_part=True)
+    held = {commit.sha for commit in shared} | {
+        one.commit.sha for found in originals.values() for one in found
+    }
+    settled = _settled(repository, relandings([*shared, *trunk], regrets), held)
     first_tags: dict[str, str] = {}
     for tag in in_release_order(tags) if branch else ():
         for commit in repository.log(tags[tag], exclude=[trunk_tip]):
@@ -37,8 +41,8 @@ def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[s
         shared=tuple(shared),
         merges=tuple(commit for commit in with_merges if len(commit.parents) > 1),
         originals=originals,
-        reverted_on_branch=_undone_by_picks(branch, originals, reverts) | undone([*shared, *branch]),
-        reverted_on_trunk={sha: revert for sha, revert in reverts.items() if sha not in back_again},
+        reverted_on_branch=_undone_by_picks(branch, originals, reverts) | undone([*shared, *with_merges]),
+        reverted_on_trunk={sha: revert for sha, revert in regrets.items() if sha not in settled},
         first_tags=first_tags,
     )
 
@@ -96,6 +100,18 @@ def conflict_markers(repository: GitRepository, base: str, head: str) -> list[tu
         if line_number := next(added, None):
             found.append((path, line_number))
     return found
+
+
+def _settled(repository: GitRepository, again: Mapping[Commit, Sequence[Commit]], held: set[str]) -> set[str]:
+    """Reverts that no longer matter: trunk has the same patch again, or the branch has the corrected one."""
+    settled = {commit.sha for commit, later in again.items() if any(other.sha in held for other in later)}
+    unsettled = {commit: later for commit, later in again.items() if later and commit.sha not in settled}
+    changes = patches(repository, {one for commit, later in unsettled.items() for one in (commit, *later)})
+    return settled | {
+        commit.sha
+        for commit, later in unsettled.items()
+        if commit.sha in changes and any(changes.get(other.sha) == changes[commit.sha] for other in later)
+    }
 
 
 def _undone_by_picks(

@@ -7,6 +7,7 @@ from packaging.version import Version
 from bot.git.branches import find_originals
 from bot.git.repository import GitRepository
 from bot.model.commits import Commit
+from bot.policy.releases.landings import landed_with
 from bot.policy.releases.reverts import revert_targets, undone
 from bot.policy.releases.versions import in_release_order
 
@@ -37,8 +38,9 @@ def new_changes(repository: GitRepository, tip: str, since: str | None, trunk_ti
     if since:
         earlier = repository.log(since, exclude=[tip], merges=False)
         kept = _without_reverted_pairs(earlier)
-        found = _originals(repository, kept, repository.log(trunk_tip, exclude=[since]))
-        shipped = {original.sha for listed in found.values() for original in listed}
+        trunk = repository.log(trunk_tip, exclude=[since])
+        shipped = {one.sha for listed in _originals(repository, kept, trunk).values() for one in listed}
+        shipped |= _shipped_merges(trunk, shipped)
     # A revert of what has shipped is news, so shipped changes go before pairs are looked for.
     unshipped = [
         commit
@@ -49,6 +51,19 @@ def new_changes(repository: GitRepository, tip: str, since: str | None, trunk_ti
         one for commit in _without_reverted_pairs(unshipped) for one in originals.get(commit.sha) or [commit]
     ]
     return _without_reverted_pairs([commit for commit in changes if commit.sha not in shipped])
+
+
+def _shipped_merges(trunk: Sequence[Commit], shipped: set[str]) -> set[str]:
+    """A merge and the commits that it brought are one change, and a pick may have matched either."""
+    known = {commit.sha: commit for commit in trunk}
+    same: set[str] = set()
+    for merge in trunk:
+        if len(merge.parents) > 1:
+            brought = {commit.sha for commit in landed_with(merge, known, ())}
+            same |= (
+                {merge.sha, *brought} if merge.sha in shipped or (brought and brought <= shipped) else set()
+            )
+    return same
 
 
 def _originals(

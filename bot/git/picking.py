@@ -16,6 +16,8 @@ def preflight(
     repository: GitRepository, commits: Sequence[Commit], onto: Commit, search_seconds: float = SEARCH_SECONDS
 ) -> Preflight:
     """Applies `commits` in order. On a conflict, looks for prerequisites for up to `search_seconds`."""
+    if len(commits) > 1 and _were_taken_as_one(repository, commits, onto):
+        return Preflight(onto, tuple(Step(commit, "already_present") for commit in commits))
     steps: list[Step] = []
     tree = onto.tree
     for index, commit in enumerate(commits):
@@ -45,6 +47,23 @@ def write_commits(repository: GitRepository, clean: Preflight, committer: Person
                 step.tree, [tip], message, author=step.commit.author, committer=committer
             )
     return tip
+
+
+def _were_taken_as_one(repository: GitRepository, commits: Sequence[Commit], onto: Commit) -> bool:
+    """Commits that build on one another each conflict with their own squash, so try their net change."""
+    first = commits[0]
+    tree = first.tree
+    for commit in commits[1:]:
+        applied = repository.apply(commit, tree)
+        if not applied.clean:
+            return False
+        tree = applied.tree
+    made = repository.make_commit(
+        tree, first.parents[:1], "net change", author=first.author, committer=first.committer
+    )
+    net = repository.commit(made)
+    applied = repository.apply(net, onto.tree)
+    return applied.tree == onto.tree if applied.clean else _was_taken(repository, net, onto)
 
 
 def _was_taken(repository: GitRepository, commit: Commit, onto: Commit) -> bool:

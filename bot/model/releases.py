@@ -51,10 +51,14 @@ class PickRequest:
         return self.state in (PickState.REQUESTED, PickState.WAITING, PickState.CONFLICT)
 
     @property
+    def included(self) -> tuple[int, ...]:
+        """The prerequisites that its pick holds."""
+        return self.prerequisites if self.pick and self.state is not PickState.CONFLICT else ()
+
+    @property
     def entry(self) -> "Entry":
-        if self.pick is None:
-            return Entry((self.number,), category=self.category, requester=self.requester)
-        return Entry((self.number, *self.prerequisites), (), (self.pick,), self.category, self.requester)
+        picks = (self.pick,) if self.pick else ()
+        return Entry((self.number, *self.included), (), picks, self.category, self.requester)
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +170,7 @@ class BranchHistory:
     originals: dict[str, tuple[Original, ...]]
     reverted_on_branch: dict[str, Commit]
     reverted_on_trunk: dict[str, Commit]
-    """Without the changes that trunk has landed again since."""
+    """Also in part. Without what trunk has landed again unaltered, or the branch has corrected."""
     first_tags: dict[str, str]
 
 

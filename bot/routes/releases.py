@@ -47,6 +47,7 @@ def follow_issue(ctx: Context, event: IssueEvent) -> None:
 def follow_comment(ctx: Context, event: CommentEvent) -> None:
     if _is_tracker(ctx, event.issue) and event.comment.author != ctx.github.login:
         ctx.enqueue(refresh_releases.work(ctx.repo))
+        ctx.enqueue(guard_release_pulls.work(ctx.repo))
 
 
 def follow_ci(ctx: Context, pull: Pull, report: Report) -> None:

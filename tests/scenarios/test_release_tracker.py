@@ -137,3 +137,25 @@ def test_a_phase_limits_the_classes_also_of_requests_made_before_it(world, relea
     pull.comment(PICK)
     pull.expect_reply("in phase `final`")
     assert "in phase `final`" in release.table
+
+
+def test_a_request_written_by_hand_is_held_to_declines_phases_and_all_that_it_names(world, release):
+    with world.paused():
+        world.configure("release: {phases: {final: [critical]}, branch_phases: {release/1.0: final}}")
+        first, second = (world.open_pull(files={name: name}, title=f"Add {name}") for name in "ab")
+        first.merge("squash")
+        second.merge("squash")
+        pick = world.open_pull(base=BRANCH, files={"a": "a"}, title="Bring a")
+        release.tracker.comment(
+            f"Link to landed trunk PR: #{first.number} #{second.number}\n"
+            f"Link to release branch PR: #{pick.number}\nCriteria Category: Documentation"
+        )
+
+    pick.comment("@pytorchbot approve", by="maintainer")
+    pick.expect_reply("must start with a class")
+
+    release.tracker.comment(f"@pytorchbot decline #{first.number}", by="maintainer")
+    assert gate(world, pick) == ("failure", "maintainer declined this pick.")
+
+    pick.merge("squash")
+    assert "git does not find all that was requested" in release.table

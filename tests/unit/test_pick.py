@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.pick import command
+from bot.git.picking import preflight
 from bot.model.errors import InputError
 from tests.clones import Clone
 from tests.releasing import BRANCH, lines
@@ -106,3 +107,11 @@ def test_what_names_no_commit_is_an_input_error(clone, name):
         run(clone, name)
     with pytest.raises(InputError, match="names no commit"):
         run(clone, "main", onto=name)
+
+
+def test_commits_that_build_on_one_another_are_present_once_their_squash_is(clone):
+    commits = [clone.repository.commit(clone.commit({"new.py": text})) for text in ("draft\n", "final\n")]
+
+    for text in ("final\n", "edited since\n"):
+        onto = clone.repository.commit(clone.on_branch({"new.py": text}))
+        assert preflight(clone.repository, commits, onto).status == "already_present"

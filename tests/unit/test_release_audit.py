@@ -74,7 +74,9 @@ def test_a_common_title_alone_matches_nothing(clone):
     assert run(clone, "audit", BRANCH).exit_code == 0
 
 
-@pytest.mark.parametrize("remedy", ["reverted on the branch", "revert picked", "revert reverted", "landed again"])
+@pytest.mark.parametrize(
+    "remedy", ["reverted on the branch", "revert picked", "revert reverted", "landed again"]
+)
 def test_a_pick_reverted_on_trunk_is_flagged_until_the_two_agree(clone, remedy):
     fixed = {"ops.py": lines(n5="fixed")}
     fix = clone.commit(fixed, "Fix add (#1)")
@@ -127,3 +129,38 @@ def test_notes_leave_out_reverted_pairs_and_what_has_shipped(clone):
         "- New for @\u200beveryone by Ada in #8",
         "- A late fix by Bo in #9",
     ]
+
+
+def test_reverting_a_merge_flags_the_picks_of_its_commits(clone):
+    merge = clone.merged({"a.py": "A\n"}, {"b.py": "B\n"})
+    clone.on_branch({"a.py": "A\n"}, "Step 0 (#2)")
+    revert(clone, merge, {"a.py": None, "b.py": None}, 3)
+
+    assert concerns(clone) == [("reverted_on_trunk", 2)]
+
+
+def test_a_corrected_reland_settles_a_revert_only_once_the_branch_has_it(clone):
+    broken = clone.commit({"a.py": "broken\n"}, "Add a (#1)")
+    clone.on_branch({"a.py": "broken\n"}, "Add a (#2)")
+    revert(clone, broken, {"a.py": None}, 3)
+    clone.commit({"a.py": "corrected\n"}, "Reland: Add a (#4)")
+    assert concerns(clone) == [("reverted_on_trunk", 2)]
+
+    clone.on_branch({"a.py": "corrected\n"}, "Reland: Add a (#4) (#5)")
+    assert concerns(clone) == []
+
+
+def test_notes_leave_out_a_merge_whose_commits_have_shipped(clone):
+    clone.merged({"a.py": "A\n"}, {"b.py": "B\n"})
+    clone.on_branch({"a.py": "A\n"}, "Step 0")
+    clone.git("tag", "v1.0.0", clone.on_branch({"b.py": "B\n"}, "Step 1"))
+
+    assert "Nothing to list" in run(clone, "notes", "main").stdout
+
+
+def test_notes_keep_a_change_and_its_partial_revert(clone):
+    clone.git("tag", "v0.9.0", "main")
+    big = clone.commit({"a.py": "A\n", "b.py": "B\n"}, "Big (#1)")
+    clone.commit({"b.py": None}, f'Partially revert "Big (#1)" (#2)\n\nThis reverts commit {big}.')
+
+    assert run(clone, "notes", "main").stdout.count(" by Ada in #") == 2

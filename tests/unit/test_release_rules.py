@@ -11,7 +11,7 @@ from bot.config.schema import parse_config
 from bot.model.commits import Commit, Person
 from bot.model.errors import InputError
 from bot.model.releases import AuditFinding, Change, Concern, Entry, PickRequest, PickState, Release, Row
-from bot.policy.releases.messages import with_origin
+from bot.policy.releases.messages import cited_pulls, with_origin
 from bot.policy.releases.notes import arrange
 from bot.policy.releases.requests import MOST_LINKS, parse_request
 from bot.policy.releases.reverts import undone
@@ -50,6 +50,7 @@ def test_a_tracker_is_matched_by_version(branch, title, matches):
     [
         (request("* #12", f"* {HOME}/pull/34"), (12,), (34,)),
         (request("N/A", "- #34"), (), (34,)),
+        (request("* 12, 14 and 15", "* PR#34"), (12, 14, 15), (34,)),
         (request(f"* #1, #2 and {HOME}/pull/3/files#r9", "* #4\n* 5"), (1, 2, 3), (4, 5)),
         (request("It came with acme/widgets#12, I think", "none yet"), (12,), ()),
         (request(f"[Fix #99]({HOME}/pull/12)", f"{HOME}/pull/34#issuecomment-56"), (12,), (34,)),
@@ -170,6 +171,10 @@ def test_a_revert_is_recognised_by_its_message(message, reverts):
     fix = Commit("a" * 40, "", (), ada, ada, "Fix add (#12)\n\nDifferential Revision: D345")
 
     assert (fix.sha in undone([fix, Commit("b" * 40, "", (fix.sha,), ada, ada, message)])) is reverts
+
+
+def test_a_revert_does_not_cite_what_it_undoes():
+    assert cited_pulls('Revert "[release/1.0] Fix (#120)" (#140)') == [140]
 
 
 def test_a_huge_table_fits_one_comment_and_keeps_what_needs_attention():

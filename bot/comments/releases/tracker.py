@@ -67,8 +67,7 @@ def new_tracker(template: str | None, **values: str) -> str:
 
 def request_comment(request: PickRequest, repo_url: str) -> str:
     """The three fields that release managers, and their scripts, already know."""
-    included = request.prerequisites if request.pick else ()
-    trunk = "\n".join(f"* {repo_url}/pull/{number}" for number in (*included, request.number))
+    trunk = "\n".join(f"* {repo_url}/pull/{number}" for number in (*request.included, request.number))
     pick = f"{repo_url}/pull/{request.pick}" if request.pick else f"N/A ({STATES[request.state]})"
     return (
         f"Link to landed trunk PR (if applicable):\n{trunk}\n\n"

@@ -26,7 +26,10 @@ def audit_with_requests(history: BranchHistory, rows: Sequence[Row]) -> list[Aud
         elif row.commits and row.reverted_on_trunk and flagged.isdisjoint(row.commits):
             summary = f"{name} was picked, and trunk has since reverted it in {row.reverted_on_trunk[:10]}"
             findings.append(AuditFinding(Concern.REVERTED_ON_TRUNK, summary, number, row.commits[0]))
-        elif row.commits and row.decision and not row.decision.approved:
+        elif row.unmatched:
+            summary = f"{name} has a landed pick, but git does not find all that was requested on the branch"
+            findings.append(AuditFinding(Concern.FORGOTTEN, summary, number))
+        if row.commits and row.decision and not row.decision.approved:
             summary = f"{name} is on the branch, though {row.decision.by} declined it"
             findings.append(AuditFinding(Concern.DECLINED_BUT_LANDED, summary, number, row.commits[0]))
     covered = {sha for row in rows if row.entry.requester for sha in row.commits}

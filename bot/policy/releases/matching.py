@@ -61,10 +61,8 @@ class Matcher:
     def _named(self, commit: Commit) -> Iterable[tuple[str, Commit]]:
         for sha in messages.picked_from(commit.message):
             yield from (("cherry-pick line", c) for c in self._index["sha", sha[:7]] if c.sha.startswith(sha))
-        # A revert cites what it undoes, which is not its original.
-        undoes = messages.cited_pulls(messages.reverted_title(commit.subject) or "")
         for number in messages.cited_pulls(commit.message):
-            for other in [] if number in undoes else self._index["number", number]:
+            for other in self._index["number", number]:
                 # "Pick one fix from #N" does not bring N.
                 if self._paths[other.sha] and _share(self._paths[other.sha], self._paths[commit.sha]) >= 0.5:
                     yield "pull request number", other

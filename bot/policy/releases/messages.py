@@ -15,6 +15,7 @@ _REVERTED_LIST = re.compile(
     r"(?:Revert|Back out)(?: PRs?)?((?:(?:,| and|, and)? [#D]\d{1,9})+)(?: \(#\d+\))?", re.IGNORECASE
 )
 _REVERTED_TITLE = re.compile(r'(?:\[[^\]]*\] ?)*(?:Revert|Back out) "(.+)"', re.IGNORECASE)
+_QUOTED_BY_A_REVERT = re.compile(r'\b(?:revert|back out) ".+"', re.IGNORECASE)
 _OWN_NUMBER = re.compile(r"\(#(\d{1,9})\)$|^Merge pull request #(\d{1,9})\b")
 _RESOLVED = re.compile(
     r"^Pull[ -]Request(?:[ -]resolved)?: \S+/pull/(\d{1,9})\b", re.MULTILINE | re.IGNORECASE
@@ -72,6 +73,7 @@ def mentions(message: str) -> tuple[list[int], list[str]]:
 def cited_pulls(message: str) -> list[int]:
     """Pull requests that the message presents as its content, as opposed to ones that it merely mentions."""
     subject, _, body = message.strip().partition("\n")
+    subject = _QUOTED_BY_A_REVERT.sub("", subject)
     numbers = re.findall(r"#(\d{1,9})\b" if announces_picks(subject) else r"\(#(\d{1,9})\)", subject)
     numbers += re.findall(r"(?m)^\* .*\(#(\d{1,9})\)\s*$", body)  # GitHub's list of squashed commits.
     return [int(number) for number in dict.fromkeys(numbers + _RESOLVED.findall(body))]

@@ -20,10 +20,11 @@ _LINK = re.compile(
     r"https?://(?P<host>[\w.:-]{1,255})/(?P<repo>[\w.-]{1,100}/[\w.-]{1,100})/"
     r"(?:(?:pull|issues)/(?P<number>\d{1,9})(?!\d)|commit/(?P<sha>[0-9a-f]{7,40})\b)[^\s,;)\]>]*"
     r"|https?://[^\s,;)\]>]*"
-    r"|(?:(?<![\w./-])(?P<other>[\w.-]{1,100}/[\w.-]{1,100})|(?<![\w&]))#(?P<short>\d{1,9})\b"
+    r"|(?:(?<![\w./-])(?P<other>[\w.-]{1,100}/[\w.-]{1,100})|(?<![\w&])|(?<=\bpr))#(?P<short>\d{1,9})\b"
     r"|\b(?P<bare>[0-9a-f]{40})\b",
     re.ASCII,
 )
+_BARE_NUMBERS = re.compile(r"[*+ -]*(?:PRs? )?\d{1,9}(?:(?:,? and |, ?| )\d{1,9})*", re.ASCII | re.IGNORECASE)
 _LINK_TEXT = re.compile(r"\[[^\[\]\n]{0,300}\](?=\(https?://)")
 _ISSUE = re.compile(r"#?(\d{1,9})|([\w.-]+/[\w.-]+#\d{1,9}|https?://[\w.:-]+/[\w./?=&%#~+-]*)", re.ASCII)
 
@@ -43,6 +44,11 @@ def issue_reference(typed: str) -> str | None:
     """What `--fixes` was given, in a form that is safe to print. None if it names no issue."""
     found = _ISSUE.fullmatch(typed.strip("<>")) if len(typed) <= 300 else None
     return None if found is None else found[2] or f"#{int(found[1])}"
+
+
+def class_of(category: str) -> str:
+    """The class that a request's free text starts with, as in "Docs: a typo"."""
+    return re.split(r"[^\w-]", category.lower())[0]
 
 
 def pull_reference(typed: str, repo_url: str) -> int | None:
@@ -73,10 +79,11 @@ def _fields(body: str) -> dict[str, list[str]]:
 def _links(lines: list[str], repo_url: str) -> tuple[tuple[int, ...], tuple[str, ...]]:
     home = urlsplit(repo_url.lower())
     repo = home.path.strip("/")
-    numbers, commits = [], []
+    numbers: list[int] = []
+    commits = []
     for line in lines:
-        if re.fullmatch(r"[*+\s-]*\d{1,9}", line, re.ASCII):
-            numbers.append(int(line.lstrip("*+- ")))
+        if _BARE_NUMBERS.fullmatch(line):
+            numbers += map(int, re.findall(r"\d+", line))
         for link in _LINK.finditer(_LINK_TEXT.sub("", line).lower()):
             elsewhere = link["host"] and link["host"].removeprefix("www.") != home.netloc
             if elsewhere or (link["repo"] or link["other"] or repo) != repo:

@@ -1,16 +1,23 @@
 """Which commits of one line of history have been undone."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bot.model.commits import Commit
 from bot.policy.releases import messages
+from bot.policy.releases.landings import landed_with
 
+_PARTIAL = re.compile(r'^[^"]*\b(?:part(?:ial|ially|ly)|parts? of)\b', re.IGNORECASE)
 _RELAND = re.compile(r"\bre[- ]?(?:land|apply)\b ?")
 
 
-def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
-    """For each revert in `history` (oldest first), the earlier commits of it that the revert undoes."""
+def revert_targets(history: Sequence[Commit], *, in_part: bool = False) -> dict[str, list[str]]:
+    """For each revert in `history` (oldest first), the earlier commits of it that the revert undoes.
+
+    A revert that calls itself partial counts only with `in_part`.
+    """
+    known = {commit.sha: commit for commit in history}
     by_prefix: dict[str, str] = {}
     by_name: dict[int | str | None, list[str]] = {}
     by_title: dict[str, str] = {}
@@ -25,8 +32,11 @@ def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
             found = [sha for name in names for sha in by_name.get(name, [])]
         if not found and title and messages.plain_title(title) in by_title:
             found = [by_title[messages.plain_title(title)]]
-        if found:
-            targets[commit.sha] = found
+        if found and (in_part or not _PARTIAL.search(commit.subject)):
+            merges = [known[sha] for sha in found if len(known[sha].parents) > 1]
+            targets[commit.sha] = found + [
+                one.sha for merge in merges for one in landed_with(merge, known, ())
+            ]
         by_prefix[commit.sha[:7]] = commit.sha
         for name in (messages.pull_number(commit.message), *messages.review_ids(commit.message)):
             by_name.setdefault(name, []).append(commit.sha)
@@ -34,9 +44,9 @@ def revert_targets(history: Sequence[Commit]) -> dict[str, list[str]]:
     return targets
 
 
-def undone(history: Sequence[Commit]) -> dict[str, Commit]:
+def undone(history: Sequence[Commit], *, in_part: bool = False) -> dict[str, Commit]:
     """Each commit that stands reverted, with its revert. A revert that was itself reverted does not count."""
-    targets = revert_targets(history)
+    targets = revert_targets(history, in_part=in_part)
     result: dict[str, Commit] = {}
     for commit in reversed(history):
         if commit.sha not in result:
@@ -44,23 +54,21 @@ def undone(history: Sequence[Commit]) -> dict[str, Commit]:
     return result
 
 
-def relanded(history: Sequence[Commit], reverts: Mapping[str, Commit]) -> set[str]:
-    """The reverted commits whose change came back later.
-
-    A title alone does not show that, as titles repeat: it takes the same author, or the word "reland".
-    """
-    later: set[object] = set()
-    again = set()
+def relandings(history: Sequence[Commit], reverts: Mapping[str, Commit]) -> dict[Commit, list[Commit]]:
+    """For each reverted commit, the later ones that go by its title or number, and so may bring it back."""
+    later: defaultdict[object, list[Commit]] = defaultdict(list)
+    again = {}
     for commit in reversed(history):
         title = _RELAND.sub("", messages.plain_title(commit.subject))
-        names = {(title, commit.author.email), messages.pull_number(commit.message) or commit.sha}
+        names = [title, messages.pull_number(commit.message) or commit.sha]
         if commit.sha in reverts:
-            if title in later or names & later:
-                again.add(commit.sha)
+            again[commit] = [other for name in names for other in later[name]]
         elif not messages.reverted_title(commit.subject):
-            later |= names
-            if _RELAND.search(commit.subject.casefold()):
-                later |= {title, *messages.mentions(commit.subject)[0]}
+            announced = (
+                messages.mentions(commit.subject)[0] if _RELAND.search(commit.subject.casefold()) else []
+            )
+            for name in (*names, *announced):
+                later[name].append(commit)
     return again
 
 

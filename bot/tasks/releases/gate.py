@@ -37,9 +37,11 @@ def obstacles(ctx: Context, pull: Pull) -> list[str]:
         places = [code(f"{path}:{line}") for path, line in markers[:_MOST_NAMED]]
         more = [count(len(markers) - _MOST_NAMED, "more file")] if len(markers) > _MOST_NAMED else []
         found.append(f"Conflict markers remain in {listing(places + more)}.")
-    decisions = Tracker(ctx, pull.base_ref).read().decisions
+    written = Tracker(ctx, pull.base_ref).read()
+    decisions = written.decisions
     # Declining a trunk pull request also declines its picks, until one of them gets its own answer.
-    numbers = [pull.number] if pull.number in decisions else messages.cited_pulls(pull.title)
+    requested = [number for entry in written.entries if pull.number in entry.picks for number in entry.trunk]
+    numbers = [pull.number] if pull.number in decisions else messages.cited_pulls(pull.title) + requested
     if declined := [decisions[n] for n in numbers if n in decisions and not decisions[n].approved]:
         found.append(f"{text(declined[0].by)} declined this pick.")
     return found

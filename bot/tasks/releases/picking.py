@@ -101,7 +101,10 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
         if result.status == "conflict":
             return _conflict(ctx, request, result)
         if result.status == "already_present":
-            return _Outcome(replace(request, state=PickState.PRESENT), say.already_present(request.branch))
+            return _Outcome(
+                replace(request, state=PickState.PRESENT, prerequisites=request.included),
+                say.already_present(request.branch),
+            )
         request = replace(request, prerequisites=included)
         warning = _trunk_warning(ctx, mirror, commits)
         return replace(
@@ -123,14 +126,14 @@ def _opened(ctx: Context, request: PickRequest, original: Pull, pick: Pull | Non
 def _conflict(ctx: Context, request: PickRequest, result: Preflight) -> _Outcome:
     origins = {commit.sha: pull_of(ctx, commit) for commit in result.prerequisites}
     needed = tuple(dict.fromkeys(filter(None, origins.values())))
-    stuck = replace(
-        request, state=PickState.CONFLICT, pick=None, tried_on=result.onto.sha, prerequisites=needed
-    )
+    stuck = replace(request, state=PickState.CONFLICT, tried_on=result.onto.sha, prerequisites=needed)
     return _Outcome(stuck, say.conflict(request, result, origins, ctx.config.commands.mentions[0]))
 
 
 def _failure(request: PickRequest, reason: str) -> _Outcome:
-    return _Outcome(replace(request, state=PickState.FAILED), say.failed(request, reason))
+    return _Outcome(
+        replace(request, state=PickState.FAILED, prerequisites=request.included), say.failed(request, reason)
+    )
 
 
 def _trunk_warning(ctx: Context, mirror: Mirror, commits: list[Commit]) -> str:

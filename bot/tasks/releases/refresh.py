@@ -10,6 +10,7 @@ from bot.model.work import Priority
 from bot.policy.releases.versions import branch_version, trackers_of
 from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context
+from bot.tasks.releases.gate import guard_release_pull
 from bot.tasks.releases.picking import advance
 from bot.tasks.releases.survey import survey
 from bot.tasks.releases.tracker import Tracker
@@ -24,7 +25,7 @@ def pick(ctx: Context, *, number: int, branch: str, asked: PickRequest | None = 
     if asked and (request is None or request.key != asked.key):
         # Asking again must not erase the link to a pick that has landed.
         earlier = request or Tracker(ctx, branch).read().requests.get(number) or asked
-        request = replace(asked, pick=earlier.pick, prerequisites=earlier.prerequisites)
+        request = replace(asked, pick=earlier.pick, prerequisites=earlier.included)
         store.save(request, ctx.now())
     if request is None or not request.pending or not ctx.config.release.enabled:
         return
@@ -33,6 +34,8 @@ def pick(ctx: Context, *, number: int, branch: str, asked: PickRequest | None = 
         with ctx.db.write():
             store.save(advanced, ctx.now())
             ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+            if advanced.pick and advanced.included:  # One of them may have been declined.
+                ctx.enqueue(guard_release_pull.work(ctx.repo, number=advanced.pick))
 
 
 @task(lock="release/{branch}")
