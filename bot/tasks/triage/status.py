@@ -73,9 +73,10 @@ def _stored(ctx: Context, pull: Pull) -> StoredReport | None:
 def _refresh(ctx: Context, pull: Pull, *, doubt: bool = False) -> None:
     stored = _stored(ctx, pull)
     if not pull.is_open and (stored is None or stored.is_final):
-        # What it said at the end stays, though writing that may have failed.
+        # What it said at the end stays, though writing that may have failed. Passing news is outdated.
         if stored and ctx.config.status.enabled:
-            publish(ctx, pull, stored.report, at_once=True, repair=False)
+            lasting = tuple(notice for notice in stored.report.notices if notice.blocking or notice.details)
+            publish(ctx, pull, replace(stored.report, notices=lasting), at_once=True, repair=False)
         return
     merge_base = stored.report.pull.merge_base if stored else None
     report = _judge(ctx, pull, merge_base) if stored and not doubt else None
