@@ -1,6 +1,7 @@
 """The long chaos run: `python -m tests.chaos 0 200`."""
 
 import shutil
+import signal
 import sys
 import tempfile
 import traceback
@@ -24,6 +25,7 @@ def main(first, end):
 
     A seed fixes the history and the odds. Which request a fault strikes also depends on timing.
     """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cluster is stopped too.
     failed, strikes = [], Counter()
     with (
         tempfile.TemporaryDirectory() as scratch,
