@@ -84,6 +84,7 @@ class _EthosU(_Arm):
 
 class EthosU55(_EthosU):
     target, profile, board = "arm-ethos-u55", "ethos-u55-128", "corstone-300"
+    cpu_operators = frozenset({"aten.upsample_bilinear2d"})  # The backend resizes only by nearest neighbour.
 
 
 class EthosU85(_EthosU):
