@@ -66,6 +66,11 @@ _LABELER = "".join(
 )
 
 
+def model_tests(runtimes: str, models: str, timeout: int = 600) -> str:
+    """The contents of the file that trunk and the release branch both change."""
+    return f"RUNTIMES = {runtimes.split()}\nMODELS = {models.split()}\n\n# In seconds.\nTIMEOUT = {timeout}\n"
+
+
 def create(github: GitHub, backend_workflow: str, *, automatic_backends: bool) -> Repository:
     config = _LAMPLIGHTER.format(html_url=f"{github.url}/{NAME}")
     repo = github.create_repository(
@@ -77,7 +82,7 @@ def create(github: GitHub, backend_workflow: str, *, automatic_backends: bool) -
             ".github/pytorch-probot.yml": _PROBOT,
             ".github/workflows/backend-checks.yml": backend_workflow,
             "docs/index.md": "# Glow\n\nRuns small models on smaller chips.\n",
-            MODEL_TESTS: 'RUNTIMES = ["tosa"]\nMODELS = ["mv2"]\n',
+            MODEL_TESTS: model_tests("tosa", "mv2"),
         },
         installed=False,
     )

@@ -152,11 +152,11 @@ def _a_merge_past_a_flake(stage: Stage) -> Pull:
     pull = stage.repo.open_pull(
         by="noor-ashby",
         title="Arm: test models on the ML SDK runtime",
-        files={project.MODEL_TESTS: 'RUNTIMES = ["tosa", "ml-sdk"]\nMODELS = ["mv2"]\n'},
+        files={project.MODEL_TESTS: project.model_tests("tosa ml-sdk", "mv2")},
         labels=["release notes: none"],
         approved_by="maintainer",
     )
-    _open(stage, "3. Two merges, and a cherry-pick that needs them both", pull)
+    _open(stage, "3. Two merges, and a cherry-pick that needs both", pull)
     run = pull.start_run("pull", project.PULL_JOBS)
     stage.say(pull, "@pytorchbot merge")
     stage.expect("The merge waits for CI.", not pull.merged)
@@ -167,16 +167,15 @@ def _a_merge_past_a_flake(stage: Stage) -> Pull:
     return pull
 
 
-def _a_cherry_pick(stage: Stage, tracker: Issue) -> Pull:
+def _a_merge_past_new_failures(stage: Stage) -> Pull:
     repo = stage.repo
-    earlier = _a_merge_past_a_flake(stage)
     stage.trunk_failures[project.IOS_DEMO] = logs.BROKEN_IOS_DEMO
     stage.land("Rename GlowSession to Session", {"runtime/session.h": "class Session;\n"})
 
     pull = repo.open_pull(
         by="noor-ashby",
         title="Arm: run DeepLabV3 and Conformer too",
-        files={project.MODEL_TESTS: 'RUNTIMES = ["tosa", "ml-sdk"]\nMODELS = ["mv2", "dl3", "conformer"]\n'},
+        files={project.MODEL_TESTS: project.model_tests("tosa ml-sdk", "mv2 dl3 conformer")},
         labels=["release notes: arm", "ciflow/trunk"],
         approved_by="maintainer",
     )
@@ -198,12 +197,21 @@ def _a_cherry_pick(stage: Stage, tracker: Issue) -> Pull:
     stage.say(pull, "The package index was down, and is back.\n\n@pytorchbot merge -i", by="maintainer")
     stage.expect("A maintainer overrules them, and it merges.", pull.merged)
     stage.run_trunk_ci()
+    return pull
 
+
+def _a_cherry_pick(stage: Stage, tracker: Issue) -> Pull:
+    repo = stage.repo
+    earlier, pull = _a_merge_past_a_flake(stage), _a_merge_past_new_failures(stage)
+    stage.tell(f"Meanwhile {project.RELEASE} gets a change of its own to the same file.")
+    longer = {project.MODEL_TESTS: project.model_tests("tosa", "mv2", timeout=900)}
+    at_risk = repo.commit(longer, branch=project.RELEASE, message="Give the model tests more time")
     command, before = f"@pytorchbot cherry-pick --onto {project.RELEASE} -c fixnewfeature", repo.branches
     stage.expect_text(
-        f"The pick conflicts, and the reply names #{earlier.number} as what would make it clean.",
+        f"The pick conflicts. The reply names the commit at risk, and #{earlier.number} as the remedy.",
         stage.say(pull, command),
         project.MODEL_TESTS,
+        at_risk,
         f"#{earlier.number}",
     )
     stage.expect("Nothing was pushed.", repo.branches == before)
@@ -211,7 +219,8 @@ def _a_cherry_pick(stage: Stage, tracker: Issue) -> Pull:
     pick = repo.pulls[-1]
     stage.expect_text("Now the reply links a pick and the tracker.", reply, pick.html_url, tracker.html_url)
     picked = pick.base == project.RELEASE and repo.read(project.MODEL_TESTS, pick.head_sha)
-    stage.expect(f"#{pick.number} holds both changes.", picked == repo.read(project.MODEL_TESTS))
+    wanted = project.model_tests("tosa ml-sdk", "mv2 dl3 conformer", timeout=900)
+    stage.expect(f"#{pick.number} holds both changes, and keeps the branch's own.", picked == wanted)
     stage.finish(pick.start_run("pull", project.PULL_JOBS))
     stage.say(pick, "@pytorchbot approve", by="maintainer")
     stage.expect_text(
