@@ -29,7 +29,8 @@ from bot.store.failures import Failures
 from bot.web.server import create_web_app
 
 _USERS = ("maintainer", "contributor", "stranger")
-_NO_LIMIT = 1_000_000
+# Ten times GitHub's limits, so that a script trying out commands is not made to wait.
+_WRITES_PER_MINUTE, _WRITES_PER_HOUR, _REQUESTS_PER_HOUR = 800, 5_000, 50_000
 
 
 @click.command()
@@ -55,7 +56,9 @@ def command(port: int, as_json: bool, then_exit: bool, no_backends: bool) -> int
         github = stack.enter_context(Simulator())
         beginning = github.now() - story.LENGTH
         github.clock = lambda: beginning
-        github.limits.lift()
+        limits = github.limits
+        limits.writes_per_minute, limits.writes_per_hour = _WRITES_PER_MINUTE, _WRITES_PER_HOUR
+        limits.per_hour = limits.anonymous_per_hour = _REQUESTS_PER_HOUR
         bot = _Bot(stack, github, folder, port)
         backends = BackendWorkflow(folder / "backends", terminal.line, wanted=not no_backends)
         workflow = files("workflows").joinpath("backend-checks.yml").read_text("utf-8")
@@ -96,8 +99,8 @@ class _Bot:
             data_dir=folder,
             public_url=self.url,
             dashboard_token=SecretStr(self.dashboard_token),
-            content_per_minute=_NO_LIMIT,
-            content_per_hour=_NO_LIMIT,
+            content_per_minute=_WRITES_PER_MINUTE,
+            content_per_hour=_WRITES_PER_HOUR,
         )
         self.app = stack.enter_context(closing(App(settings, github.now)))
         stack.callback(listener.close)

@@ -39,7 +39,9 @@ class BackendWorkflow:
     def _carry_out(self, run: Run) -> None:
         try:
             targets = select_targets(run.inputs.get("targets", "").split(","))
-            cells = catalog.select_cells(targets, catalog.all_cases([]), [], run.inputs["suites"].split(","))
+            cells = catalog.select_cells(
+                targets, catalog.all_cases(repository=self._folder), [], run.inputs["suites"].split(",")
+            )
             results = Results(
                 commit=run.inputs["commit"],
                 run_id=run.id,

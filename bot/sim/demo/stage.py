@@ -20,6 +20,7 @@ Failures = Mapping[str, Failure]
 _STATUS_MARKER = "<!-- drci-comment-start -->"
 _PATIENCE = timedelta(minutes=5)
 _JOB_MINUTES = 18
+_MINUTES_BETWEEN_LANDINGS = 55
 
 
 class Bot(Protocol):
@@ -78,10 +79,6 @@ class Stage:
                 return
             self.github.advance(math.ceil((min(soon) - now).total_seconds()))
 
-    def pass_hours(self, hours: float) -> None:
-        self.settle()
-        self.github.advance(hours * 3600)
-
     def say(self, thread: Issue, text: str, by: str | None = None) -> str:
         """Comment, and return what the bot replied."""
         self.tell(f"{by or thread.author}: {text}")
@@ -121,7 +118,8 @@ class Stage:
         ]
         for run in runs:
             self.finish(run, {**self.trunk_failures, **(passing_trouble or {})})
-        self.pass_hours(3)
+        self.settle()
+        self.github.advance(_MINUTES_BETWEEN_LANDINGS * 60)
         return runs[0]
 
     def land(self, message: str, files: Files, by: str = "maintainer") -> str:

@@ -1,4 +1,4 @@
-"""A few days of one repository, in five pull requests."""
+"""A day of one repository, in five pull requests."""
 
 from datetime import timedelta
 
@@ -7,7 +7,7 @@ from bot.sim.demo.stage import Stage
 from bot.sim.state.issues import Issue
 from bot.sim.state.pulls import Pull
 
-LENGTH = timedelta(days=3)
+LENGTH = timedelta(hours=20)
 """How long ago the story begins. It is over before the present."""
 
 
