@@ -41,7 +41,7 @@ _WRITES_PER_MINUTE, _WRITES_PER_HOUR, _REQUESTS_PER_HOUR = 800, 5_000, 50_000
 @click.option("--exit", "then_exit", is_flag=True, help="Stop after the story.")
 @click.option("--no-backends", is_flag=True, help="Compile nothing, even if ExecuTorch is installed.")
 def command(port: int, as_json: bool, then_exit: bool, no_backends: bool) -> int:
-    """Play five pull requests on a simulated GitHub, then keep serving their pages.
+    """Play a day's pull requests on a simulated GitHub, then keep serving their pages.
 
     Everything runs on loopback and in a temporary folder; your own settings are not read.
     Exits 1 unless every step came out as told.

@@ -1,4 +1,4 @@
-"""A day of one repository, in five pull requests."""
+"""A day of one repository, in six situations."""
 
 from datetime import timedelta
 
@@ -22,6 +22,7 @@ def play(stage: Stage) -> list[Pull]:
         _a_cherry_pick(stage, tracker),
         _a_real_failure(stage),
         _one_cause_in_many_jobs(stage),
+        _backends_on_request(stage),
     ]
     stage.github.app.events.append("check_run")
     stage.audience.heading("In the end")
@@ -92,7 +93,6 @@ def _cancelled_jobs(stage: Stage) -> Pull:
         "release notes: cadence",
     )
     _expect_backends(stage, pull, "Cadence", "cadence")
-    _three_vendors(stage, pull)
     return pull
 
 
@@ -293,7 +293,15 @@ def _one_cause_in_many_jobs(stage: Stage) -> Pull:
     return pull
 
 
-def _three_vendors(stage: Stage, pull: Pull) -> None:
+def _backends_on_request(stage: Stage) -> Pull:
+    pull = stage.repo.open_pull(
+        by="mira-holt",
+        title="Align constants to 64 bytes",
+        files={"runtime/constants.h": "constexpr int kAlignment = 64;\n"},
+        labels=["release notes: none"],
+    )
+    _open(stage, "6. Backends on request", pull)
+    stage.finish(pull.start_run("pull", project.PULL_JOBS))
     stage.say(pull, "@pytorchbot backends arm-tosa-int nxp cadence", by="maintainer")
     rows = [f"| `{target}` | " for target in ("arm-tosa-int", "nxp-imxrt700", "cadence")]
     if stage.backends.unavailable:
@@ -304,3 +312,4 @@ def _three_vendors(stage: Stage, pull: Pull) -> None:
         stage.expect(
             "Arm, NXP and Cadence really compiled, and the comment has their results.", working == rows
         )
+    return pull
