@@ -97,7 +97,11 @@ class TestAfterTheStory:
 
     @pytest.mark.parametrize(
         ("page", "shown"),
-        [("trunk", "Make the profiler optional"), ("flakes", "thread_pool_test"), ("release", "release/1.0")],
+        [
+            ("trunk", "Make the profiler optional"),
+            ("flakes", "DrainsBeforeShutdown"),
+            ("release", "release/1.0"),
+        ],
     )
     def test_the_dashboard_is_filled(self, demo, page, shown):
         assert shown in visit(f"{demo.bot_url}/{page}/{demo.repo}", follow_redirects=True).text
