@@ -66,7 +66,7 @@ def retry(ids: tuple[str, ...], everything: bool, repo: str | None, as_json: boo
             wanted = {_named(failures, start).work.id for start in ids}
             chosen = [failure for failure in reversed(failures) if everything or failure.work.id in wanted]
             for failure in chosen:
-                queue.add(replace(failure.work, failures=0))
+                queue.add(replace(failure.work, failures=0, outages=0))
                 Failures(db).remove(failure.work.id)
     for failure in chosen:
         click.echo(_as_json(failure) if as_json else f"Queued {_title(failure)}")

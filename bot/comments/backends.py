@@ -22,6 +22,11 @@ def started(targets: Sequence[str], suites: Sequence[str], *, running: bool, app
     return f"{state} The results will appear in the status comment."
 
 
+def not_tested(paths: Sequence[str]) -> Notice:
+    folders = listing(map(code, sorted({path.partition("/")[0] + "/" for path in paths})))
+    return Notice(f"Backend checks take {folders} from the wheel, so they did not run the changes there.")
+
+
 def results_notice(head: Results, changes: Changes | None, *, regressions_block: bool) -> Notice:
     """`changes` is None when the merge base has no results."""
     sections = ["### Backends", _grid(head), _failures(head), _changes(head, changes)]

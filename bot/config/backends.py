@@ -37,6 +37,8 @@ class BackendsConfig(Feature):
     """Globs that concern every vendor."""
     ignored_paths: tuple[str, ...] = plan.IGNORED_PATHS
     """Globs that concern none."""
+    wheel_paths: tuple[str, ...] = ("exir/", "kernels/", "runtime/", "schema/")
+    """Directories that the checks take from the wheel. The comment says that a change there was not run."""
     label_prefix: str = Field(default=plan.Routing.label_prefix, min_length=1)
     """A label of this and a vendor's name, or `all`, starts the checks too."""
     on_trunk: bool = True

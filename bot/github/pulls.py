@@ -14,6 +14,10 @@ class Pulls:
     def get(self, number: int) -> Pull:
         return parse_pull(self._api.get(f"pulls/{number}"))
 
+    def find(self, number: int) -> Pull | None:
+        data = self._api.find(f"pulls/{number}")
+        return parse_pull(data) if data else None
+
     def where(self, state: str = "open", *, base: str | None = None, branch: str | None = None) -> list[Pull]:
         """`state` is open, closed or all. `branch` is a head branch in this repository."""
         head = branch and f"{self._api.repo.partition('/')[0]}:{branch}"

@@ -29,6 +29,8 @@ class Work:
     delivery: str | None = None
     """The webhook that led to this work, for the logs."""
     failures: int = 0
+    outages: int = 0
+    """How many of the failures were passing faults, which have a longer patience of their own."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property

@@ -51,7 +51,8 @@ _RELEASE_DUE = text("""
         lock = args ->> 'lock',
         scheduled_at = least(scheduled_at, now())
     WHERE id IN (
-        SELECT id FROM procrastinate_jobs WHERE queue_name = :parked AND scheduled_at <= :now FOR UPDATE
+        SELECT id FROM procrastinate_jobs WHERE queue_name = :parked AND scheduled_at <= :now
+        FOR UPDATE SKIP LOCKED
     )
 """)
 _READY_QUEUES = text(

@@ -20,7 +20,7 @@ from bot.routes.features import FEATURES
 from bot.store.deliveries import Deliveries
 from bot.tasks.context import Context
 from bot.tasks.task import by_name, task
-from bot.tasks.tracking import sync_open_pulls
+from bot.tasks.tracking import hide_repository, sync_open_pulls
 
 _AREAS = (*FEATURES, conversation.AREA)
 _SWEEPS = tuple(one for area in _AREAS for one in area.sweeps)
@@ -123,12 +123,14 @@ def sweep(ctx: Context) -> None:
         ctx.refresh_repository()
     except NotFound as error:
         raise NotInstalled(error.status, "it is deleted, or hidden from the bot", ctx.repo) from None
+    if not ctx.watched.active:
+        return
     sync_open_pulls(ctx)
     for one in _SWEEPS:
         ctx.enqueue(one.work(ctx.repo))
 
 
-TASKS = by_name([handle_delivery, handle_batch, sweep, *_SWEEPS, *_TASKS])
+TASKS = by_name([handle_delivery, handle_batch, hide_repository, sweep, *_SWEEPS, *_TASKS])
 
 
 def work_for(delivery: Delivery) -> list[Work]:
@@ -137,6 +139,8 @@ def work_for(delivery: Delivery) -> list[Work]:
     try:
         if delivery.event in _ABOUT_ACCESS:
             work = [sweep.work(name) for name in _repositories_named(payload)]
+            if payload.get("action") == "privatized":
+                work.append(hide_repository.work(_name(payload["repository"])))
         elif delivery.event in EVENTS:
             EVENTS[delivery.event][0].kind.parse(payload)
             work = [_handling(delivery, _name(payload["repository"]))]

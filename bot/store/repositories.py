@@ -87,8 +87,10 @@ class Repositories:
         return Watched(repository, True, since, generation)
 
     def deactivate(self, name: str) -> None:
-        with self._db.write() as connection:
-            connection.execute(update(repositories).where(repositories.c.name == name).values(active=False))
+        self._set(name, active=False)
+
+    def make_private(self, name: str) -> None:
+        self._set(name, private=True)
 
     def file(self, repo: str, path: str) -> StoredFile | None:
         with self._db.read() as connection:
@@ -104,3 +106,7 @@ class Repositories:
         )
         with self._db.read() as connection:
             return list(connection.scalars(query.order_by(config_files.c.path)))
+
+    def _set(self, name: str, **values: bool) -> None:
+        with self._db.write() as connection:
+            connection.execute(update(repositories).where(repositories.c.name == name).values(values))

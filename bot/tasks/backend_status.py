@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from backend_checks.compare import compare
-from bot.comments.backends import results_notice
+from bot.comments.backends import not_tested, results_notice
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.snapshots import ExtraJobs
@@ -12,7 +12,7 @@ from bot.store.backends import BackendRuns
 from bot.tasks.backend_results import in_use, runs_of
 from bot.tasks.backends import runs_due
 from bot.tasks.context import Context
-from bot.tasks.facts import Fact
+from bot.tasks.facts import Fact, changed_files
 from bot.triage import cells
 
 _MERGE_BASE = Fact("merge base", str)
@@ -45,3 +45,5 @@ def backend_notices(ctx: Context, pull: Pull) -> Iterator[Notice]:
     base = combined(runs_of(ctx, merge_base, None)) if merge_base else None
     changes = compare(base, head, config.limits()) if base else None
     yield results_notice(head, changes, regressions_block=config.regressions_block)
+    if untested := [path for path in changed_files(ctx, pull).paths if path.startswith(config.wheel_paths)]:
+        yield not_tested(untested)

@@ -85,9 +85,13 @@ class Context:
 
     def refresh_repository(self) -> Watched:
         """Reads the repository's facts from GitHub again, and its configuration when next needed."""
-        # GitHub answers for a renamed repository under its old name too.
-        repository = replace(self.github.repository(), name=self.repo)
-        self.watched = Repositories(self.db).watch(repository, self.now())
+        store, repository = Repositories(self.db), self.github.repository()
+        with self.db.write():
+            self.watched = store.watch(replace(repository, name=self.repo), self.now())
+            # GitHub answers under an old name too. Watching both names would run each command twice.
+            if repository.name != self.repo:
+                store.deactivate(self.repo)
+                self.watched = replace(self.watched, active=False)
         vars(self).pop("config", None)
         return self.watched
 

@@ -60,7 +60,7 @@ class Runner:
             return "refused", None
         except TryLater as fault:
             if fault.after is None:
-                return self._retry(ctx, str(fault), _PASSING_FAULT_WAITS)
+                return self._retry(ctx, str(fault), passing=True)
             log.info("work_postponed", reason=str(fault), wait=round(fault.after))
             return "postponed", Retry(work, fault.after)
         except NotInstalled as error:
@@ -70,10 +70,10 @@ class Runner:
                 Failures(ctx.db).add(work, str(error), ctx.now())
             return "gave_up", None
         except GitHubError as error:
-            return self._retry(ctx, str(error), _OWN_FAULT_WAITS)
+            return self._retry(ctx, str(error), passing=False)
         except Exception as error:
             log.exception("work_crashed")
-            return self._retry(ctx, replies.describe_fault(error), _OWN_FAULT_WAITS)
+            return self._retry(ctx, replies.describe_fault(error), passing=False)
         return "done", None
 
     def _refuse(self, ctx: Context, refusal: Refusal) -> None:
@@ -83,12 +83,18 @@ class Runner:
             key = f"refusal:{ctx.work.id}"
             ctx.enqueue(report.work(ctx.repo, thread=ctx.work.number, key=key, body=redact(str(refusal))))
 
-    def _retry(self, ctx: Context, reason: str, waits: tuple[int, ...]) -> _Ending:
+    def _retry(self, ctx: Context, reason: str, *, passing: bool) -> _Ending:
         work = ctx.work
-        if work.failures >= len(waits):
+        left = (
+            _PASSING_FAULT_WAITS[work.outages :]
+            if passing
+            else _OWN_FAULT_WAITS[work.failures - work.outages :]
+        )
+        if not left:
             return self._give_up(ctx, redact(reason))
-        log.warning("work_failed", reason=reason, failures=work.failures + 1, wait=waits[work.failures])
-        return "retried", Retry(replace(work, failures=work.failures + 1), waits[work.failures])
+        log.warning("work_failed", reason=reason, failures=work.failures + 1, wait=left[0])
+        again = replace(work, failures=work.failures + 1, outages=work.outages + passing)
+        return "retried", Retry(again, left[0])
 
     def _give_up(self, ctx: Context, reason: str) -> _Ending:
         work = ctx.work

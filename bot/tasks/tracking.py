@@ -1,7 +1,12 @@
 """Keeps what is stored of pull requests and configuration in step with GitHub."""
 
+from dataclasses import replace
+
 from bot.model.events import PullEvent, PushEvent
+from bot.model.work import Priority
+from bot.store.repositories import Repositories
 from bot.tasks.context import Context
+from bot.tasks.task import task
 
 
 def remember_pull(ctx: Context, event: PullEvent) -> None:
@@ -21,7 +26,14 @@ def sync_open_pulls(ctx: Context) -> None:
             if known.get(number) != pull:
                 ctx.known_pulls.save(pull)
     for number in known.keys() - still_open.keys():
-        ctx.pull(number)
+        # GitHub deletes spam outright.
+        ctx.known_pulls.save(ctx.github.pulls.find(number) or replace(known[number], is_open=False))
+
+
+@task(priority=Priority.COMMAND)
+def hide_repository(ctx: Context) -> None:
+    """Needs no request, so neither an outage nor a spent budget keeps a private repository's pages open."""
+    Repositories(ctx.db).make_private(ctx.repo)
 
 
 def outdate_config(ctx: Context, event: PushEvent) -> None:

@@ -180,6 +180,12 @@ def test_the_comment_gets_the_grid_and_what_moved(world):
     assert gate(world, pull) != "success"
 
 
+def test_the_comment_says_when_changed_code_came_from_the_wheel(world):
+    pull = world.open_pull(by="maintainer", files={"exir/passes.py": "1\n"})
+    finish(world, runs(world, pull)[0])
+    assert "take `exir/` from the wheel" in pull.status_comment
+
+
 def test_a_newly_failing_cell_blocks_with_its_cause_and_a_command(world):
     pull = checked_pull(world, {ADD: WRONG})
     assert "off by 0.5" in pull.status_comment
