@@ -56,7 +56,9 @@ class App:
             db=db,
             queue=open_queue(db, clock, settings.takeover_seconds),
             github=Connection(transport, credentials, withhold if settings.shadow else None, budget=budget),
-            mirrors=Mirrors(settings.data_dir / "mirrors", withhold if settings.shadow else None),
+            mirrors=Mirrors(
+                settings.data_dir / "mirrors", withhold if settings.shadow else None, credentials.renew
+            ),
             status_hooks=STATUS_HOOKS,
         )
         self._runner = Runner(self.services, TASKS)

@@ -24,6 +24,8 @@ from bot.model.errors import Refusal, TryLater
 
 Token = Callable[[], str | None]
 Withhold = Callable[[str, str], None]
+Renew = Callable[[str], bool]
+"""Drops the rejected token of the repository with this name. True if another can be had."""
 
 _FETCH_SECONDS = 1800.0  # The first fetch brings the whole history.
 _PUSH_SECONDS = 300.0
@@ -45,6 +47,7 @@ _DENIED = re.compile(
     r"error: 40[134]|HTTP 40[134]|Authentication failed|could not read Username|Permission to .* denied"
     r"|[Rr]epository .*not found|does not appear to be a git repository"
 )
+_REJECTED_TOKEN = re.compile(r"error: 401|HTTP 401|Authentication failed|could not read Username")
 _MOVED = re.compile(r"stale info|non-fast-forward|fetch first|already exists|cannot lock ref .* but expected")
 
 
@@ -61,11 +64,14 @@ class RefMoved(PushRefused):
 
 
 class Mirror(GitRepository):
-    def __init__(self, git_dir: Path, name: str, url: str, token: Token, withhold: Withhold | None) -> None:
+    def __init__(
+        self, git_dir: Path, name: str, url: str, token: Token, withhold: Withhold | None, renew: Renew | None
+    ) -> None:
         super().__init__(git_dir)
         self.name = name
         self._url = url
         self._token = token
+        self._renew = renew
         self._withhold = withhold
 
     def fetch(self, ref: str) -> str:
@@ -169,6 +175,9 @@ class Mirror(GitRepository):
             config[f"http.{host}/.extraHeader"] = f"Authorization: Basic {basic}"
             secrets = [basic, secret]
         done = self.run(*arguments, config=config, env={"GIT_ASKPASS": ""}, seconds=seconds, accept=None)
+        rejected = done.code and secrets and token is None and _REJECTED_TOKEN.search(done.err)
+        if rejected and self._renew and self._renew(self.name):
+            raise TryLater(f"GitHub rejected git's token for {self.name}")
         out, err = done.out, done.err
         for secret in secrets if done.code else ():
             out, err = out.replace(secret, "***"), err.replace(secret, "***")
@@ -178,8 +187,9 @@ class Mirror(GitRepository):
 class Mirrors:
     """The mirrors under `root`. In shadow mode, `withhold(name, description)` takes the place of a push."""
 
-    def __init__(self, root: Path, withhold: Withhold | None = None) -> None:
+    def __init__(self, root: Path, withhold: Withhold | None = None, renew: Renew | None = None) -> None:
         self._root = root.absolute()
+        self._renew = renew
         self._withhold = withhold
 
     @contextmanager
@@ -188,7 +198,7 @@ class Mirrors:
         git_dir = self._root / f"{quote(name.lower(), safe='')}.git"
         if not git_dir.exists():
             self._create(git_dir)
-        yield Mirror(git_dir, name, url, token, self._withhold)
+        yield Mirror(git_dir, name, url, token, self._withhold, self._renew)
 
     def _create(self, git_dir: Path) -> None:
         self._root.mkdir(parents=True, exist_ok=True, mode=0o700)

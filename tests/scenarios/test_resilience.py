@@ -19,6 +19,7 @@ from bot.store.columns import metadata
 from bot.store.copying import all_tables
 from bot.store.deliveries import Deliveries
 from bot.store.repositories import Repositories
+from tests.releasing import Releasing, lines
 
 DAY = 24 * 3600
 
@@ -110,6 +111,21 @@ def test_a_repository_that_is_taken_from_the_app_is_let_go_until_it_comes_back(w
     world.github.install(world.repo)
     world.settle()
     assert Repositories(world.services.db).active_names() == [world.repo.full_name]
+
+
+def test_a_token_that_expires_just_before_a_push_is_renewed(world):
+    release = Releasing(world)
+    pull = release.land({"ops.py": lines(n5="fixed")})
+    expired = []
+
+    def expire_once(request):
+        if not expired:
+            expired.append(world.github.expire_tokens())
+        return False
+
+    world.github.faults.fail("POST", "git-receive-pack", when=expire_once)
+    release.picked(pull)
+    assert (len(expired), len(release.picks())) == (1, 1)
 
 
 def test_old_history_is_pruned_but_not_what_an_open_pull_request_rests_on(world):
