@@ -1,6 +1,7 @@
 """Cadence: operators become its own kernels, memory is planned, and its reference operators are run."""
 
 import typing
+from collections import Counter
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from executorch.exir.passes import ToOutVarPass
 from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
 from torch.export import ExportedProgram
 
-from backend_checks.lowering import KernelLibrary
+from backend_checks.lowering import CheckFailed, KernelLibrary
 from backend_checks.vendors import cadence_memory
 
 # The backend imports this from `typing`, which has it only from Python 3.12.
@@ -27,6 +28,12 @@ from executorch.backends.cadence.aot.utils import MemoryConfig
 MEMORY_SIZES = (128 * 1024, 128 * 1024, 256 * 1024 * 1024)
 """Fastest first: two local memories, then system memory."""
 
+_QUANTIZED_KERNELS = {
+    "aten.add.Tensor": "cadence.quantized_add",
+    "aten.conv1d.default": "cadence.quantized_conv1d",
+    "aten.conv2d.default": "cadence.quantized_conv2d",
+}
+
 
 class Cadence(KernelLibrary):
     package = namespace = "cadence"
@@ -42,6 +49,11 @@ class Cadence(KernelLibrary):
         return compiler.trace(module, self.inputs, ops_to_keep=kept)
 
     def quantize(self, program: ExportedProgram) -> torch.nn.Module:
+        self._kernels_due = {
+            _QUANTIZED_KERNELS[str(node.target)]
+            for node in program.graph.nodes
+            if str(node.target) in _QUANTIZED_KERNELS and len(node.all_input_nodes) > 1
+        }
         prepared = compiler.prepare_traced_pt2(program, self.quantizer())
         prepared(*self.inputs)
         return compiler.convert_pt2(prepared)
@@ -49,6 +61,15 @@ class Cadence(KernelLibrary):
     def lower(self, program: ExportedProgram) -> EdgeProgramManager:
         fused = compiler.apply_pre_edge_transform_passes(program, self.quantizer())
         return apply_exir_ops_passes(CompileMode.DEFAULT, compiler._lower_ep_to_edge(fused))
+
+    def placement(self, program: ExportedProgram) -> tuple[Counter[str], Counter[str]]:
+        own, others = super().placement(program)
+        # Float operators become Cadence's kernels too, so a quantizer that did nothing would otherwise pass.
+        if lacking := [
+            kernel for kernel in self._kernels_due if not any(op.startswith(kernel) for op in own)
+        ]:
+            raise CheckFailed(f"not quantized: no {', '.join(sorted(lacking))} kernel is used")
+        return own, others
 
     def compile(self, lowered: EdgeProgramManager) -> bytes:
         sizes = list(self.example.options.get("memory_sizes", MEMORY_SIZES))

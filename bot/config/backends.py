@@ -29,6 +29,8 @@ class BackendsConfig(Feature):
 
     workflow: str = Field(default="backend-checks.yml", pattern=r"^\w[\w.-]*\.ya?ml$")
     """The workflow's file in `.github/workflows`."""
+    dispatch_branch: str | None = None
+    """The branch whose workflow runs, and whose Actions cache a fork's code can reach. By default, trunk."""
     suites: tuple[Suite, ...] = Field(default=("smoke",), min_length=1)
     """What runs, unless the command names a suite."""
     paths: dict[Name, tuple[str, ...]] = Field(default_factory=dict)

@@ -78,12 +78,12 @@ def shortest_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(whole | targets.difference(*map(_targets_of, whole))))
 
 
-def request_of(run: Run, workflow: str, default_branch: str) -> BackendRequest | None:
-    """A run's name is whatever its workflow file says, so only the default branch's file is believed."""
+def request_of(run: Run, workflow: str, branch: str) -> BackendRequest | None:
+    """A run's name is whatever its workflow file says, so only the file on `branch` is believed."""
     genuine = (run.event, run.path, run.branch) == (
         "workflow_dispatch",
         f".github/workflows/{workflow}",
-        default_branch,
+        branch,
     )
     return BackendRequest.parse(run.title.rpartition(" ")[2]) if genuine else None
 

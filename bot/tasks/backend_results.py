@@ -22,7 +22,11 @@ _LATE_ARTIFACT = timedelta(seconds=20)
 
 
 def request_behind(ctx: Context, run: Run) -> BackendRequest | None:
-    return request_of(run, ctx.config.backends.workflow, ctx.repository.default_branch)
+    return request_of(run, ctx.config.backends.workflow, dispatch_branch(ctx))
+
+
+def dispatch_branch(ctx: Context) -> str:
+    return ctx.config.backends.dispatch_branch or ctx.repository.default_branch
 
 
 def in_use(ctx: Context) -> bool:

@@ -13,7 +13,7 @@ from bot.model.work import Priority
 from bot.policy import backends as rules
 from bot.store.backends import BackendRuns
 from bot.tasks.approval import commit_is_approved
-from bot.tasks.backend_results import list_runs, request_behind, runs_of
+from bot.tasks.backend_results import dispatch_branch, list_runs, request_behind, runs_of
 from bot.tasks.ciflow import cancel_run
 from bot.tasks.context import Context
 from bot.tasks.facts import Fact, changed_files
@@ -132,9 +132,7 @@ def _dispatch(ctx: Context, request: BackendRequest) -> None:
     }
     store.expect(request, ctx.now())
     try:
-        run_id = ctx.github.actions.dispatch(
-            ctx.config.backends.workflow, ctx.repository.default_branch, inputs
-        )
+        run_id = ctx.github.actions.dispatch(ctx.config.backends.workflow, dispatch_branch(ctx), inputs)
     except (GitHubError, TryLater) as error:
         # After a refusal or a rate limit, no run has started. After an outage, one may have.
         if isinstance(error, GitHubError) or error.after is not None:

@@ -250,6 +250,13 @@ def test_a_run_of_another_branchs_workflow_is_not_believed(world):
     assert gate(world, pull) is None
 
 
+def test_runs_can_be_kept_away_from_trunks_cache(world):
+    world.repo.branch("backend-checks")
+    world.configure("backends: {dispatch_branch: backend-checks}")
+    pull = checked_pull(world)
+    assert (runs(world, pull)[0].branch, gate(world, pull)) == ("backend-checks", "success")
+
+
 def test_the_sweep_finds_results_whose_webhooks_were_lost(world):
     pull = world.open_pull(by="maintainer", files=ARM_CHANGE)
     pull.finish_ci("success")
