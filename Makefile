@@ -2,16 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 BIN := $(abspath $(VENV))/bin
+PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_FLAGS)
 # Without bytecode, each of the many processes that the tests start would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint models bench docs tools
+.PHONY: demo test test-postgres lint models bench docs tools
 
 demo: $(VENV)/installed  ## Play the story against the simulator, then keep serving its pages
 	$(BIN)/lamplighter demo $(DEMO_FLAGS)
 
-test: $(VENV)/installed tools  ## Run every test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_FLAGS)
+test: $(VENV)/installed tools  ## Run every test, the stories on SQLite
+	$(PYTEST) -m "not postgres_story"
+
+test-postgres: $(VENV)/installed tools  ## Run the stories again on PostgreSQL
+	$(PYTEST) -m postgres_story
 
 lint: $(VENV)/installed  ## Check style, types and the direction of imports
 	$(BIN)/ruff check

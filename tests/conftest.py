@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -51,6 +52,19 @@ def world(github, database_url, tmp_path, request):
             world.check_nothing_went_unnoticed()
     finally:
         world.close()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "world" in item.fixturenames and item.callspec.params.get("database_url") == "postgres":
+            item.add_marker(pytest.mark.postgres_story)
+
+
+def pytest_collection_finish():
+    # Or the collector walks all the imported code again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)
