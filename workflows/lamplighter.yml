@@ -54,7 +54,7 @@ jobs:
           # Never a bare name: what an index holds under that name is not Lamplighter.
           [[ $SOURCE == *://* ]] || { echo "::error::set the variable LAMPLIGHTER_SOURCE to a git URL"; exit 1; }
           python3 -m venv lamplighter
-          lamplighter/bin/pip install --quiet "lamplighter @ $SOURCE"
+          lamplighter/bin/pip install --quiet -- "$SOURCE"
       - name: Handle the event
         working-directory: ${{ runner.temp }}
         env:

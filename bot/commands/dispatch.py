@@ -52,11 +52,12 @@ class Dispatcher:
         as_labels = _retype(["label", *map(Quoted, spelled.labels)]) if spelled.labels else None
         if as_labels and not spelled.unclear:
             return as_labels
-        if similar := nearest(typed[0], names, cutoff=75):
-            return _retype([*similar, *typed[1:]])
-        if any(":" in word or "/" in word for word in typed[:3]):
+        similar = nearest(typed[0], names, cutoff=75)
+        # `release notes: new` is a label, though its first word is close to `rebase`.
+        looks_like_label = "/" in typed[0] or any(":" in word for word in typed[:2])
+        if looks_like_label and similar not in (["label"], ["unlabel"]):
             return _retype(["label", *typed])
-        return None
+        return _retype([*similar, *typed[1:]]) if similar else None
 
 
 def _run(ctx: CommandContext, command: Command[Any], typed: Sequence[str]) -> None:

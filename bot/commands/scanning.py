@@ -76,9 +76,9 @@ def _paragraph_lines(tokens: Sequence[Token]) -> Iterator[str]:
             quoting = _quoting_after(token.content, quoting)
         if token.type in ("softbreak", "hardbreak"):
             yield line
-            line = ""
+            line = "<code>" if quoting else ""  # So that it does not start with the mention.
         else:
-            line += "`" if quoting else _source(token)
+            line += _source(token)
     yield line
 
 

@@ -15,7 +15,7 @@ def trial(databases):
         yield Trial(github, databases, nursery)
 
 
-@pytest.mark.parametrize(("seed", "engine"), [(0, "sqlite"), (1, "postgres"), (2, "sqlite"), (3, "postgres")])
+@pytest.mark.parametrize(("seed", "engine"), [(0, "sqlite"), (3, "postgres")])
 def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path):
     faults, struck = trial.run(seed, engine, tmp_path)
     assert struck

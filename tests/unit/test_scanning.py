@@ -19,6 +19,7 @@ MENTIONS = ("pytorchbot", "pytorchmergebot")
         ("@pytorchbot label *a* _b_ [c](d) &amp; <e>", ["label *a* _b_ [c](d) &amp; <e>"]),
         ("@pytorchbot label `release notes: arm`", ["label `release notes: arm`"]),
         ("@pytorchbot drci <!-- again -->", ["drci"]),
+        ("@pytorchbot revert -m breaks <code>add</code>", ["revert -m breaks <code>add</code>"]),
         ("@pytorchbot drci\n---", ["drci"]),
         ("> @pytorchbot merge\n\n@pytorchbot drci", ["drci"]),
         ("```\ncode\n```\n@pytorchbot drci", ["drci"]),
