@@ -1,9 +1,9 @@
-import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bot.cli.running import calm_the_collector
 from bot.sim import Simulator
 
 pytest.register_assert_rewrite("tests.world")
@@ -62,9 +62,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    # Or the collector walks all the imported code again and again.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    calm_the_collector()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,6 +17,7 @@ import httpx
 from pydantic import SecretStr
 
 from bot.app import App
+from bot.cli.running import calm_the_collector
 from bot.model.errors import InputError
 from bot.settings import Settings
 from bot.sim import Simulator
@@ -50,6 +51,7 @@ def command(port: int, as_json: bool, then_exit: bool, no_backends: bool) -> int
         raise InputError("the demo needs git, which is not on PATH")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
+    calm_the_collector()
     terminal = _Terminal(err=as_json)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lamplighter-demo-")))
@@ -107,7 +109,8 @@ class _Bot:
         listener.serve(create_web_app(self.app.services))
 
     def run_due(self) -> int:
-        return self.app.run_due()
+        with self.app.services.db.repeatable():  # Nothing here need survive a power cut.
+            return self.app.run_due()
 
     def due_times(self) -> list[datetime]:
         return [queued.due_at for queued in self.app.services.queue.backlog(1000)]

@@ -25,6 +25,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _REQUEST_SECONDS = 10
 # While a task computes, the web server waits this long for the interpreter at each of its many steps.
 _SWITCH_SECONDS = 0.0005
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run_until_signalled(
@@ -44,12 +45,18 @@ def run_until_signalled(
         if address:
             _serve(serving, web_app(app.services), _listen(*address), signalled)
         sys.setswitchinterval(_SWITCH_SECONDS)
-        gc.freeze()  # Or each full collection walks all the imported code, and stalls every request.
+        calm_the_collector()
         log.info("started", workers=app.services.settings.workers, shadow=app.services.settings.shadow)
         while not signalled.wait(0.5):
             pass
         log.info("draining")
     log.info("stopped")
+
+
+def calm_the_collector() -> None:
+    """By default it runs many times in one request, and each full run walks all the imported code."""
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -15,6 +15,8 @@ log = structlog.get_logger()
 
 _RUSH = 8
 _RUSH_SECONDS = 0.1
+_FULL_BATCH = 128
+_GATHER_SECONDS = 0.001
 
 Arrival = tuple[Delivery, Sequence[Work]]
 
@@ -27,7 +29,7 @@ def record(services: Services, arrivals: Sequence[Arrival]) -> None:
         unseen = store.note([delivery for delivery, _ in by_id.values()], now)
         fresh = [(delivery, work) for delivery, work in reversed(by_id.values()) if delivery.id in unseen]
         store.keep([(delivery, batch_of(work[0])) for delivery, work in fresh if reads_body(work)], now)
-        for one in {one.fingerprint: one for _, work in fresh for one in work}.values():
+        for one in {(one.task, one.repo, str(one.args)): one for _, work in fresh for one in work}.values():
             services.queue.add(one)
     if fresh:
         log.info("deliveries_stored", delivery=" ".join(delivery.id for delivery, _ in fresh))
@@ -49,6 +51,7 @@ class Intake:
 
     async def _write(self) -> None:
         while self._waiting:
+            await self._gather()
             batch, self._waiting = self._waiting, []
             if len(batch) >= _RUSH:
                 # GitHub does not send again what is answered late, while stored work can wait.
@@ -61,3 +64,10 @@ class Intake:
             else:
                 for _, stored in batch:
                     stored.set_result(None)
+
+    async def _gather(self) -> None:
+        """Waits while more keep coming: a commit costs much the same for one delivery as for many."""
+        counted = 0
+        while counted < len(self._waiting) < _FULL_BATCH:
+            counted = len(self._waiting)
+            await asyncio.sleep(_GATHER_SECONDS if counted > 1 else 0)

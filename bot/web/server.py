@@ -9,8 +9,8 @@ from bot.web.webhook import webhook_router
 
 
 def create_web_app(services: Services) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    app.include_router(webhook_router(services))
+    # Given as a plain route, which takes less matching than an included router.
+    app = FastAPI(openapi_url=None, routes=webhook_router(services).routes)
     app.include_router(health_router(services))
     # An application of its own, so that webhooks do not pay for its middleware.
     app.router.default = create_dashboard(services)
