@@ -6,7 +6,6 @@ Exits 1 if the median of any page is over the limit.
 """
 
 import argparse
-import gc
 import statistics
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from sqlalchemy import func, select
 
 from benchmarks.dashboard_history import HUGE_PULL, ORDINARY_PULL, REPO, History
 from bot.app import App
+from bot.cli.running import calm_the_collector
 from bot.settings import Settings
 from bot.store.ci import jobs
 from bot.web.server import create_web_app
@@ -70,7 +70,7 @@ def run(settings, wanted_jobs):
         print(f"{count_jobs(app.services.db):,} stored jobs. Milliseconds, over {REPEATS} requests each.\n")
         print("| Page | HTML median | slowest | CPU | JSON median |\n|---|---:|---:|---:|---:|")
         worst = 0
-        gc.freeze()  # As `lamplighter serve` does.
+        calm_the_collector()  # As `lamplighter serve` does.
         with TestClient(create_web_app(app.services), headers={"Authorization": f"Bearer {TOKEN}"}) as client:
             for name, path in PAGES.items():
                 median, slowest, cpu = measure(client, path)
