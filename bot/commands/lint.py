@@ -1,7 +1,7 @@
 """`lint`."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import PurePosixPath
 
 from bot.commands.branches import require_own_branch_or_write, require_unchanged
@@ -10,6 +10,7 @@ from bot.commands.grammar import NoArgs, command
 from bot.comments.text import code, link, marker, text
 from bot.config.reading import decode
 from bot.config.triggers import Triggers, parse_triggers
+from bot.github.actions import LISTING_LAG
 from bot.github.merging import Merging
 from bot.model.ci import Run
 from bot.model.errors import InputError, Refusal, TryLater
@@ -17,9 +18,6 @@ from bot.model.pulls import Pull, Role
 from bot.tasks.approval import commit_is_approved
 from bot.tasks.facts import Fact
 from bot.tasks.merging.rebase import check_rewritable
-
-# How long a dispatched run may take to show up in GitHub's list.
-_LISTING_LAG = timedelta(seconds=60)
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def lint(ctx: CommandContext, _args: NoArgs) -> None:
 
 def _run_following(ctx: CommandContext, attempt: _Attempt) -> Run | None:
     """None only once it is clear that the attempt started nothing."""
-    listed_by = attempt.at + _LISTING_LAG
+    listed_by = attempt.at + LISTING_LAG
     wait = (listed_by - ctx.now()).total_seconds()
     for run in reversed(_recent_runs(ctx, attempt.workflow, attempt.event)):
         fits = run.id > attempt.newest_earlier_run and run.created_at <= listed_by

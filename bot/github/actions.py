@@ -1,7 +1,7 @@
 """GitHub Actions: runs, jobs, logs and artifacts."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from bot.github.api import Api, segment
@@ -11,6 +11,8 @@ from bot.github.payloads import Json, moment
 from bot.model.ci import Artifact, Job, Run
 
 LOG_LIMIT = 512 * 1024 * 1024
+LISTING_LAG = timedelta(seconds=60)
+"""How long a dispatched run may take to show up in GitHub's list."""
 _RUN_CAP = 1000
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 
+from bot.github.actions import LISTING_LAG
 from bot.github.errors import GitHubError
 from bot.model.backends import Ask, BackendRequest
 from bot.model.ci import Run
@@ -19,9 +19,6 @@ from bot.tasks.context import Context
 from bot.tasks.facts import Fact, changed_files
 from bot.tasks.task import task
 from bot.tasks.triage.status import refresh_status
-
-# How long a dispatched run may take to show up in GitHub's list.
-_LISTING_LAG = timedelta(seconds=60)
 
 
 @dataclass(frozen=True)
@@ -147,7 +144,7 @@ def _dispatch(ctx: Context, request: BackendRequest) -> None:
 def _forget_lost_dispatches(ctx: Context, sha: str, number: int | None) -> None:
     store = BackendRuns(ctx.db, ctx.repo)
     for one in store.of_commit(sha, number):
-        if one.run is None and one.asked_at + _LISTING_LAG <= ctx.now():
+        if one.run is None and one.asked_at + LISTING_LAG <= ctx.now():
             store.forget(one.request)
 
 
@@ -159,7 +156,7 @@ def _wait_until_listed(ctx: Context, sha: str, number: int | None) -> None:
             if number is None
             else sync_backends.work(ctx.repo, number=number)
         )
-        ctx.enqueue(again, delay=_LISTING_LAG.total_seconds())
+        ctx.enqueue(again, delay=LISTING_LAG.total_seconds())
 
 
 def _basis(ctx: Context, pull: Pull) -> object:
