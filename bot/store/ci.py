@@ -73,6 +73,7 @@ jobs = Table(
     Column("log_misses", Integer, nullable=False),
     Column("log_missed_at", Moment),
     Index(None, "repo", "sha", "family"),
+    Index(None, "repo", "sha", "progress"),
     Index(None, "repo", "completed_at"),
 )
 
@@ -109,11 +110,13 @@ _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "compl
 _FINISHED = 2
 _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 _BATCH = 500
+# Built once, since most webhooks ask.
 _AN_UNFINISHED_JOB = (
     select(jobs.c.progress)
     .where(jobs.c.repo == bindparam("repo"), jobs.c.sha == bindparam("sha"), jobs.c.progress < _FINISHED)
     .limit(1)
 )
+_A_RUN = select(runs.c.run).where(runs.c.repo == bindparam("repo"), runs.c.id == bindparam("id"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +168,7 @@ class CiHistory:
         rows = [
             {name: getattr(job, name) for name in (*_FIXED, *_MOVING)}
             | {"repo": self._repo, "family": job.family, "progress": _progress(job), "log_misses": 0}
-            for job in given
+            for job in sorted(given, key=lambda job: job.id)  # In one order, two writers cannot deadlock.
         ]
         if rows:
             with self._db.write() as connection:
@@ -195,10 +198,13 @@ class CiHistory:
         return {row.id: LogMisses(row.log_misses, row.log_missed_at) for row in self._rows(query)}
 
     def run(self, run_id: int) -> Run | None:
-        return next(iter(self._runs(runs.c.id == run_id)), None)
+        with self._db.read() as connection:
+            stored = connection.scalar(_A_RUN, {"repo": self._repo, "id": run_id})
+        return _RUN.validate_python(stored) if stored else None
 
     def runs(self, sha: str) -> list[Run]:
-        return self._runs(runs.c.sha == sha)
+        query = select(runs.c.run).where(runs.c.repo == self._repo, runs.c.sha == sha)
+        return sorted((_RUN.validate_python(row.run) for row in self._rows(query)), key=lambda run: run.id)
 
     def checks(self, sha: str) -> list[Job]:
         query = select(checks.c.job).where(checks.c.repo == self._repo, checks.c.sha == sha)
@@ -256,10 +262,6 @@ class CiHistory:
             connection.execute(
                 update(jobs).where(jobs.c.repo == self._repo, jobs.c.id == job.id).values(values)
             )
-
-    def _runs(self, condition: ColumnElement[bool]) -> list[Run]:
-        query = select(runs.c.run).where(runs.c.repo == self._repo, condition)
-        return sorted((_RUN.validate_python(row.run) for row in self._rows(query)), key=lambda run: run.id)
 
     def _jobs(self, *conditions: ColumnElement[bool]) -> list[Job]:
         columns = [jobs.c[name] for name in (*_FIXED, *_MOVING)]

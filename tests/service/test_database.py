@@ -53,6 +53,20 @@ def test_replicas_that_start_together_migrate_once(databases, engine):
         assert db_command(url, "migrate").stdout == f"Already at schema {latest_revision()}.\n"
 
 
+def test_a_database_without_the_index_of_unfinished_jobs_is_upgraded_whole(world, database_url):
+    pull = world.open_pull()
+    run = pull.start_run("pull", ["build", "test"])
+    with world.services.db.write() as connection:
+        connection.exec_driver_sql("DROP INDEX ix_ci_jobs_repo_sha_progress")
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0009'")
+    before = contents(database_url)
+    assert db_command(database_url, "migrate").stdout.startswith("Upgraded from 0009")
+    assert contents(database_url) == before
+    world.restart()
+    run.finish("success")
+    assert "2 passed" in pull.status_comment
+
+
 def test_a_newer_database_is_refused_untouched(database_url):
     with closing(Database(database_url)) as db:
         with db.write() as connection:
