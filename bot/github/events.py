@@ -9,12 +9,23 @@ from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent, Rev
 
 E = TypeVar("E")
 
+_FIELDS_IN_USE = {"repository": ("id", "full_name", "private", "default_branch"), "sender": ("login",)}
+
 
 @dataclass(frozen=True)
 class EventKind(Generic[E]):
     name: str
     """The value of `X-GitHub-Event`."""
     parse: Callable[[Json], E]
+
+
+def trimmed(payload: Json) -> Json:
+    """Without the unread fields of the repository and the sender, which are most of a job's event."""
+    return payload | {
+        key: {field: part[field] for field in fields if field in part}
+        for key, fields in _FIELDS_IN_USE.items()
+        if isinstance(part := payload.get(key), dict)
+    }
 
 
 def _pull_event(data: Json) -> PullEvent:

@@ -1,6 +1,6 @@
 """The shape of one feature area's tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -14,11 +14,21 @@ E = TypeVar("E")
 
 
 @dataclass(frozen=True)
+class Together(Generic[E]):
+    """Handles at once those events of a batch that have the same key, after the batch's other events."""
+
+    key: Callable[[E], Hashable]
+    handle: Callable[[Context, Sequence[E]], None]
+
+
+@dataclass(frozen=True)
 class On(Generic[E]):
     """A handler for a kind of event. It stores and enqueues, quickly, and is safe to run twice."""
 
     kind: EventKind[E]
     handle: Callable[[Context, E], None]
+    together: Together[E] | None = None
+    """A cheaper way to the same end, for events that come by the thousand."""
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,22 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import structlog
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from bot.github.errors import NotFound, NotInstalled
+from bot.github.events import trimmed
 from bot.github.payloads import Json
 from bot.model.errors import InputError
 from bot.model.events import Delivery
 from bot.model.work import Priority, Work
 from bot.routes import conversation
 from bot.routes.area import On
+from bot.routes.batch import Batch
 from bot.routes.features import FEATURES
 from bot.store.deliveries import Deliveries
 from bot.store.repositories import Repositories
@@ -38,7 +41,6 @@ EVENTS: dict[str, list[On[Any]]] = {
 _URGENT = {"issue_comment", "pull_request_review", "pull_request", "push"}
 _ABOUT_ACCESS = {"installation", "installation_repositories", "ping", "public", "repository"}
 _BATCH_SIZE = 500
-_BATCH_SECONDS = 5
 _REPO_NAME = re.compile(r"[\w-][\w.-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 
 
@@ -47,61 +49,32 @@ def handle_delivery(ctx: Context, *, delivery_id: str) -> None:
     store = Deliveries(ctx.db)
     if delivery := store.get(delivery_id):
         with ctx.db.repeatable():
-            _handle(ctx, delivery)
+            for on, event in _route(ctx, delivery):
+                on.handle(ctx, event)
             store.forget_bodies([delivery_id])
-
-
-class _Batch(Context):
-    """A batch's events mostly ask for the same work, so all but commands' is run once, at its end.
-
-    Such work is also stored the first time, for a little later, in case the batch is slow or never ends.
-    """
-
-    def __init__(self, ctx: Context) -> None:
-        super().__init__(ctx.services, ctx.work)
-        self._wanted: dict[str, tuple[Work, float]] = {}
-
-    def enqueue(self, work: Work, delay: float = 0) -> None:
-        if work.priority >= Priority.COMMAND:
-            super().enqueue(work, delay)
-            return
-        key = f"{work.fingerprint} {work.priority}"
-        if key not in self._wanted:
-            super().enqueue(work, max(delay, _BATCH_SECONDS))
-        _, soonest = self._wanted.get(key, (work, delay))
-        self._wanted[key] = work, min(delay, soonest)
-
-    def enqueue_repeats(self) -> None:
-        for work, delay in self._wanted.values():
-            super().enqueue(work, delay)
 
 
 @task(lock="deliveries")
 def handle_batch(ctx: Context) -> None:
     """CI's events come by the thousand, and a task for each would cost more than handling it.
 
-    One that fails, or that was in hand when the process died, becomes a task of its own.
+    One that meets a fault, or that was in hand when the process died, becomes a task of its own.
     """
-    store, shared = Deliveries(ctx.db), _Batch(ctx)
+    store, batch = Deliveries(ctx.db), Batch(ctx)
     with ctx.db.repeatable():
         for delivery_id in store.taken(ctx.repo, _BATCH_SIZE):
             _single_out(ctx, delivery_id)
-        batch, handled = store.take(ctx.repo, _BATCH_SIZE), []
-        for delivery in batch:
-            shared.work = replace(ctx.work, delivery=delivery.id)
-            try:
-                with structlog.contextvars.bound_contextvars(delivery=delivery.id):
-                    _handle(shared, delivery)
-            except Exception:  # Its own task will meet the fault again, and report it.
-                break
-            handled.append(delivery.id)
+        taken = store.take(ctx.repo, _BATCH_SIZE)
+        handled, suspects = batch.handle(taken, _route)
+        is_full = len(taken) == _BATCH_SIZE
         with ctx.db.write():
-            shared.enqueue_repeats()
+            batch.release(more_follow=is_full)
             store.forget_bodies(handled)
-            if len(handled) < len(batch):
-                _single_out(ctx, batch[len(handled)].id)
-                store.put_back([one.id for one in batch[len(handled) :]])
-            if len(batch) == _BATCH_SIZE or len(handled) < len(batch):
+            for delivery_id in suspects:
+                _single_out(ctx, delivery_id)
+            if suspects:
+                store.put_back([one.id for one in taken])
+            if is_full or suspects:
                 ctx.enqueue(handle_batch.work(ctx.repo))
 
 
@@ -112,7 +85,7 @@ def _single_out(ctx: Context, delivery_id: str) -> None:
         ctx.services.queue.add(replace(own_task, delivery=delivery_id))
 
 
-def _handle(ctx: Context, delivery: Delivery) -> None:
+def _route(ctx: Context, delivery: Delivery) -> list[tuple[On[Any], Any]]:
     payload = _decode(delivery.body)
     told, known = payload["repository"], ctx.repository
     facts = {"id": known.github_id, "private": known.private, "default_branch": known.default_branch}
@@ -120,9 +93,8 @@ def _handle(ctx: Context, delivery: Delivery) -> None:
         ctx.refresh_repository()
         if Repositories(ctx.db).formerly_named(ctx.repo, told.get("id")):
             log.warning("delivery_ignored", reason="another repository now has its name")
-            return
-    for route in EVENTS.get(delivery.event, ()):
-        route.handle(ctx, route.kind.parse(payload))
+            return []
+    return [(on, on.kind.parse(payload)) for on in EVENTS.get(delivery.event, ())]
 
 
 @task(lock="sweep", priority=Priority.SWEEP)
@@ -145,7 +117,20 @@ TASKS = by_name([handle_delivery, handle_batch, hide_repository, sweep, *_SWEEPS
 
 def work_for(delivery: Delivery) -> list[Work]:
     """The work that a delivery calls for. Raises `InputError` if its body is not such an event."""
+    return _work_for(delivery, _decode(delivery.body))
+
+
+def admit(delivery: Delivery) -> tuple[Delivery, list[Work]]:
+    """`work_for`, with the delivery as it is to be stored: writing CI's events whole would slow a burst."""
     payload = _decode(delivery.body)
+    work = _work_for(delivery, payload)
+    if any(map(batch_of, work)):
+        with suppress(ValueError):  # Half a surrogate pair cannot be written again.
+            delivery = Delivery(delivery.id, delivery.event, to_json(trimmed(payload)))
+    return delivery, work
+
+
+def _work_for(delivery: Delivery, payload: Json) -> list[Work]:
     try:
         if delivery.event in _ABOUT_ACCESS:
             work = [sweep.work(name) for name in _repositories_named(payload)]

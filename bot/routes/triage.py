@@ -5,7 +5,7 @@ from bot.config.flaky_rules import FLAKY_RULES
 from bot.github.actions import WORKFLOW_JOB, WORKFLOW_RUN
 from bot.github.checks import CHECK_RUN, STATUS
 from bot.github.events import ISSUES, PULL_REQUEST, PUSH
-from bot.routes.area import Area, On
+from bot.routes.area import Area, On, Together
 from bot.tasks.triage import hearing, status, upkeep
 from bot.tasks.triage.reading_logs import LOG_RULES
 from bot.tasks.triage.retrying import rerun_jobs, retry_trunk_run
@@ -14,7 +14,7 @@ AREA = Area(
     events=(
         On(PULL_REQUEST, hearing.hear_pull),
         On(WORKFLOW_RUN, hearing.hear_run),
-        On(WORKFLOW_JOB, hearing.hear_job),
+        On(WORKFLOW_JOB, hearing.hear_job, Together(lambda job: job.sha, hearing.hear_jobs)),
         On(CHECK_RUN, hearing.hear_check_run),
         On(STATUS, hearing.hear_status),
         On(PUSH, hearing.hear_push),

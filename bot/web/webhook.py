@@ -7,12 +7,13 @@ from urllib.parse import parse_qs
 
 import structlog
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from bot.metrics import WEBHOOKS
 from bot.model.errors import InputError
 from bot.model.events import Delivery
-from bot.routes.deliveries import work_for
+from bot.routes.deliveries import admit
 from bot.store.database import DatabaseUnavailable
 from bot.tasks.context import Services
 from bot.web.intake import Intake
@@ -35,7 +36,7 @@ def webhook_router(services: Services) -> APIRouter:
             WEBHOOKS.labels(refusal.status_code).inc()
             named = request.headers.get("x-github-delivery", "")[:200]
             log.warning("delivery_refused", delivery=named, status=refusal.status_code, reason=refusal.detail)
-            raise
+            return JSONResponse({"detail": refusal.detail}, refusal.status_code)
         WEBHOOKS.labels(202).inc()
         return Response(status_code=202)
 
@@ -48,7 +49,7 @@ def webhook_router(services: Services) -> APIRouter:
             _header(request, "X-GitHub-Delivery"), _header(request, "X-GitHub-Event"), _payload(request, body)
         )
         try:
-            await intake.accept(delivery, work_for(delivery))
+            await intake.accept(*admit(delivery))
         except InputError as error:
             raise HTTPException(400, str(error)) from None
         except DatabaseUnavailable:

@@ -1,5 +1,7 @@
 """Webhook handlers: each stores what it was told, and enqueues what may follow from it."""
 
+from collections.abc import Sequence
+
 from bot.model.ci import CheckRun, Job, Run
 from bot.model.events import IssueEvent, PullEvent, PushEvent
 from bot.store.ci import CiHistory
@@ -42,14 +44,20 @@ def hear_run(ctx: Context, run: Run) -> None:
 
 
 def hear_job(ctx: Context, job: Job) -> None:
-    history = CiHistory(ctx.db, ctx.repo)
-    history.save_jobs([job])
-    is_last = job.finished and not history.is_busy(job.sha)
-    notable = is_last or (job.finished and not job.succeeded)
-    run = history.run(job.run_id) if notable and job.run_id else None
-    if run and ran_as_trunk(ctx, run):
-        _digest(ctx, job.sha)
-    _refresh_pulls(ctx, job.sha, 0 if notable else _ROUTINE_SECONDS)
+    hear_jobs(ctx, [job])
+
+
+def hear_jobs(ctx: Context, jobs: Sequence[Job]) -> None:
+    """All of one commit."""
+    history, sha = CiHistory(ctx.db, ctx.repo), jobs[0].sha
+    history.save_jobs(jobs)
+    finished = [job for job in jobs if job.finished]
+    are_last = finished and not history.is_busy(sha)
+    notable = finished if are_last else [job for job in finished if not job.succeeded]
+    runs = map(history.run, {job.run_id for job in notable if job.run_id})
+    if any(run and ran_as_trunk(ctx, run) for run in runs):
+        _digest(ctx, sha)
+    _refresh_pulls(ctx, sha, 0 if notable else _ROUTINE_SECONDS)
 
 
 def hear_check_run(ctx: Context, entry: CheckRun) -> None:
