@@ -14,10 +14,13 @@ from tempfile import TemporaryDirectory
 from benchmarks.serving import stories
 from benchmarks.serving.load import Load, as_request, send, serve_signature_only
 from bot.sim import Simulator
+from bot.sim.state.issues import Comment
 from bot.sim.state.traffic import LoggedRequest
 from tests.processes import SECRET, Process, eventually, settings_for
 
 _UNLIMITED = {"content_per_minute": 10**6, "content_per_hour": 10**6}
+# What a backlog has put off is not yet due when the bot first comes to rest, but is part of the cost.
+_HELD_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class Stage:
         self.settle()
         happenings()
         before = self.metric("process_cpu_seconds_total")
+        self.settle()
+        time.sleep(_HELD_SECONDS)
         self.settle()
         status = Path(f"/proc/{self.bot.pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
@@ -161,9 +166,7 @@ def time_to_final_comment(on: Stage) -> float:
     stories.run_ci(jobs[200:])
     finished = time.time()
     on.settle()
-    (comment,) = [one for one in pull.comments if "drci-comment-start" in one.body]
-    if "297 passed" not in comment.body or "pending" in comment.body:
-        raise RuntimeError(f"the comment is not final:\n{comment.body}")
+    comment = _final_comment(pull, 300)
     return on.last_write_to[f"/repos/{on.repo.full_name}/issues/comments/{comment.id}"] - finished
 
 
@@ -179,4 +182,16 @@ def cost(*, jobs: int = 30, pulls: int = 1, history: int = 0) -> Cost:
             for _ in range(pulls):
                 stories.run_ci(stories.start_ci(stories.open_pull(on.repo), jobs))
 
-        return on.cost_of(happenings)
+        found = on.cost_of(happenings)
+        for pull in on.repo.pulls[1:]:
+            _final_comment(pull, jobs)
+        return found
+
+
+def _final_comment(pull: stories.Pull, jobs: int) -> Comment:
+    """A figure counts only if the bot has done the whole work."""
+    (comment,) = [one for one in pull.comments if "drci-comment-start" in one.body]
+    passed = jobs - sum(map(stories.is_failing, range(jobs)))
+    if f"{passed:,} passed" not in comment.body or "pending" in comment.body:
+        raise RuntimeError(f"the comment is not final:\n{comment.body}")
+    return comment

@@ -37,9 +37,13 @@ def finish(job: Job, *, fails: bool) -> None:
     job.finish("failure", log=f"{passing}FAILED tests/test_ops.py::{test} - AssertionError: shapes differ\n")
 
 
+def is_failing(index: int) -> bool:
+    """One job in a hundred."""
+    return index % 100 == 7
+
+
 def run_ci(jobs: list[Job]) -> None:
-    """One job in a hundred fails."""
     for job in jobs:
         job.begin()
     for index, job in enumerate(jobs):
-        finish(job, fails=index % 100 == 7)
+        finish(job, fails=is_failing(index))
