@@ -58,3 +58,12 @@ class QueuedWork:
     work: Work
     due_at: datetime
     running: bool
+
+
+@dataclass(frozen=True, slots=True)
+class QueueSummary:
+    queued: int
+    """Waiting or running."""
+    running: int
+    soonest_due_at: datetime | None
+    """Of the work that is waiting."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from bot.model.work import QueuedWork, Retry, Work
+from bot.model.work import QueuedWork, QueueSummary, Retry, Work
 
 Execute = Callable[[Work, int], Retry | None]
 """Given the work, and how many times in a row a process has died while running it."""
@@ -36,5 +36,7 @@ class Queue(Protocol):
 
     def backlog(self, limit: int) -> list[QueuedWork]:
         """Running and waiting work, the soonest due first."""
+
+    def summary(self) -> QueueSummary: ...
 
     def size(self) -> int: ...

@@ -6,12 +6,25 @@ from datetime import timedelta
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text, bindparam, func, or_, select
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    Table,
+    Text,
+    bindparam,
+    func,
+    or_,
+    select,
+    tuple_,
+)
 from sqlalchemy.dialects.sqlite import insert
 
 from bot.model.clock import Clock
 from bot.model.errors import InputError
-from bot.model.work import QueuedWork, Retry, Work
+from bot.model.work import QueuedWork, QueueSummary, Retry, Work
 from bot.queue.workers import Admits, Claim, ThreadedQueue, wait_after_crash
 from bot.store.columns import Moment, Serial, metadata
 from bot.store.database import Database
@@ -49,10 +62,16 @@ _LOCKED = select(_holder.id).where(
     _holder.id != _row.id,
     or_(_holder.running, _holder.rank <= _row.rank),
 )
-_READY = (
-    select(_row.id, _row.repo, _row.rank)
-    .where(_row.due_at <= bindparam("now"), ~_row.running, ~_LOCKED.exists())
+_DUE = (_row.due_at <= bindparam("now")) & ~_row.running
+_LANES = select(_row.repo, _row.rank).where(_DUE).distinct()
+_NEXT = (
+    select(_row.id)
+    .where(_DUE, tuple_(_row.repo, _row.rank).in_(bindparam("lanes")), ~_LOCKED.exists())
     .order_by(_row.rank, _row.due_at, _row.id)
+    .limit(1)
+)
+_SUMMARY = select(
+    func.count(), func.count().filter(_row.running), func.min(_row.due_at).filter(~_row.running)
 )
 _UPDATE = queued_work.update().where(_row.id == bindparam("row"))
 _START = _UPDATE.values(fingerprint=None, started=True, running=True).returning(
@@ -102,9 +121,9 @@ class EmbeddedQueue(ThreadedQueue):
         with self._db.read() as connection:
             return [QueuedWork(_work(r.work, r.rank), r.due_at, r.running) for r in connection.execute(query)]
 
-    def size(self) -> int:
+    def summary(self) -> QueueSummary:
         with self._db.read() as connection:
-            return connection.execute(select(func.count()).select_from(queued_work)).scalar_one()
+            return QueueSummary(*connection.execute(_SUMMARY).one())
 
     def _attend(self) -> AbstractContextManager[None]:
         assert self._db.file is not None
@@ -119,8 +138,12 @@ class EmbeddedQueue(ThreadedQueue):
                 connection.execute(_UPDATE, {"row": found.id, **changes})
 
     def _claim(self, admits: Admits) -> Claim | None:
-        with self._db.read() as connection, connection.execute(_READY, {"now": self._clock()}) as ready:
-            chosen = next((row.id for row in ready if admits(row.repo, -row.rank)), None)
+        now = self._clock()
+        with self._db.read() as connection:
+            # Asked for each repository and priority, not for each piece: a long queue mostly has to wait.
+            waiting = connection.execute(_LANES, {"now": now}).all()
+            lanes = [(repo, rank) for repo, rank in waiting if admits(repo, -rank)]
+            chosen = connection.scalar(_NEXT, {"now": now, "lanes": lanes}) if lanes else None
         if chosen is None:
             return None
         with self._db.repeatable(), self._db.write() as connection:

@@ -21,7 +21,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import IntegrityError
 
 from bot.model.clock import Clock
-from bot.model.work import QueuedWork, Retry, Work
+from bot.model.work import QueuedWork, QueueSummary, Retry, Work
 from bot.queue.connector import Connector, install_schema, now
 from bot.queue.workers import Admits, Claim, ThreadedQueue, wait_after_crash
 from bot.store.database import Database, DatabaseUnavailable
@@ -74,6 +74,11 @@ _BACKLOG = text("""
     SELECT args, priority, scheduled_at, status = 'doing' AS running FROM procrastinate_jobs
     ORDER BY scheduled_at, id LIMIT :limit
 """)
+_SUMMARY = text("""
+    SELECT count(*), count(*) FILTER (WHERE status = 'doing'),
+        min(scheduled_at) FILTER (WHERE status = 'todo')
+    FROM procrastinate_jobs
+""")
 
 
 class PostgresQueue(ThreadedQueue):
@@ -108,9 +113,10 @@ class PostgresQueue(ThreadedQueue):
                 for job in connection.execute(_BACKLOG, {"limit": limit})
             ]
 
-    def size(self) -> int:
+    def summary(self) -> QueueSummary:
         with self._db.read() as connection:
-            return int(connection.execute(text("SELECT count(*) FROM procrastinate_jobs")).scalar_one())
+            queued, running, soonest = connection.execute(_SUMMARY).one()
+        return QueueSummary(queued, running, soonest and soonest.astimezone(UTC))
 
     @contextmanager
     def _attend(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from bot.model.work import Priority, Retry, Work
+from bot.model.work import Priority, QueueSummary, Retry, Work
 from bot.queue import Execute
 from bot.store.database import DatabaseUnavailable
 
@@ -61,6 +61,12 @@ class ThreadedQueue(ABC):
 
     @abstractmethod
     def _settle(self, claim: Claim, retry: Retry | None) -> None: ...
+
+    @abstractmethod
+    def summary(self) -> QueueSummary: ...
+
+    def size(self) -> int:
+        return self.summary().queued
 
     def start(self, execute: Execute, workers: int) -> None:
         self._attendance.enter_context(self._attend())

@@ -72,11 +72,11 @@ class _StoredState(Collector):
     def _work(self) -> Iterator[Metric]:
         services = self._services
         now = services.clock()
-        soonest = services.queue.backlog(500)
-        waits = [(now - one.due_at).total_seconds() for one in soonest if not one.running]
-        yield _gauge("queued_work", "Work that is waiting or running.", services.queue.size())
-        yield _gauge("running_work", "Work that is running.", len(soonest) - len(waits))
-        yield _gauge("queue_delay_seconds", "The longest that due work has been waiting.", max([0, *waits]))
+        queue = services.queue.summary()
+        delay = max(0, (now - (queue.soonest_due_at or now)).total_seconds())
+        yield _gauge("queued_work", "Work that is waiting or running.", queue.queued)
+        yield _gauge("running_work", "Work that is running.", queue.running)
+        yield _gauge("queue_delay_seconds", "The longest that due work has been waiting.", delay)
         yield _gauge("failed_work", "Work that gave up and was not retried.", Failures(services.db).count())
         yield _gauge("unhandled_deliveries", "Stored, not yet handled.", Deliveries(services.db).unhandled())
 

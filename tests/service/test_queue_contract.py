@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.model.work import Priority, Retry, Work
+from bot.model.work import Priority, QueueSummary, Retry, Work
 from bot.queue.engines import open_queue
 from bot.store.database import Database
 
@@ -84,6 +84,15 @@ def test_work_comes_back_as_it_was_given(queue):
     received = []
     drain(queue, received.append)
     assert received == [given]
+
+
+def test_the_summary_tells_running_work_from_waiting_work(queue, clock):
+    assert queue.summary() == QueueSummary(0, 0, None)
+    for name, delay in (("now", 0), ("soon", 30), ("later", 60)):
+        queue.add(work(name), delay)
+    seen = []
+    drain(queue, lambda _: seen.append(queue.summary()))
+    assert seen == [QueueSummary(3, 1, clock.now + timedelta(seconds=30))]
 
 
 def test_an_enqueue_is_undone_with_its_transaction(queue, db):
