@@ -57,7 +57,10 @@ class App:
             queue=open_queue(db, clock, settings.takeover_seconds),
             github=Connection(transport, credentials, withhold if settings.shadow else None, budget=budget),
             mirrors=Mirrors(
-                settings.data_dir / "mirrors", withhold if settings.shadow else None, credentials.renew
+                settings.data_dir / "mirrors",
+                withhold if settings.shadow else None,
+                credentials.renew,
+                at_once=max(1, (settings.workers - 1) // 2),
             ),
             status_hooks=STATUS_HOOKS,
         )

@@ -7,6 +7,7 @@ commit ids that a fetch returns, never with the mirror's ref names, which the ne
 
 import re
 import shutil
+import threading
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ Renew = Callable[[str], bool]
 _FETCH_SECONDS = 1800.0  # The first fetch brings the whole history.
 _PUSH_SECONDS = 300.0
 _LOCK_SECONDS = 120.0
+_WAIT_FOR_ROOM_SECONDS = 1.0
 _TRANSPORT = {
     "credential.helper": "",
     "fetch.unpackLimit": "1",  # A pack arrives whole or not at all, so a commit never lacks its history.
@@ -185,9 +187,21 @@ class Mirror(GitRepository):
 
 
 class Mirrors:
-    """The mirrors under `root`. In shadow mode, `withhold(name, description)` takes the place of a push."""
+    """The mirrors under `root`. In shadow mode, `withhold(name, description)` takes the place of a push.
 
-    def __init__(self, root: Path, withhold: Withhold | None = None, renew: Renew | None = None) -> None:
+    Git may take minutes, so only `at_once` threads may be in one mirror, and the rest stay free for commands.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        withhold: Withhold | None = None,
+        renew: Renew | None = None,
+        at_once: int | None = None,
+    ) -> None:
+        self._at_once = at_once
+        self._visitors: list[tuple[Path, int]] = []
+        self._left = threading.Condition()
         self._root = root.absolute()
         self._renew = renew
         self._withhold = withhold
@@ -196,9 +210,29 @@ class Mirrors:
     def open(self, name: str, url: str, token: Token) -> Iterator[Mirror]:
         """The mirror of `owner/name`. `token` is asked before each transfer, so it may expire."""
         git_dir = self._root / f"{quote(name.lower(), safe='')}.git"
-        if not git_dir.exists():
-            self._create(git_dir)
-        yield Mirror(git_dir, name, url, token, self._withhold, self._renew)
+        with self._visiting(git_dir):
+            if not git_dir.exists():
+                self._create(git_dir)
+            yield Mirror(git_dir, name, url, token, self._withhold, self._renew)
+
+    @contextmanager
+    def _visiting(self, git_dir: Path) -> Iterator[None]:
+        visit = git_dir, threading.get_ident()
+
+        def has_room() -> bool:
+            others = {one for one in self._visitors if one[0] == git_dir and one != visit}
+            return self._at_once is None or len(others) < self._at_once
+
+        with self._left:
+            if not self._left.wait_for(has_room, _WAIT_FOR_ROOM_SECONDS):
+                raise TryLater("other tasks are still using git in this repository", after=5)
+            self._visitors.append(visit)
+        try:
+            yield
+        finally:
+            with self._left:
+                self._visitors.remove(visit)
+                self._left.notify_all()
 
     def _create(self, git_dir: Path) -> None:
         self._root.mkdir(parents=True, exist_ok=True, mode=0o700)

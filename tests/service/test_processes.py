@@ -57,6 +57,26 @@ def test_sigterm_finishes_running_work_and_no_token_was_logged(github, repo, sta
     assert [token for token in github.tokens if token in server.log_text] == []
 
 
+def test_picks_that_wait_for_one_slow_fetch_hold_up_no_other_command(github, repo, start):
+    server = start()
+    branches = [f"release/1.{minor}" for minor in range(5)]
+    for branch in branches:
+        repo.branch(branch)
+    pull = repo.open_pull(by="maintainer", files={"ops.py": "ADD = 1\n"})
+    pull.merge("squash")
+    with stalling(github, "/git-upload-pack") as arrived:
+        pull.comment(f"@pytorchbot cherry-pick --onto {' '.join(branches)} -c docs", by="maintainer")
+        github.webhooks.flush()
+        assert arrived.wait(PATIENCE)
+        eventually(lambda: server.logged("work_postponed"))
+        issue = ask_for_label(github, repo)
+        eventually(lambda: issue.labels == ["bug"])
+        assert len(repo.pulls) == 1
+    eventually(lambda: len(repo.pulls) == 1 + len(branches))
+    server.terminate()
+    assert server.wait() == 0
+
+
 def test_replicas_ride_out_an_outage_and_take_over_from_the_dead(github, repo, start, databases):
     with databases.fresh("postgres", migrated=False) as url:
         first = start(database_url=url, takeover_seconds=3)
