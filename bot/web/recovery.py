@@ -8,7 +8,7 @@ import structlog
 from bot.github.credentials import AppCredentials
 from bot.github.hook_log import FailedDelivery, HookLog
 from bot.metrics import RECOVERED
-from bot.model.errors import InputError
+from bot.model.errors import InputError, TryLater
 from bot.model.events import Delivery
 from bot.model.work import Work
 from bot.routes.deliveries import work_for
@@ -40,14 +40,31 @@ def recover_deliveries(services: Services, stopping: Callable[[], bool] = lambda
         if stopping():
             return
         missed[failed.guid] = failed
+    faults = []
     for failed in _worth_fetching([*reversed(missed.values())]):
         if stopping():
             return
-        if not Deliveries(services.db).seen(failed.guid) and (delivery := hook_log.fetch(failed)):
-            record(services, [(delivery, _work_or_none(delivery))])
-            RECOVERED.inc()
-            log.info("delivery_recovered", delivery=delivery.id, kind=delivery.event)
+        if not Deliveries(services.db).seen(failed.guid) and (fault := _recover(services, hook_log, failed)):
+            faults.append(fault)
+    if faults:
+        raise faults[0]  # The log is read from the same place again, so they get another try.
     schedule.note(_READ_UP_TO, now)
+
+
+def _recover(services: Services, hook_log: HookLog, failed: FailedDelivery) -> Exception | None:
+    """Returns a fault that may be this delivery's alone, so that it holds up no other."""
+    try:
+        delivery = hook_log.fetch(failed)
+    except Exception as fault:
+        if isinstance(fault, TryLater) and fault.after is not None:
+            raise
+        log.warning("delivery_not_recovered", delivery=failed.guid, reason=str(fault))
+        return fault
+    if delivery:
+        record(services, [(delivery, _work_or_none(delivery))])
+        RECOVERED.inc()
+        log.info("delivery_recovered", delivery=delivery.id, kind=delivery.event)
+    return None
 
 
 def _worth_fetching(missed: list[FailedDelivery]) -> list[FailedDelivery]:

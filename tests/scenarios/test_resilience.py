@@ -75,6 +75,21 @@ def test_a_recovery_that_github_interrupts_loses_nothing(world):
     assert pull.labels == ["bug", "docs"]
 
 
+def test_a_delivery_that_github_cannot_give_holds_up_no_later_one(world):
+    world.repo.create_labels("bug", "docs")
+    pull = world.open_pull()
+    world.app.recover_deliveries()
+    with world.paused():
+        pull.review("@pytorchbot label bug")
+        pull.review("@pytorchbot label docs")
+        world.github.webhooks.drop()
+    world.github.faults.fail("GET", f"/hook/deliveries/{world.github.webhooks.deliveries[-2].id}$", times=9)
+    with pytest.raises(TryLater, match="502"):
+        world.app.recover_deliveries()
+    world.settle()
+    assert pull.labels == ["docs"]
+
+
 def test_a_poisoned_event_holds_up_no_other_and_is_kept_for_a_retry(world, monkeypatch):
     pull = world.open_pull()
     poison(monkeypatch, "poison", ValueError("no good"))
