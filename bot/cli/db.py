@@ -10,12 +10,13 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.model.clock import system_clock
 from bot.model.errors import InputError
-from bot.queue.embedded import queued_work, sole_process
+from bot.queue.embedded import queued_work
 from bot.queue.engines import open_queue
 from bot.settings import load_settings
 from bot.store.copying import all_tables, copy_rows, holds_rows, snapshot_sqlite
-from bot.store.database import Database
+from bot.store.database import Database, be_patient
 from bot.store.migrate import latest_revision, migrate, revision
+from bot.store.sole_process import sole_process
 
 
 @click.group()
@@ -109,6 +110,8 @@ def _copy_everything(source: Database, target: Database) -> None:
         with source.write() as reading, target.write() as writing:
             if not source.is_sqlite:
                 reading.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            for connection in (reading, writing):
+                be_patient(connection)
             if holds_rows(writing, tables) or new_queue.size():
                 raise InputError("the database to fill is not empty; a copy overwrites nothing")
             copy_rows(reading, writing, tables, _tell)

@@ -1,11 +1,9 @@
 """A queue in one SQLite table, worked by the threads of one process."""
 
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from datetime import timedelta
-from pathlib import Path
 
-from filelock import FileLock, Timeout
 from sqlalchemy import (
     JSON,
     Boolean,
@@ -23,12 +21,12 @@ from sqlalchemy import (
 from sqlalchemy.dialects.sqlite import insert
 
 from bot.model.clock import Clock
-from bot.model.errors import InputError
 from bot.model.work import QueuedWork, QueueSummary, Retry, Work
 from bot.queue.workers import Admits, Claim, ThreadedQueue, wait_after_crash
 from bot.store.columns import Moment, Serial, metadata
 from bot.store.database import Database
 from bot.store.failures import WORK
+from bot.store.sole_process import sole_process
 
 queued_work = Table(
     "queued_work",
@@ -78,23 +76,6 @@ _START = _UPDATE.values(fingerprint=None, started=True, running=True).returning(
     _row.work, _row.rank, _row.crashes
 )
 _DELETE = queued_work.delete().where(_row.id == bindparam("row"))
-
-
-@contextmanager
-def sole_process(database: Path) -> Iterator[None]:
-    """The system frees this lock when its holder dies, so none is ever stale."""
-    lock = FileLock(f"{database.resolve()}.lock", blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"another Lamplighter process is running the work in {database}. SQLite allows one: stop that "
-            "process, or set LAMPLIGHTER_DATABASE_URL to a PostgreSQL database to run several"
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 class EmbeddedQueue(ThreadedQueue):

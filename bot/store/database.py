@@ -27,6 +27,14 @@ _SQLITE_OUTAGES = {
 _READ_ONLY = "25006"  # What a PostgreSQL standby answers to a write, as after a failover.
 # A server that vanishes without a word must not hold a worker for the system's two hours.
 _POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "30", "tcp_user_timeout": "30000"}
+# Nor must a replica that hangs or vanishes keep its locks: the others' webhooks would wait behind them.
+_POSTGRES_SESSION = """
+    SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '8s';
+    SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3
+"""
+_OVER_A_LIMIT = (
+    "54"  # PostgreSQL's class for a value or statement that is too large, however often it is tried.
+)
 
 
 class DatabaseUnavailable(TryLater):
@@ -105,6 +113,13 @@ class Database:
         self.engine.dispose()
 
 
+def be_patient(connection: Connection) -> None:
+    """Lets the open transaction idle, and wait for locks, as long as it takes."""
+    if connection.dialect.name == "postgresql":
+        for setting in ("idle_in_transaction_session_timeout", "lock_timeout"):
+            connection.exec_driver_sql(f"SET LOCAL {setting} = 0")
+
+
 def _insert(table: Table, is_sqlite: bool) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
 
@@ -132,8 +147,11 @@ def _naming_outages() -> Iterator[None]:
 def _is_outage(error: DBAPIError) -> bool:
     if isinstance(error.orig, sqlite3.Error):
         return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
-    if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+    state = getattr(error.orig, "sqlstate", None) or ""
+    if state == _READ_ONLY:
         return True
+    if state.startswith(_OVER_A_LIMIT):
+        return False
     return error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
 
 
@@ -157,9 +175,13 @@ def _parse(url: str) -> URL:
 def _create_engine(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
         try:
-            return create_engine(url, pool_pre_ping=True, pool_size=10, max_overflow=20, hide_parameters=True)
+            engine = create_engine(
+                url, pool_pre_ping=True, pool_size=10, max_overflow=20, hide_parameters=True
+            )
         except ImportError:
             raise InputError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]'") from None
+        event.listen(engine, "connect", _prepare_postgres)
+        return engine
     folder = Path(str(url.database)).parent
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -170,6 +192,11 @@ def _create_engine(url: URL) -> Engine:
     )
     event.listen(engine, "connect", _prepare_sqlite)
     return engine
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    connection.execute(_POSTGRES_SESSION)
+    connection.commit()
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -38,6 +38,7 @@ class Deliveries:
     def note(self, arrived: Sequence[Delivery], now: datetime) -> set[str]:
         """Remembers the ids, and returns those not seen before."""
         rows = [{"id": one.id, "event": one.event, "received_at": now} for one in arrived]
+        rows.sort(key=lambda row: str(row["id"]))  # In one order, two replicas cannot deadlock.
         statement = self._db.insert(deliveries).on_conflict_do_nothing().returning(deliveries.c.id)
         with self._db.write() as connection:
             return set(connection.scalars(statement, rows)) if rows else set()
@@ -79,10 +80,10 @@ class Deliveries:
 
     def taken(self, batch: str, limit: int) -> list[str]:
         """Which of the batch's oldest have been taken before."""
-        query = select(unhandled.c.id, unhandled.c.taken).where(unhandled.c.batch == batch)
-        with self._db.read() as connection:
-            rows = connection.execute(query.order_by(unhandled.c.position).limit(limit))
-            return [row.id for row in rows if row.taken]
+        return [delivery_id for delivery_id, taken in self._oldest(batch, limit).items() if taken]
+
+    def any_waiting(self, batch: str) -> bool:
+        return bool(self._oldest(batch, 1))
 
     def put_back(self, ids: Collection[str]) -> None:
         self._update(ids, taken=False)
@@ -93,6 +94,12 @@ class Deliveries:
     def forget_bodies(self, ids: Collection[str]) -> None:
         with self._db.write() as connection:
             connection.execute(delete(unhandled).where(unhandled.c.id.in_(ids)))
+
+    def _oldest(self, batch: str, limit: int) -> dict[str, bool]:
+        query = select(unhandled.c.id, unhandled.c.taken).where(unhandled.c.batch == batch)
+        with self._db.read() as connection:
+            rows = connection.execute(query.order_by(unhandled.c.position).limit(limit))
+            return {row.id: row.taken for row in rows}
 
     def _update(self, ids: Collection[str], **values: object) -> None:
         with self._db.write() as connection:

@@ -1,7 +1,7 @@
 """Brings a database up to this release's schema."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import DBAPIError
 
 from bot.model.errors import InputError
-from bot.store.database import Database, DatabaseUnavailable
+from bot.store.database import Database, DatabaseUnavailable, be_patient
+from bot.store.sole_process import sole_process
 
 _SCHEMA_LOCK = int.from_bytes(b"lamplite")
 
@@ -27,7 +28,9 @@ def migrate(db: Database) -> None:
         if db.is_sqlite:
             _keep_a_write_ahead_log(db)
         if current != latest_revision():
-            with changing_schema(db) as connection:
+            # An earlier release that is still running would refuse the file at its next start.
+            alone = sole_process(db.file) if db.file and current else nullcontext()
+            with alone, changing_schema(db) as connection:
                 _checked_revision(connection)
                 config = _config()
                 config.attributes["connection"] = connection
@@ -48,6 +51,7 @@ def latest_revision() -> str:
 def changing_schema(db: Database) -> Iterator[Connection]:
     """A transaction that replicas which start together enter one at a time."""
     with db.write() as connection:
+        be_patient(connection)
         if not db.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
         yield connection

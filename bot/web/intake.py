@@ -29,10 +29,16 @@ def record(services: Services, arrivals: Sequence[Arrival]) -> None:
         unseen = store.note([delivery for delivery, _ in by_id.values()], now)
         fresh = [(delivery, work) for delivery, work in reversed(by_id.values()) if delivery.id in unseen]
         store.keep([(delivery, batch_of(work[0])) for delivery, work in fresh if reads_body(work)], now)
-        for one in {(one.task, one.repo, str(one.args)): one for _, work in fresh for one in work}.values():
+        distinct = {(one.task, one.repo, str(one.args)): one for _, work in fresh for one in work}
+        for one in sorted(distinct.values(), key=_locking_order):
             services.queue.add(one)
     if fresh:
         log.info("deliveries_stored", delivery=" ".join(delivery.id for delivery, _ in fresh))
+
+
+def _locking_order(work: Work) -> tuple[str, ...]:
+    """Replicas must lock the work that they share in one order. A delivery's own work keeps its place."""
+    return () if work.args else (work.task, work.repo)
 
 
 class Intake:

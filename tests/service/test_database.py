@@ -4,20 +4,24 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from random import Random
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from click.testing import CliRunner
 from sqlalchemy import inspect, select
+from sqlalchemy.exc import DBAPIError
 
 from bot.cli.db import command
+from bot.model.clock import system_clock
 from bot.model.errors import InputError
 from bot.queue.embedded import queued_work, sole_process
 from bot.store.columns import metadata
 from bot.store.copying import all_tables
 from bot.store.database import Database
-from bot.store.migrate import latest_revision, migrate
+from bot.store.migrate import latest_revision, migrate, revision
+from bot.store.schedule import Schedule
 from tests.postgres import ENGINES, create_schema
 
 
@@ -65,6 +69,25 @@ def test_a_database_without_the_index_of_unfinished_jobs_is_upgraded_whole(world
     world.restart()
     run.finish("success")
     assert "2 passed" in pull.status_comment
+
+
+def test_a_sqlite_file_is_not_upgraded_under_a_running_bot(databases):
+    with databases.fresh("sqlite") as url, closing(Database(url)) as db:
+        with db.write() as connection:
+            connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0009'")
+        with sole_process(db.file), pytest.raises(InputError, match="another Lamplighter process"):
+            db_command(url, "migrate")
+        assert revision(db) == "0009"
+
+
+def test_a_value_too_large_for_postgresql_is_not_taken_for_an_outage(databases):
+    too_long = Random(0).randbytes(5000).hex()
+    with (
+        databases.fresh("postgres") as url,
+        closing(Database(url)) as db,
+        pytest.raises(DBAPIError, match="index row"),
+    ):
+        Schedule(db).note(too_long, system_clock())
 
 
 def test_a_newer_database_is_refused_untouched(database_url):

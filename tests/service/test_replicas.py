@@ -2,16 +2,23 @@
 
 import threading
 from collections import Counter
-from contextlib import ExitStack, closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 
 from bot.model.clock import system_clock
+from bot.model.events import Delivery
 from bot.model.work import Work
 from bot.queue.engines import open_queue
-from bot.store.database import Database
+from bot.routes.deliveries import handle_batch
+from bot.store.database import Database, DatabaseUnavailable
+from bot.store.deliveries import Deliveries
 from bot.store.schedule import Schedule
+from bot.web.intake import record
 from tests.processes import PATIENCE, eventually
 
 
@@ -85,3 +92,35 @@ def test_replicas_take_turns_at_a_chore(replicas):
     assert not second.take_turn("sweep", now + every / 2, every)
     assert second.take_turn("sweep", now + every, every)
     assert not first.take_turn("sweep", now + every, every)
+
+
+def test_a_replica_that_hangs_in_a_transaction_loses_its_locks(replicas):
+    (db, queue), (_, other) = replicas
+    shared = Work("handle_batch", "acme/lamp", {})
+    queue.add(shared)
+    with pytest.raises(DatabaseUnavailable), db.write():
+        queue.add(shared)
+        other.add(shared)
+        queue.add(Work("lost with the transaction", "acme/lamp", {}))
+    assert queue.size() == 1
+
+
+def test_replicas_that_store_the_same_repositories_events_do_not_deadlock(replicas):
+    both_hold_one = threading.Barrier(2)
+
+    def store(replica, repos):
+        db, queue = replica
+
+        def add(work):
+            queue.add(work)
+            with suppress(threading.BrokenBarrierError):
+                both_hold_one.wait(0.5)
+
+        services = SimpleNamespace(db=db, queue=SimpleNamespace(add=add), clock=system_clock)
+        record(
+            services, [(Delivery(uuid4().hex, "status", b"{}"), [handle_batch.work(one)]) for one in repos]
+        )
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(store, replicas, (["acme/lamp", "acme/wick"], ["acme/wick", "acme/lamp"])))
+    assert Deliveries(replicas[0][0]).unhandled() == 4
