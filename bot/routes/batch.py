@@ -1,13 +1,15 @@
 """Handles many deliveries for little more than the price of one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import structlog
 
+from bot.github.errors import NotInstalled
+from bot.model.errors import TryLater
 from bot.model.events import Delivery
 from bot.model.work import Priority, Work
 from bot.routes.area import On, Together
@@ -15,6 +17,8 @@ from bot.tasks.context import Context
 
 HOLD_SECONDS = 3
 """The longest that a batch puts off work. The status comment is due within five."""
+# More may be an outage, which each further event would wait for in turn.
+_MOST_FAULTS = 3
 
 Route = Callable[[Context, Delivery], list[tuple[On[Any], Any]]]
 """Gives a delivery's handlers, each with the event as it takes it."""
@@ -30,28 +34,18 @@ class Batch(Context):
         super().__init__(ctx.services, ctx.work)
         self._wanted: dict[str, tuple[Work, float]] = {}
         self._gathered: defaultdict[tuple[Together[Any], Hashable], dict[str, Any]] = defaultdict(dict)
-        self._suspects: list[str] = []
+        self._faults = 0
+        self.obstacle: Exception | None = None
+        """A fault that is no event's own: a rate limit, or the loss of access."""
 
-    def handle(self, deliveries: Sequence[Delivery], route: Route) -> tuple[set[str], list[str]]:
-        """The ids of those that are handled, and of those that met a fault. The rest were not reached.
-
-        It stops at a fault, which may be an outage that each of the others would wait for in turn.
-        """
-        begun = set()
-        for delivery in deliveries:
-            with self._answering_for([delivery.id]):
-                self._begin(delivery, route)
-                begun.add(delivery.id)
-            if delivery.id not in begun:
-                break
+    def handle(self, deliveries: Sequence[Delivery], route: Route) -> set[str]:
+        """The ids of those that are handled. The rest met a fault, or came after too many."""
+        begun = {one.id for one in deliveries if self._attempt(one.id, partial(self._begin, one, route))}
         # These come last, since what a job calls for depends on its run.
-        for group, events in list(self._gathered.items()):
-            with self._answering_for(list(events)):
-                group[0].handle(self, list(events.values()))
-                del self._gathered[group]
-            if group in self._gathered:
-                break
-        return begun.difference(*self._gathered.values()), self._suspects
+        for (together, _), events in self._gathered.items():
+            if not self._attempt(next(iter(events)), partial(together.handle, self, list(events.values()))):
+                begun.difference_update(events)
+        return begun
 
     def enqueue(self, work: Work, delay: float = 0) -> None:
         if work.priority >= Priority.COMMAND:
@@ -75,11 +69,16 @@ class Batch(Context):
             else:
                 on.handle(self, event)
 
-    @contextmanager
-    def _answering_for(self, ids: list[str]) -> Iterator[None]:
-        self.work = replace(self.work, delivery=ids[0])
+    def _attempt(self, delivery_id: str, step: Callable[[], None]) -> bool:
+        if self.obstacle or self._faults >= _MOST_FAULTS:
+            return False
+        self.work = replace(self.work, delivery=delivery_id)
         try:
-            with structlog.contextvars.bound_contextvars(delivery=ids[0]):
-                yield
-        except Exception:  # The culprit's own task will meet the fault again, and report it.
-            self._suspects += ids
+            with structlog.contextvars.bound_contextvars(delivery=delivery_id):
+                step()
+        except Exception as fault:  # The culprit's own task will meet it again, and report it.
+            self._faults += 1
+            if isinstance(fault, NotInstalled) or (isinstance(fault, TryLater) and fault.after is not None):
+                self.obstacle = fault
+            return False
+        return True

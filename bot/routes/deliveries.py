@@ -65,17 +65,20 @@ def handle_batch(ctx: Context) -> None:
         for delivery_id in store.taken(ctx.repo, _BATCH_SIZE):
             _single_out(ctx, delivery_id)
         taken = store.take(ctx.repo, _BATCH_SIZE)
-        handled, suspects = batch.handle(taken, _route)
-        is_full = len(taken) == _BATCH_SIZE
+        handled = batch.handle(taken, _route)
+        left, is_full = [one.id for one in taken if one.id not in handled], len(taken) == _BATCH_SIZE
         with ctx.db.write():
             batch.release(more_follow=is_full)
             store.forget_bodies(handled)
-            for delivery_id in suspects:
-                _single_out(ctx, delivery_id)
-            if suspects:
-                store.put_back([one.id for one in taken])
-            if is_full or suspects:
-                ctx.enqueue(handle_batch.work(ctx.repo))
+            if batch.obstacle:
+                store.put_back(left)
+            else:
+                for delivery_id in left:
+                    _single_out(ctx, delivery_id)
+                if is_full:
+                    ctx.enqueue(handle_batch.work(ctx.repo))
+    if batch.obstacle:
+        raise batch.obstacle
 
 
 def _single_out(ctx: Context, delivery_id: str) -> None:
@@ -107,6 +110,8 @@ def sweep(ctx: Context) -> None:
         raise NotInstalled(error.status, "it is deleted, or hidden from the bot", ctx.repo) from None
     if not ctx.watched.active:
         return
+    if Deliveries(ctx.db).any_waiting(ctx.repo):  # Their task may have given up.
+        ctx.enqueue(handle_batch.work(ctx.repo))
     sync_open_pulls(ctx)
     for one in _SWEEPS:
         ctx.enqueue(one.work(ctx.repo))

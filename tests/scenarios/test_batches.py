@@ -121,3 +121,45 @@ def test_a_jobs_event_is_stored_without_what_is_not_read(world, name, is_trimmed
     world.settle(seconds=0)
     (job,) = CiHistory(world.services.db, world.repo.full_name).jobs(pull.head_sha)
     assert job.name == name.replace("\ud83d", "?")
+
+
+def test_when_every_event_meets_a_fault_each_is_tried_in_a_batch_at_most_once(world, monkeypatch):
+    pull = world.open_pull()
+    start(pull, 8)
+    events, takes, take = len(world.github.webhooks.pending), [], Deliveries.take
+    with monkeypatch.context() as patch:
+        patch.setattr(Deliveries, "take", lambda *arguments: takes.append(1) or take(*arguments))
+        patch.setattr(deliveries, "_route", lambda ctx, delivery: 1 / 0)
+        world.settle(seconds=0)
+    assert (len(takes), Deliveries(world.services.db).unhandled()) == (1, events)
+    world.wait(60)
+    assert Deliveries(world.services.db).unhandled() == 0
+    assert "8 pending" in shown(pull)
+
+
+def test_a_batch_waits_out_a_rate_limit_as_one(world):
+    pull = world.open_pull()
+    world.context().refresh_repository()  # So that handling must read the configuration again.
+    world.github.limits.exhaust(600)
+    start(pull, 8).finish("success")
+    world.settle()
+    assert "handle_delivery" not in [one.work.task for one in world.services.queue.backlog(100)]
+    assert Deliveries(world.services.db).unhandled() > 8
+    world.wait(700)
+    assert "8 passed" in shown(pull)
+
+
+def test_events_that_lost_access_kept_waiting_are_one_failure_and_are_handled_once_it_is_back(world):
+    pull = world.open_pull()
+    start(pull, 8).finish("success")
+    late = list(world.github.webhooks.pending)
+    world.github.webhooks.pending.clear()
+    world.github.uninstall(world.repo)
+    world.settle()
+    for event in late:
+        world.github.webhooks.enqueue(event)
+    world.settle()
+    assert [failure.partition(":")[0] for failure in world.take_failures()] == ["handle_batch"]
+    world.github.install(world.repo)
+    world.settle()
+    assert Deliveries(world.services.db).unhandled() == 0
