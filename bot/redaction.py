@@ -3,7 +3,10 @@
 import re
 from collections import deque
 
-_HIDDEN = "[hidden]"
+# Replies are redacted after they are escaped, so the replacement means nothing in Markdown, and the
+# backticks and backslashes that hold the escaping together stay where they are.
+_HIDDEN = "REDACTED"
+_REMOVABLE = re.compile(r"[^`\\]+")
 # A shorter secret would be found in ordinary words.
 _SHORTEST = 8
 _SHAPES = re.compile(
@@ -24,5 +27,10 @@ def conceal(secret: str, *, expires: bool = False) -> None:
 
 def redact(text: str) -> str:
     for secret in (*_lasting.copy(), *_passing.copy()):
-        text = text.replace(secret, _HIDDEN)
-    return _SHAPES.sub(_HIDDEN, text)
+        if secret in text:
+            text = text.replace(secret, _hide(secret))
+    return _SHAPES.sub(lambda match: _hide(match[0]), text)
+
+
+def _hide(secret: str) -> str:
+    return _REMOVABLE.sub(_HIDDEN, secret)

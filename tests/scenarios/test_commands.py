@@ -1,4 +1,5 @@
 import pytest
+from markdown_it import MarkdownIt
 
 
 @pytest.fixture
@@ -234,3 +235,8 @@ def test_repositories_are_served_apart(world, pull):
     issue.comment("@lamp label bug")
     pull.comment("@lamp label bug")
     assert (issue.labels, pull.labels) == (["bug"], [])
+
+
+def test_hiding_what_looks_like_a_token_does_not_make_a_picture_of_a_reply(pull):
+    pull.comment("@pytorchbot drci !eyJaaaaaaaa.bbbbbbbb.cccccccc(//example.invalid/a.png)")
+    assert "<img" not in MarkdownIt().render(pull.expect_reply("REDACTED"))

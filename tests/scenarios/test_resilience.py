@@ -203,5 +203,5 @@ def test_a_link_or_a_redirect_does_not_take_the_token_to_another_server(world, s
 )
 def test_credentials_are_hidden_in_text(secret):
     conceal("of no shape")
-    assert redact(json.dumps({"error": f"refused {secret}"})) == '{"error": "refused [hidden]"}'
-    assert redact("postgresql://bot:hunter2@db/name") == "postgresql://[hidden]@db/name"
+    assert redact(json.dumps({"error": f"refused {secret}"})) == '{"error": "refused REDACTED"}'
+    assert redact("postgresql://bot:hunter2@db/name") == "postgresql://REDACTED@db/name"
