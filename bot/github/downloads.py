@@ -11,6 +11,7 @@ from bot.github.errors import GitHubError, NotFound
 from bot.model.errors import TryLater
 
 _SECONDS_ALLOWED = 300
+_CHUNK = 1 << 18
 
 
 class TooLarge(Exception):
@@ -24,13 +25,20 @@ def download(api: Api, path: str, limit: int) -> Iterator[bytes]:
     try:
         with _client().stream("GET", address) as response:
             _check(response.status_code, request)
-            for chunk in response.iter_bytes(1 << 18):
-                yield chunk[:limit]
-                limit -= len(chunk)
+            gathered = bytearray()
+            # Asked for chunks of a size, httpx would wait for each to fill, however long that took.
+            for arrived in response.iter_bytes():
+                gathered += arrived[:limit]
+                limit -= len(arrived)
+                if limit < 0 or len(gathered) >= _CHUNK:
+                    yield bytes(gathered)
+                    gathered.clear()
                 if limit < 0:
                     raise TooLarge(request)
                 if time.monotonic() > deadline:
                     raise TryLater(f"{request} took too long")
+            if gathered:
+                yield bytes(gathered)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise TryLater(f"{request} failed ({type(error).__name__})") from None
 
