@@ -68,8 +68,7 @@ def _earlier(ctx: Context, latest: Utterance) -> Iterator[Utterance]:
 
 
 def _is_over_limit(ctx: Context, record: CommandRecord, utterance: Utterance) -> bool:
-    given = record.count_finished(utterance.author, since=utterance.written_at - timedelta(hours=1))
-    return given >= ctx.config.commands.per_user_per_hour
+    return record.busiest_hour(utterance) >= ctx.config.commands.per_user_per_hour
 
 
 def _obey(

@@ -1,17 +1,20 @@
 """Who commanded what, and how it ended. This record is also what makes a command run once."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import Column, Index, Integer, Table, Text, func, select, update
+from sqlalchemy import Column, ColumnElement, Index, Integer, Table, Text, and_, func, select, update
 
 from bot.model.utterances import Utterance
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
 
 Outcome = Literal["pending", "done", "refused", "failed"]
+
+_HOUR = timedelta(hours=1)
 
 commands = Table(
     "commands",
@@ -87,3 +90,28 @@ class CommandRecord:
         )
         with self._db.read() as connection:
             return connection.execute(query).scalar_one()
+
+    def busiest_hour(self, utterance: Utterance) -> int:
+        """The most finished commands that its author wrote in any one hour that includes `utterance`.
+
+        Commands are not always handled in the order they were written, so later ones count too.
+        """
+        query = select(commands.c.written_at).where(self._near(utterance), commands.c.outcome != "pending")
+        with self._db.read() as connection:
+            moments = connection.scalars(query.order_by(commands.c.written_at)).all()
+        hour: deque[datetime] = deque()
+        most = 0
+        for moment in moments:
+            hour.append(moment)
+            while moment - hour[0] > _HOUR:
+                hour.popleft()
+            most = max(most, len(hour))
+        return most
+
+    def _near(self, utterance: Utterance) -> ColumnElement[bool]:
+        """Its author's commands from an hour before it to an hour after."""
+        return and_(
+            commands.c.repo == self._repo,
+            commands.c.author == utterance.author,
+            commands.c.written_at.between(utterance.written_at - _HOUR, utterance.written_at + _HOUR),
+        )

@@ -196,6 +196,33 @@ def test_commands_beyond_the_hourly_limit_spend_none_of_the_budget_of_writes(wor
     assert world.writes()[before:] == []
 
 
+@pytest.mark.parametrize(("before", "after"), [([], [120, 1]), ([40], [40])], ids=["later", "either side"])
+def test_a_command_found_late_runs_if_no_hour_around_it_was_full(world, pull, before, after):
+    world.configure("commands: {per_user_per_hour: 2}")
+    other = world.open_issue()
+    for minutes in before:
+        other.comment("@pytorchbot label bug", by="maintainer")
+        world.github.advance(minutes * 60)
+    with world.webhooks_lost():
+        pull.comment("@pytorchbot label bug", by="maintainer")
+    for minutes in after:
+        world.github.advance(minutes * 60)
+        other.comment("@pytorchbot label bug", by="maintainer")
+    world.sweep()
+    assert pull.labels == ["bug"]
+
+
+def test_a_command_found_late_is_refused_if_later_ones_filled_its_hour(world, pull):
+    world.configure("commands: {per_user_per_hour: 2}")
+    with world.webhooks_lost():
+        pull.comment("@pytorchbot label bug", by="maintainer")
+    world.github.advance(1800)
+    world.open_issue().comment("@pytorchbot label bug\n" * 2, by="maintainer")
+    world.sweep()
+    pull.expect_reply("2 commands within an hour")
+    assert pull.labels == []
+
+
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
