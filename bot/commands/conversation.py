@@ -75,11 +75,7 @@ def _obey(
     ctx: CommandContext, dispatcher: Dispatcher, record: CommandRecord, command: RecordedCommand
 ) -> tuple[Outcome, str | None]:
     if _is_over_limit(ctx, record, ctx.utterance):
-        limit, written = ctx.config.commands.per_user_per_hour, ctx.utterance.written_at
-        # One reply an hour, or the refusals would spend the budget that the limit protects.
-        reason = f"you have given {limit} commands within an hour, so further ones are ignored for now."
-        ctx.reply(ctx.number, f"limit:{ctx.user}:{written:%Y%m%d%H}", replies.addressed(ctx.user, reason))
-        return "refused", reason
+        return "refused", _refuse_over_limit(ctx, record)
     try:
         if command.position >= COMMANDS_PER_COMMENT:
             raise Refusal(f"I ran only the first {COMMANDS_PER_COMMENT} commands of that comment.")
@@ -95,3 +91,13 @@ def _obey(
         ctx.say(replies.command_failed(command.line, reason))
         return "failed", reason
     return "done", None
+
+
+def _refuse_over_limit(ctx: CommandContext, record: CommandRecord) -> str:
+    limit, written = ctx.config.commands.per_user_per_hour, ctx.utterance.written_at
+    notice = f"you have given {limit} commands within an hour, so further ones are ignored for now."
+    # One reply an hour across all threads, or the refusals would spend the budget that the limit protects.
+    if not record.claim_notice(ctx.utterance, ctx.position, notice):
+        return f"ignored without a reply: beyond {limit} commands within an hour."
+    ctx.reply(ctx.number, f"limit:{ctx.user}:{written:%Y%m%d%H}", replies.addressed(ctx.user, notice))
+    return notice

@@ -108,6 +108,25 @@ class CommandRecord:
             most = max(most, len(hour))
         return most
 
+    def claim_notice(self, utterance: Utterance, position: int, notice: str) -> bool:
+        """Whether this is the one command of its author, within an hour either way, to be told `notice`.
+
+        The claim is the command's `reason`, stored before the reply: a run after a crash finds it again.
+        """
+        near = self._near(utterance)
+        this = and_(commands.c.source == utterance.key, commands.c.position == position)
+        holders = select(commands.c.source, commands.c.position).where(near, commands.c.reason == notice)
+        with self._db.write() as connection:
+            if not (held := connection.execute(holders).all()):
+                # Workers in other threads may be asking too. Whoever gets these rows second sees the claim.
+                rows = select(commands.c.source).where(near).order_by(commands.c.source, commands.c.position)
+                connection.execute(rows.with_for_update()).all()
+                held = connection.execute(holders).all()
+            if held:
+                return (utterance.key, position) in map(tuple, held)
+            connection.execute(update(commands).where(near, this).values(reason=notice))
+            return True
+
     def _near(self, utterance: Utterance) -> ColumnElement[bool]:
         """Its author's commands from an hour before it to an hour after."""
         return and_(

@@ -1,6 +1,9 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from bot.tasks.context import Context
+from tests.scenarios.test_resilience import Died
+
 
 @pytest.fixture
 def pull(world):
@@ -186,7 +189,6 @@ def test_too_many_commands_are_refused_once(world, pull):
 
 def test_commands_beyond_the_hourly_limit_spend_none_of_the_budget_of_writes(world, pull):
     world.configure("commands: {per_user_per_hour: 1}")
-    world.github.advance(3600 - world.github.now().timestamp() % 3600)  # Each hour has a reply of its own.
     pull.comment("@pytorchbot label bug\n" * 2)
     pull.expect_reply("within an hour")
     with world.paused():
@@ -194,6 +196,42 @@ def test_commands_beyond_the_hourly_limit_spend_none_of_the_budget_of_writes(wor
         for _ in range(3):
             pull.comment("@pytorchbot label module: arm")
     assert world.writes()[before:] == []
+
+
+def test_each_person_is_told_of_the_limit_once_an_hour_whatever_the_thread(world, pull):
+    world.configure("commands: {per_user_per_hour: 1}")
+    issues = [world.open_issue() for _ in range(4)]
+    for person in ["stranger", "maintainer", "stranger"]:
+        pull.comment("@pytorchbot help", by=person)
+        pull.expect_reply()
+        before = len(world.writes())
+        for issue in issues:
+            issue.comment("@pytorchbot help", by=person)
+        issues[0].expect_reply(f"@{person}", "within an hour")
+        assert len(world.writes()) == before + 1
+        world.wait(2000)
+
+
+@pytest.mark.parametrize("replied", [False, True], ids=["before the reply", "after the reply"])
+def test_the_limit_is_told_once_though_the_process_dies(world, pull, monkeypatch, replied):
+    world.configure("commands: {per_user_per_hour: 1}")
+    other = world.open_issue()
+    pull.comment("@pytorchbot label bug", by="maintainer")
+    reply = Context.reply
+
+    def die(*args):
+        if replied:
+            reply(*args)
+        raise Died
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Context, "reply", die)
+        with pytest.raises(Died):
+            pull.comment("@pytorchbot label bug", by="maintainer")
+    other.comment("@pytorchbot label bug", by="maintainer")
+    world.wait(600)
+    pull.expect_reply("within an hour")
+    assert pull.replies() == other.replies() == []
 
 
 @pytest.mark.parametrize(("before", "after"), [([], [120, 1]), ([40], [40])], ids=["later", "either side"])
