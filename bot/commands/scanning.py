@@ -1,6 +1,9 @@
 """Finds the lines of a comment that address the bot, and splits them into words."""
 
+import hashlib
 import re
+import threading
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
@@ -32,11 +35,48 @@ class Quoted(str):
     """Text that was typed in quotes, and so is one whole."""
 
 
+class _Scanned:
+    """The lines found in recent comments, up to `room` characters in all.
+
+    Parsing a long comment can take a second, and every later command and sweep comes across it again.
+    """
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._found: OrderedDict[bytes, str] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def lines(self, body: str, mention: str) -> list[str]:
+        key = hashlib.sha256(f"{mention}\n{body}".encode(errors="surrogatepass")).digest()
+        with self._lock:
+            if (found := self._found.get(key)) is not None:
+                self._found.move_to_end(key)
+        if found is None:
+            found = "\n".join(_scan(body, mention))
+            self._keep(key, found)
+        return found.split("\n") if found else []
+
+    def _keep(self, key: bytes, found: str) -> None:
+        with self._lock:
+            if key not in self._found:
+                self._found[key] = found
+                self._room -= _ENTRY_SIZE + len(found)
+            while self._room < 0:
+                self._room += _ENTRY_SIZE + len(self._found.popitem(last=False)[1])
+
+
+_ENTRY_SIZE = 200
+_SCANNED = _Scanned(room=16_000_000)
+
+
 def command_lines(body: str, mentions: Sequence[str]) -> list[str]:
     """What follows the mention on each line that starts with one, outside code, quotations and lists."""
-    if "@" not in body:
-        return []
-    addressed = re.compile(rf"\s*@(?:{'|'.join(map(re.escape, mentions))})[:,]?\s+(\S.*)", re.I)
+    mention = f"@(?:{'|'.join(map(re.escape, mentions))})"
+    return _SCANNED.lines(body, mention) if re.search(mention, body, re.I) else []
+
+
+def _scan(body: str, mention: str) -> list[str]:
+    addressed = re.compile(rf"\s*{mention}[:,]?\s+(\S.*)", re.I)
     own_words = _FORWARDED.split(body.replace("\r\n", "\n"), maxsplit=1)[0]
     matches = map(addressed.fullmatch, _plain_lines(own_words))
     return [line for match in matches if match and (line := _INVISIBLE.sub("", match[1]).strip())]

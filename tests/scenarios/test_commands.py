@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import pytest
 from markdown_it import MarkdownIt
 
+from bot.commands import scanning
 from bot.tasks.context import Context
 from tests.scenarios.test_resilience import Died
 
@@ -305,3 +308,18 @@ def test_repositories_are_served_apart(world, pull):
 def test_hiding_what_looks_like_a_token_does_not_make_a_picture_of_a_reply(pull):
     pull.comment("@pytorchbot drci !eyJaaaaaaaa.bbbbbbbb.cccccccc(//example.invalid/a.png)")
     assert "<img" not in MarkdownIt().render(pull.expect_reply("REDACTED"))
+
+
+def test_a_comment_is_parsed_once_and_only_if_it_names_the_bot(world, pull, monkeypatch):
+    monkeypatch.setattr(scanning, "_SCANNED", scanning._Scanned(room=10_000))
+    monkeypatch.setattr(scanning, "_MARKDOWN", markdown := Mock(wraps=scanning._MARKDOWN))
+    named = ["Ask @pytorchbot\n" + "log\n" * 100, "@pytorchbot label bug", "@pytorchbot unlabel bug"]
+    for body in ["Ask @ada\n" + "log\n" * 100, *named]:
+        pull.comment(body)
+    world.sweep()
+    assert [call.args[0] for call in markdown.parse.call_args_list] == named
+
+
+def test_a_command_at_the_end_of_the_longest_comment_runs(pull):
+    pull.comment("\n\n@pytorchbot label bug".rjust(65_536, "x"))
+    assert pull.labels == ["bug"]
