@@ -3,15 +3,18 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, NodeEvent
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, Event, NodeEvent
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from bot.model.errors import InputError
@@ -94,7 +97,7 @@ def read_yaml(shape: type[T], text: str, source: str, *, empty: Any) -> T:
     # Text copied from a web page often has non-breaking spaces where YAML needs plain ones.
     text = _PASTED_SPACES.sub(lambda match: " " * len(match[0]), text)
     try:
-        data = _load(text, source)
+        data, root = _load(text, source)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         raise InputError(f"{source}:{mark.line + 1 if mark else 1}: {_describe_syntax(error)}") from None
@@ -105,19 +108,29 @@ def read_yaml(shape: type[T], text: str, source: str, *, empty: Any) -> T:
     try:
         return TypeAdapter(shape).validate_python(empty if data is None else data)
     except ValidationError as error:
-        root = _compose(text)
+        root = root or _compose(text)
         raise InputError("; ".join(_describe(e, root, source) for e in error.errors()[:5])) from None
 
 
-def _load(text: str, source: str) -> Any:
+def _load(text: str, source: str) -> tuple[Any, Node | None]:
+    """The data and, if it took the YAML reader, the tree that knows its lines."""
     try:
         # JSON may be indented with tabs, which YAML forbids.
-        data = json.loads(text, object_pairs_hook=_unique_keys)
+        data, root = json.loads(text, object_pairs_hook=_unique_keys), None
     except (ValueError, RecursionError):
-        _check_nesting(text, source)
-        data = YAML(typ="safe", pure=True).load(text)
+        data, root = _load_yaml(text, source)
     _check_expanded(data, source)
-    return data
+    return data, root
+
+
+def _load_yaml(text: str, source: str) -> tuple[Any, Node | None]:
+    """Parses once, since that is most of the time that a large file takes."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    composer = _Composer(yaml)
+    composer.parser = _Replay(_check_nesting(yaml.parse(text), source))
+    root = composer.get_single_node()
+    return yaml.constructor.construct_document(root) if root else None, root
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -131,12 +144,12 @@ def _check_size(size: int, source: str) -> None:
         raise InputError(f"{source}:1: larger than the limit of {SIZE_LIMIT // 1024} KiB")
 
 
-def _check_nesting(text: str, source: str) -> None:
+def _check_nesting(events: Iterable[Event], source: str) -> Iterator[Event]:
     """Runs on the event stream, before anything recurses or `<<` copies what an alias stands for."""
     unclosed: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     values = aliases = 0
-    for event in YAML(typ="safe", pure=True).parse(text):
+    for event in events:
         if isinstance(event, CollectionStartEvent):
             unclosed.append((event.anchor, values))
         elif isinstance(event, CollectionEndEvent):
@@ -154,6 +167,39 @@ def _check_nesting(text: str, source: str) -> None:
             raise InputError(f"{where}: nested deeper than {NESTING_LIMIT} levels")
         if values > 2 * VALUE_LIMIT:  # Keys are among them here.
             raise InputError(f"{where}: more than {VALUE_LIMIT:,} values")
+        yield event
+
+
+class _Replay(deque[Event]):
+    """Stands in for ruamel's parser, with events that it has already given."""
+
+    def check_event(self, *kinds: type[Event]) -> bool:
+        return isinstance(self[0], kinds)
+
+    def peek_event(self) -> Event:
+        return self[0]
+
+    def get_event(self) -> Event:
+        return self.popleft()
+
+
+class _Composer(Composer):
+    parser: Any = None  # In ruamel this is a property, which cannot be set.
+
+
+class _Constructor(SafeConstructor):
+    """Leaves the tree as it was written, where ruamel would leave what `<<` merges in it."""
+
+    def construct_document(self, node: Node) -> Any:
+        self._written: dict[MappingNode, list[Any]] = {}
+        data = super().construct_document(node)
+        for mapping, pairs in self._written.items():
+            mapping.value = pairs
+        return data
+
+    def flatten_mapping(self, node: MappingNode) -> None:
+        self._written.setdefault(node, list(node.value))
+        super().flatten_mapping(node)
 
 
 def _check_expanded(data: Any, source: str) -> None:

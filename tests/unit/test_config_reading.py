@@ -1,9 +1,11 @@
 import codecs
 import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ruamel.yaml.scanner import Scanner
 
 from bot.config.reading import decode
 from bot.config.schema import Config, parse_config
@@ -56,6 +58,8 @@ MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a
         ("```yaml\nlabels: {}\n```", "f.yml:1: a backtick cannot start a value; remove any Markdown fence"),
         ("- a", "f.yml:1: expected keys with values"),
         ("a: 1\n---\nb: 2", "f.yml:2: expected a single document"),
+        ("a: *b\nc: ]", "f.yml:2: expected the node content"),
+        ("commands:\n  <<: {enabled: true}\n  enabled: maybe", "f.yml:3: commands.enabled"),
         ("a: !!python/object/apply:os.getcwd []", "f.yml:1: could not determine a constructor"),
         (b"\n# caf\xe9", "f.yml:2: not UTF-8"),
         pytest.param("[" * 5000, "nested deeper than 20 levels", id="deep"),
@@ -73,6 +77,21 @@ def test_an_unusable_file_is_refused_by_line(content, message):
     with pytest.raises(InputError) as error:
         read(content)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize("content", [PLAIN, PLAIN + "unknown: 1", '{"unknown": 1}'])
+def test_a_file_is_parsed_once_whether_read_or_refused(content, monkeypatch):
+    ends, reach_end = [], Scanner.fetch_stream_end
+    monkeypatch.setattr(Scanner, "fetch_stream_end", lambda scanner: ends.append(reach_end(scanner)))
+    with suppress(InputError):
+        read(content)
+    assert len(ends) == 1
+
+
+def test_a_file_that_declares_yaml_1_1_is_read_as_that():
+    content = "---\ncommands: {per_user_per_hour: 010}"
+    assert read(content).commands.per_user_per_hour == 10
+    assert read(f"%YAML 1.1\n{content}").commands.per_user_per_hour == 8
 
 
 PIECES = [
