@@ -2,10 +2,11 @@
 
 import hashlib
 import re
+import sys
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 
+from cachetools import LRUCache, cached
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -29,53 +30,26 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
+_REMEMBERED_BYTES = 16_000_000
 
 
 class Quoted(str):
     """Text that was typed in quotes, and so is one whole."""
 
 
-class _Scanned:
-    """The lines found in recent comments, up to `room` characters in all.
-
-    Parsing a long comment can take a second, and every later command and sweep comes across it again.
-    """
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-        self._found: OrderedDict[bytes, str] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def lines(self, body: str, mention: str) -> list[str]:
-        key = hashlib.sha256(f"{mention}\n{body}".encode(errors="surrogatepass")).digest()
-        with self._lock:
-            if (found := self._found.get(key)) is not None:
-                self._found.move_to_end(key)
-        if found is None:
-            found = "\n".join(_scan(body, mention))
-            self._keep(key, found)
-        return found.split("\n") if found else []
-
-    def _keep(self, key: bytes, found: str) -> None:
-        with self._lock:
-            if key not in self._found:
-                self._found[key] = found
-                self._room -= _ENTRY_SIZE + len(found)
-            while self._room < 0:
-                self._room += _ENTRY_SIZE + len(self._found.popitem(last=False)[1])
-
-
-_ENTRY_SIZE = 200
-_SCANNED = _Scanned(room=16_000_000)
-
-
 def command_lines(body: str, mentions: Sequence[str]) -> list[str]:
     """What follows the mention on each line that starts with one, outside code, quotations and lists."""
     mention = f"@(?:{'|'.join(map(re.escape, mentions))})"
-    return _SCANNED.lines(body, mention) if re.search(mention, body, re.I) else []
+    return list(_scan(body, mention)) if re.search(mention, body, re.I) else []
 
 
+@cached(
+    LRUCache(_REMEMBERED_BYTES, getsizeof=lambda lines: 200 + sum(map(sys.getsizeof, lines))),
+    key=lambda body, mention: hashlib.sha256(f"{mention}\n{body}".encode(errors="surrogatepass")).digest(),
+    lock=threading.Lock(),
+)
 def _scan(body: str, mention: str) -> list[str]:
+    """Remembered: a long comment can take a second, and every later command and sweep comes across it."""
     addressed = re.compile(rf"\s*{mention}[:,]?\s+(\S.*)", re.I)
     own_words = _FORWARDED.split(body.replace("\r\n", "\n"), maxsplit=1)[0]
     matches = map(addressed.fullmatch, _plain_lines(own_words))

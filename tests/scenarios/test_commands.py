@@ -311,7 +311,7 @@ def test_hiding_what_looks_like_a_token_does_not_make_a_picture_of_a_reply(pull)
 
 
 def test_a_comment_is_parsed_once_and_only_if_it_names_the_bot(world, pull, monkeypatch):
-    monkeypatch.setattr(scanning, "_SCANNED", scanning._Scanned(room=10_000))
+    scanning._scan.cache_clear()
     monkeypatch.setattr(scanning, "_MARKDOWN", markdown := Mock(wraps=scanning._MARKDOWN))
     named = ["Ask @pytorchbot\n" + "log\n" * 100, "@pytorchbot label bug", "@pytorchbot unlabel bug"]
     for body in ["Ask @ada\n" + "log\n" * 100, *named]:

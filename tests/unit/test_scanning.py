@@ -1,12 +1,10 @@
 from contextlib import suppress
-from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from bot.commands import scanning
 from bot.commands.grammar import UsageError
 from bot.commands.scanning import Quoted, command_lines, words
 from bot.model.errors import Refusal
@@ -70,14 +68,6 @@ def test_code_quotations_and_talk_are_not_commands(body):
 def test_the_same_comment_is_read_anew_for_other_mentions():
     body = "@lamp drci\n@pytorchbot merge"
     assert [command_lines(body, [name]) for name in ("lamp", "pytorchbot")] == [["drci"], ["merge"]]
-
-
-def test_the_comment_unused_for_longest_is_forgotten_when_room_runs_out(monkeypatch):
-    monkeypatch.setattr(scanning, "_SCANNED", scanning._Scanned(room=3000))
-    monkeypatch.setattr(scanning, "_MARKDOWN", markdown := Mock(wraps=scanning._MARKDOWN))
-    for letter in "abacab":
-        assert command_lines(f"@pytorchbot {letter * 1000}", MENTIONS) == [letter * 1000]
-    assert [call.args[0][-1] for call in markdown.parse.call_args_list] == list("abcb")
 
 
 @pytest.mark.parametrize(
