@@ -75,10 +75,15 @@ def handle_batch(ctx: Context) -> None:
             else:
                 for delivery_id in left:
                     _single_out(ctx, delivery_id)
-                if is_full:
-                    ctx.enqueue(handle_batch.work(ctx.repo))
+                _enqueue_next_batch(ctx)
     if batch.obstacle:
         raise batch.obstacle
+
+
+def _enqueue_next_batch(ctx: Context) -> None:
+    """Due since its events came. Behind the work asked for since then, it would only ask for that again."""
+    if since := Deliveries(ctx.db).waiting_since(ctx.repo):
+        ctx.enqueue(handle_batch.work(ctx.repo), min(0, (since - ctx.now()).total_seconds()))
 
 
 def _single_out(ctx: Context, delivery_id: str) -> None:
@@ -110,8 +115,7 @@ def sweep(ctx: Context) -> None:
         raise NotInstalled(error.status, "it is deleted, or hidden from the bot", ctx.repo) from None
     if not ctx.watched.active:
         return
-    if Deliveries(ctx.db).any_waiting(ctx.repo):  # Their task may have given up.
-        ctx.enqueue(handle_batch.work(ctx.repo))
+    _enqueue_next_batch(ctx)  # The last one may have given up.
     sync_open_pulls(ctx)
     for one in _SWEEPS:
         ctx.enqueue(one.work(ctx.repo))

@@ -80,10 +80,16 @@ class Deliveries:
 
     def taken(self, batch: str, limit: int) -> list[str]:
         """Which of the batch's oldest have been taken before."""
-        return [delivery_id for delivery_id, taken in self._oldest(batch, limit).items() if taken]
+        query = select(unhandled.c.id, unhandled.c.taken).where(unhandled.c.batch == batch)
+        with self._db.read() as connection:
+            rows = connection.execute(query.order_by(unhandled.c.position).limit(limit))
+            return [row.id for row in rows if row.taken]
 
-    def any_waiting(self, batch: str) -> bool:
-        return bool(self._oldest(batch, 1))
+    def waiting_since(self, batch: str) -> datetime | None:
+        """When the batch's oldest arrived."""
+        query = select(unhandled.c.received_at).where(unhandled.c.batch == batch)
+        with self._db.read() as connection:
+            return connection.execute(query.order_by(unhandled.c.position).limit(1)).scalar()
 
     def put_back(self, ids: Collection[str]) -> None:
         self._update(ids, taken=False)
@@ -94,12 +100,6 @@ class Deliveries:
     def forget_bodies(self, ids: Collection[str]) -> None:
         with self._db.write() as connection:
             connection.execute(delete(unhandled).where(unhandled.c.id.in_(ids)))
-
-    def _oldest(self, batch: str, limit: int) -> dict[str, bool]:
-        query = select(unhandled.c.id, unhandled.c.taken).where(unhandled.c.batch == batch)
-        with self._db.read() as connection:
-            rows = connection.execute(query.order_by(unhandled.c.position).limit(limit))
-            return {row.id: row.taken for row in rows}
 
     def _update(self, ids: Collection[str], **values: object) -> None:
         with self._db.write() as connection:

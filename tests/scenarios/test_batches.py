@@ -47,6 +47,22 @@ def test_a_backlog_of_many_batches_is_judged_once_and_without_delay(world, small
     assert refreshes() - before == 1
 
 
+def test_each_batch_of_a_backlog_has_been_due_since_its_events_came(world, small_batches, monkeypatch):
+    start(world.open_pull(), 15)
+    world.github.webhooks.flush()
+    came, due, take = world.github.now(), [], Deliveries.take
+    world.github.advance(60)
+
+    def noting(*arguments):
+        due.extend(one.due_at for one in world.services.queue.backlog(10) if one.running)
+        return take(*arguments)
+
+    monkeypatch.setattr(Deliveries, "take", noting)
+    world.settle()
+    assert len(due) > 1
+    assert set(due) == {came}
+
+
 def test_a_result_at_the_head_of_a_backlog_is_held_only_briefly(world, small_batches):
     early, late = world.open_pull(), world.open_pull(files={"other.py": "X = 1\n"})
     start(early, 1).finish("success")
