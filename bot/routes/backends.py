@@ -1,12 +1,12 @@
 """Routes for backend checks."""
 
 from bot.commands.backends import backends
+from bot.features.area import Area, On
 from bot.github.actions import WORKFLOW_RUN
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.model.ci import Run
 from bot.model.events import PullEvent, PushEvent
 from bot.model.work import Priority
-from bot.routes.area import Area, On
 from bot.tasks.backend_results import in_use, list_runs
 from bot.tasks.backend_status import backend_jobs, backend_notices
 from bot.tasks.backends import (

@@ -8,11 +8,11 @@ from typing import Any
 
 import structlog
 
+from bot.features.area import On, Together
 from bot.github.errors import NotInstalled
 from bot.model.errors import TryLater
 from bot.model.events import Delivery
 from bot.model.work import Priority, Work
-from bot.routes.area import On, Together
 from bot.tasks.context import Context
 
 HOLD_SECONDS = 3

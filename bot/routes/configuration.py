@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST
 from bot.model.events import PullEvent
 from bot.model.work import Priority
-from bot.routes.area import Area, On
 from bot.tasks.config_review import Files, config_notices, publish_config_check
 from bot.tasks.context import Context, StatusHooks
 from bot.tasks.task import task

@@ -2,11 +2,11 @@
 
 from bot.commands.conversation import catch_up_from, lines_for_the_bot, may_catch_up, obey_in_order
 from bot.commands.dispatch import Dispatcher
+from bot.features.area import Area, On
 from bot.github.events import ISSUE_COMMENT, REVIEW
 from bot.model.events import CommentEvent, ReviewEvent
 from bot.model.utterances import Thread, Utterance, comment_key
 from bot.model.work import Priority
-from bot.routes.area import Area, On
 from bot.routes.features import COMMANDS
 from bot.store.commands import CommandRecord
 from bot.tasks.context import Context

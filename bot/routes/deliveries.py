@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 from pydantic_core import from_json, to_json
 
+from bot.features.area import On
 from bot.github.errors import NotFound, NotInstalled
 from bot.github.events import trimmed
 from bot.github.payloads import Json
@@ -17,7 +18,6 @@ from bot.model.errors import InputError
 from bot.model.events import Delivery
 from bot.model.work import Priority, Work
 from bot.routes import conversation
-from bot.routes.area import On
 from bot.routes.batch import Batch
 from bot.routes.features import FEATURES
 from bot.store.deliveries import Deliveries

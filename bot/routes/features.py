@@ -3,9 +3,9 @@
 from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
+from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
-from bot.routes.area import Area, On
 from bot.tasks.runner import report
 from bot.tasks.tracking import outdate_config, remember_pull
 

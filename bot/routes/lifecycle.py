@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bot.comments.lifecycle import exported
 from bot.config.labeler import LABELER
+from bot.features.area import Area, On
 from bot.github.actions import WORKFLOW_RUN
 from bot.github.events import ISSUES, PULL_REQUEST
 from bot.model.events import IssueEvent, PullEvent
@@ -11,7 +12,6 @@ from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.work import Priority
 from bot.policy.exported import exported_revision
-from bot.routes.area import Area, On
 from bot.tasks import ciflow
 from bot.tasks.context import Context, StatusHooks
 from bot.tasks.labelling import label_if_due, label_pull

@@ -6,9 +6,9 @@ from bot.commands.rebase import rebase
 from bot.commands.revert import revert
 from bot.commands.viable_strict import viable_strict
 from bot.config.merge_rules import MERGE_RULES
+from bot.features.area import Area, On
 from bot.github.actions import WORKFLOW_RUN
 from bot.github.events import PULL_REQUEST, PUSH, REVIEW
-from bot.routes.area import Area, On
 from bot.tasks.context import StatusHooks
 from bot.tasks.merging.heads import note_head
 from bot.tasks.merging.merge import advance_merge

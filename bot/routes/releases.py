@@ -3,12 +3,12 @@
 from bot.commands.cherry_pick import cherry_pick
 from bot.commands.decide import approve, decline
 from bot.config.releases import CHANGELOG
+from bot.features.area import Area, On
 from bot.github.events import ISSUE_COMMENT, ISSUES, PULL_REQUEST, PUSH
 from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent
 from bot.model.pulls import Issue, Pull
 from bot.model.verdicts import Report
 from bot.policy.releases.versions import branch_version, tag_version
-from bot.routes.area import Area, On
 from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context, StatusHooks
 from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded, release_notices

@@ -2,10 +2,10 @@
 
 from bot.commands.ci import drci, explain, finish_ci_command, flaky, retry
 from bot.config.flaky_rules import FLAKY_RULES
+from bot.features.area import Area, On, Together
 from bot.github.actions import WORKFLOW_JOB, WORKFLOW_RUN
 from bot.github.checks import CHECK_RUN, STATUS
 from bot.github.events import ISSUES, PULL_REQUEST, PUSH
-from bot.routes.area import Area, On, Together
 from bot.tasks.triage import hearing, status, upkeep
 from bot.tasks.triage.reading_logs import LOG_RULES
 from bot.tasks.triage.retrying import rerun_jobs, retry_trunk_run

@@ -19,6 +19,8 @@ def all_tables() -> list[Table]:
     """Each is declared when its module is imported, and a copy must miss none."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
         import_module(module.name)
+    for store in Path(__file__).parents[1].glob("features/*/store.py"):
+        import_module(f"bot.features.{store.parent.name}.store")
     return metadata.sorted_tables
 
 
