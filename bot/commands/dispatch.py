@@ -64,6 +64,8 @@ def _run(ctx: CommandContext, command: Command[Any], typed: Sequence[str]) -> No
     name = code(command.name)
     if not _is_on(ctx, command):
         raise Refusal(f"{name} is turned off in this repository.")
+    if command.needs_server and ctx.settings.serverless:
+        raise Refusal(f"{name} needs the bot's server: the Action remembers nothing between events.")
     if not (ctx.utterance.thread.is_pull or command.on_issues):
         raise Refusal(f"{name} works on pull requests, not on issues.")
     ctx.require(help.required_role(command, ctx.config.commands.roles), name)

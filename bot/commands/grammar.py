@@ -47,6 +47,7 @@ class Command(Generic[A]):
     aliases: tuple[str, ...]
     on_issues: bool
     enabled: Callable[[Context], bool]
+    needs_server: bool = False
 
     @property
     def name(self) -> str:
@@ -106,9 +107,10 @@ def command(
     aliases: tuple[str, ...] = (),
     on_issues: bool = False,
     enabled: Callable[[Context], bool] = lambda _ctx: True,
+    needs_server: bool = False,
 ) -> Callable[[Callable[[CommandContext, A], None]], Command[A]]:
     """For a function that is safe to run twice. The example's first word is the command's name."""
-    return lambda function: Command(function, args, needs, example, aliases, on_issues, enabled)
+    return lambda function: Command(function, args, needs, example, aliases, on_issues, enabled, needs_server)
 
 
 def spelling(declared: Field[Any]) -> str:

@@ -19,6 +19,7 @@ class Task(Generic[P]):
     run: Callable[Concatenate[Context, P], None]
     lock: str | None
     priority: Priority
+    needs_server: bool = False
 
     @property
     def name(self) -> str:
@@ -30,6 +31,8 @@ class Task(Generic[P]):
         return Work(self.name, repo, to_jsonable_python(kwargs), lock, self.priority)
 
     def perform(self, ctx: Context, stored: dict[str, Any]) -> None:
+        if self.needs_server and ctx.settings.serverless:
+            return
         run: Callable[..., None] = self.run
         run(ctx, **{name: self._parameters[name].validate_python(value) for name, value in stored.items()})
 
@@ -40,14 +43,15 @@ class Task(Generic[P]):
 
 
 def task(
-    *, lock: str | None = None, priority: Priority = Priority.REFRESH
+    *, lock: str | None = None, priority: Priority = Priority.REFRESH, needs_server: bool = False
 ) -> Callable[[Callable[Concatenate[Context, P], None]], Task[P]]:
     """For a function `(ctx, *, ...)` that is safe to run twice.
 
     `lock` is formatted with the arguments, as in `"pull/{number}"`. If there is an argument `number`, a
-    refusal or a failure is reported on that issue or pull request.
+    refusal or a failure is reported on that issue or pull request. Work that `needs_server` rests on what
+    the database remembers, so the Action leaves it out.
     """
-    return lambda function: Task(function, lock, priority)
+    return lambda function: Task(function, lock, priority, needs_server)
 
 
 def by_name(tasks: Iterable[Task[Any]]) -> dict[str, Task[Any]]:
