@@ -15,9 +15,10 @@ from starlette.types import Receive, Scope, Send
 
 from bot.sim import browser, pages, smart_http
 from bot.sim.loopback import Loopback
+from bot.sim.render import events
 from bot.sim.rest import ROUTES, gateway
 from bot.sim.rest.routing import Call, Reply, Route
-from bot.sim.state.base import LOCK, ApiError, found
+from bot.sim.state.base import LOCK, ApiError, Json, found
 from bot.sim.state.github import GitHub
 from bot.sim.state.traffic import LoggedRequest
 
@@ -44,6 +45,9 @@ class Simulator(GitHub):
         self._listener.close()
         self.discard()
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def payload(self, facts: Json) -> Json:
+        return events.payload(self, facts)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

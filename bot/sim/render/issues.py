@@ -7,14 +7,13 @@ from urllib.parse import quote
 
 from bot.sim.render.accounts import app, identity, repository, time, user
 from bot.sim.state.base import Json
+from bot.sim.state.issues import REACTIONS
 
 if TYPE_CHECKING:
     from bot.sim.state.accounts import User
     from bot.sim.state.issues import Comment, Issue, IssueEvent, Label, Reaction
     from bot.sim.state.pulls import Pull, Review
     from bot.sim.state.repository import Repository
-
-REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
 
 
 def label(repo: Repository, record: Label) -> Json:

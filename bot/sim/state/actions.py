@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from bot.sim.render import ci as render
 from bot.sim.state.accounts import User
 from bot.sim.state.base import ApiError, Json, atomic
 from bot.sim.state.checks import PASSING, CheckRun
@@ -71,7 +70,7 @@ class Job(CheckRun):
 
     def announce_job(self) -> None:
         self.repository.emit(
-            "workflow_job", self.run.actor, lambda: {"action": self.status, "workflow_job": render.job(self)}
+            "workflow_job", self.run.actor, lambda: {"action": self.status, "workflow_job": self}
         )
 
 
@@ -277,11 +276,8 @@ class Run:
             self._announce(action)
 
     def _announce(self, action: str) -> None:
-        def payload() -> Json:
-            workflow = render.workflow(self.repository, self.workflow)
-            return {"action": action, "workflow": workflow, "workflow_run": render.run(self)}
-
-        self.repository.emit("workflow_run", self.attempts[-1].actor, payload)
+        facts = {"action": action, "workflow": self.workflow, "workflow_run": self}
+        self.repository.emit("workflow_run", self.attempts[-1].actor, lambda: facts)
 
 
 def _zipped(files: Mapping[str, str | bytes]) -> bytes:

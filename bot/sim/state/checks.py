@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from bot.sim.render import ci as render
 from bot.sim.state.accounts import App, User
 from bot.sim.state.base import Json, atomic, capped, invalid
 
@@ -70,9 +69,7 @@ class CheckRun:
             self.announce("completed")
 
     def announce(self, action: str) -> None:
-        self.repository.emit(
-            "check_run", self.app.bot, lambda: {"action": action, "check_run": render.check_run(self)}
-        )
+        self.repository.emit("check_run", self.app.bot, lambda: {"action": action, "check_run": self})
 
 
 @dataclass(frozen=True)
@@ -139,7 +136,7 @@ class Checks:
             github.next_id(), sha, context, state, description, target_url, github.user(by), github.now()
         )
         self.statuses.append(status)
-        self.repository.emit("status", status.creator, lambda: render.status_event(self.repository, status))
+        self.repository.emit("status", status.creator, lambda: {"status": status})
         return status
 
     @atomic

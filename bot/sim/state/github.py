@@ -7,9 +7,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from bot.sim.render import accounts as render
 from bot.sim.state.accounts import App, Installation, Token, User
-from bot.sim.state.base import Files, atomic
+from bot.sim.state.base import Files, Json, atomic
 from bot.sim.state.repository import Repository
 from bot.sim.state.traffic import Download, Faults, Limits, LoggedRequest
 from bot.sim.state.webhooks import Webhooks
@@ -52,6 +51,10 @@ class GitHub:
             repository.objects.close()
         self.repositories = {}
         shutil.rmtree(self.directory, ignore_errors=True)
+
+    def payload(self, facts: Json) -> Json:
+        """A webhook's body, from the objects that it is about. The server shows them as GitHub does."""
+        return facts
 
     def now(self) -> datetime:
         return (self.clock() + self._ahead).replace(microsecond=0)
@@ -145,8 +148,8 @@ class GitHub:
             self.installations.append(installation)
             payload = {
                 "action": "created",
-                "installation": render.installation(self, installation),
-                "repositories": [render.repository_name(repository)],
+                "installation": installation,
+                "repositories": [repository],
             }
             self.webhooks.send("installation", payload, self.user("maintainer"))
         return installation
@@ -162,10 +165,10 @@ class GitHub:
     ) -> None:
         payload = {
             "action": "added" if added else "removed",
-            "installation": render.installation(self, installation),
+            "installation": installation,
             "repository_selection": "selected",
-            "repositories_added": [render.repository_name(repository) for repository in added],
-            "repositories_removed": [render.repository_name(repository) for repository in removed],
+            "repositories_added": added,
+            "repositories_removed": removed,
             "requester": None,
         }
         self.webhooks.send("installation_repositories", payload, self.user("maintainer"))

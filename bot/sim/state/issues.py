@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from bot.sim.render import issues as render
 from bot.sim.state.accounts import User
 from bot.sim.state.base import Json, atomic, capped, found, invalid
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from bot.sim.state.repository import Repository
 
 MAX_BODY = 65_536
+REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
 
 
 @dataclass(eq=False)
@@ -66,7 +66,7 @@ class Remark:
 
     @atomic
     def react(self, content: str, *, by: str | User) -> Reaction:
-        if content not in render.REACTIONS:
+        if content not in REACTIONS:
             raise invalid(f"{content} is not a reaction")
         user = self.github.user(by)
         for reaction in self.reaction_records:
@@ -98,12 +98,8 @@ class Comment(Remark):
         self.announce("deleted", by)
 
     def announce(self, action: str, by: str | User | None, extra: Json | None = None) -> None:
-        def payload() -> Json:
-            return {"action": action, "issue": render.issue(self.issue), "comment": render.comment(self)}
-
-        self.issue.repository.emit(
-            "issue_comment", self.github.user(by or self.user), lambda: payload() | (extra or {})
-        )
+        facts = {"action": action, "issue": self.issue, "comment": self, **(extra or {})}
+        self.issue.repository.emit("issue_comment", self.github.user(by or self.user), lambda: facts)
 
 
 def _comment_body(body: str) -> str:
@@ -225,8 +221,8 @@ class Issue:
         )
 
     def subject(self) -> Json:
-        return {"issue": render.issue(self)}
+        return {"issue": self}
 
     def _relabelled(self, action: str, label: Label, by: str | User) -> None:
         self.record(action, by, label=label)
-        self.announce(action, by, {"label": render.label(self.repository, label)})
+        self.announce(action, by, {"label": label})

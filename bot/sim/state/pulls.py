@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from bot.sim.render import issues as render
 from bot.sim.state.accounts import User
 from bot.sim.state.actions import Run
 from bot.sim.state.base import ApiError, Files, Json, atomic, invalid
@@ -91,8 +90,7 @@ class Pull(Issue):
         return self.repository.refs.get(f"refs/heads/{self.base}", self.base_sha)
 
     def subject(self) -> Json:
-        # GitHub works out mergeability later than it sends the webhook.
-        return {"number": self.number, "pull_request": render.pull(self, settled=False)}
+        return {"number": self.number, "pull_request": self}
 
     @atomic
     def push(
@@ -303,9 +301,7 @@ class Pull(Issue):
         self.repository.refs.write(f"refs/pull/{self.number}/head", self.head_sha)
 
     def _announce_review(self, action: str, review: Review, by: User) -> None:
-        def payload() -> Json:
-            said = render.review(review) | {"state": review.state.lower(), "body": review.body or None}
-            return {"action": action, "review": said, "pull_request": render.pull_summary(self)}
-
         self.updated_at = self.github.now()
-        self.repository.emit("pull_request_review", by, payload)
+        self.repository.emit(
+            "pull_request_review", by, lambda: {"action": action, "review": review, "pull_request": self}
+        )

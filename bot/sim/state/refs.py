@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dulwich.refs import Ref, check_ref_format
 
+from bot.sim.state.accounts import User
 from bot.sim.state.base import ApiError
 from bot.sim.state.objects import Objects
 
@@ -32,6 +33,14 @@ class Protection:
     strict: bool = False
     bypass: list[str] = field(default_factory=list)
     ruleset: bool = False
+
+
+@dataclass(frozen=True)
+class Push:
+    ref: str
+    before: str | None
+    after: str | None
+    by: User
 
 
 class Refs(dict[str, str]):

@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bot.sim.render import accounts, commits
 from bot.sim.state.accounts import ROLES, Installation, User
 from bot.sim.state.actions import Run
 from bot.sim.state.base import ApiError, Files, Json, atomic, found, invalid
@@ -17,7 +16,7 @@ from bot.sim.state.checks import Checks
 from bot.sim.state.issues import Issue, Label
 from bot.sim.state.objects import Signature
 from bot.sim.state.pulls import Pull
-from bot.sim.state.refs import Protection, Refs
+from bot.sim.state.refs import Protection, Push, Refs
 from bot.sim.state.workflows import Workflows
 
 if TYPE_CHECKING:
@@ -78,12 +77,12 @@ class Repository:
         return f"{self.html_url}.git"
 
     def emit(self, event: str, sender: User, payload: Callable[[], Json]) -> None:
+        """Send a webhook. The payload may hold the state's own objects, which `render.events` shows."""
         if self.parent or not self.github.webhooks.wants(event, self):
             return
-        envelope: Json = {"repository": accounts.repository(self)}
+        envelope: Json = {"repository": self}
         if self.installation:
-            number = self.installation.id
-            envelope["installation"] = {"id": number, "node_id": accounts.node_id("MDIz", number)}
+            envelope["installation"] = self.installation
         self.github.webhooks.send(event, envelope | payload(), sender)
 
     def grant(self, login: str, role: str) -> None:
@@ -189,7 +188,7 @@ class Repository:
             return
         self.refs.write(ref, sha)
         if announce:
-            self.emit("push", user, lambda: commits.push(self, ref, before, sha, user))
+            self.emit("push", user, lambda: {"push": Push(ref, before, sha, user)})
         for pull in (self.parent or self).pulls:
             if pull.state == "open":
                 pull.follow(self, ref, user)

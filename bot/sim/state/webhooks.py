@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from bot.sim.render import accounts as render
 from bot.sim.state.base import LOCK, Json
 
 if TYPE_CHECKING:
@@ -129,7 +128,7 @@ class Webhooks:
     def send(self, name: str, payload: Json, sender: User | None) -> None:
         if self._muted:
             return
-        event = Event(name, payload | ({"sender": render.user(self._github, sender)} if sender else {}))
+        event = Event(name, self._github.payload(payload | ({"sender": sender} if sender else {})))
         self.events.append(event)
         self.enqueue(event)
 
