@@ -4,10 +4,9 @@ from collections.abc import Coroutine
 from typing import Any, LiteralString, TypeVar
 
 from procrastinate.connector import BaseConnector
-from procrastinate.schema import SchemaManager
 
+from bot.queue.schema import upgrade_schema
 from bot.store.database import Database
-from bot.store.migrate import changing_schema
 
 T = TypeVar("T")
 
@@ -41,7 +40,4 @@ def now(call: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("Procrastinate waited for something other than the database")
 
 
-def install_schema(db: Database) -> None:
-    with changing_schema(db) as connection:
-        if connection.exec_driver_sql("SELECT to_regclass('procrastinate_jobs')").scalar() is None:
-            connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
+install_schema = upgrade_schema  # Its name in 0.1.0.

@@ -22,7 +22,8 @@ from sqlalchemy.exc import IntegrityError
 
 from bot.model.clock import Clock
 from bot.model.work import QueuedWork, QueueSummary, Retry, Work
-from bot.queue.connector import Connector, install_schema, now
+from bot.queue.connector import Connector, now
+from bot.queue.schema import upgrade_schema
 from bot.queue.workers import Admits, Claim, ThreadedQueue, wait_after_crash
 from bot.store.database import Database, DatabaseUnavailable
 from bot.store.failures import WORK
@@ -85,7 +86,7 @@ class PostgresQueue(ThreadedQueue):
     def __init__(self, db: Database, clock: Clock, takeover_seconds: float) -> None:
         self._beat_seconds = takeover_seconds / _BEATS_TO_TAKEOVER
         super().__init__(rescue_seconds=self._beat_seconds)
-        install_schema(db)
+        upgrade_schema(db)
         self._db = db
         self._clock = clock
         self._takeover_seconds = takeover_seconds
