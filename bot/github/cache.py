@@ -1,7 +1,8 @@
 """Earlier answers, kept for conditional requests: a 304 costs nothing of the rate limit."""
 
 import threading
-from collections import OrderedDict
+
+from cachetools import LRUCache
 
 from bot.github.transport import Reply
 
@@ -10,24 +11,18 @@ class ReplyCache:
     """The most recently used answers, up to a total size."""
 
     def __init__(self, characters: int = 16_000_000) -> None:
-        self._room = characters
-        self._replies: OrderedDict[str, Reply] = OrderedDict()
+        self._replies: LRUCache[str, Reply] = LRUCache(characters, getsizeof=_size)
         self._lock = threading.Lock()
 
     def get(self, key: str) -> Reply | None:
         with self._lock:
-            if key in self._replies:
-                self._replies.move_to_end(key)
             return self._replies.get(key)
 
     def put(self, key: str, reply: Reply) -> None:
         with self._lock:
-            if (replaced := self._replies.pop(key, None)) is not None:
-                self._room += _size(replaced)
-            self._replies[key] = reply
-            self._room -= _size(reply)
-            while self._room < 0:
-                self._room += _size(self._replies.popitem(last=False)[1])
+            self._replies.pop(key, None)
+            if _size(reply) <= self._replies.maxsize:
+                self._replies[key] = reply
 
 
 def _size(reply: Reply) -> int:

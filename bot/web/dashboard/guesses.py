@@ -3,9 +3,10 @@
 import hashlib
 import ipaddress
 import threading
-from collections import OrderedDict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from cachetools import LRUCache
 
 from bot.model.clock import Clock
 
@@ -25,7 +26,7 @@ class Guesses:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._tallies: OrderedDict[str, _Tally] = OrderedDict()
+        self._tallies: LRUCache[str, _Tally] = LRUCache(_MOST_CLIENTS)
         self._lock = threading.Lock()
 
     def weigh(self, address: str, offered: bytes, *, right: bool) -> timedelta | None:
@@ -40,9 +41,6 @@ class Guesses:
             if not right:
                 tally.wrong.add(hashlib.sha256(offered).digest())
                 self._tallies[client] = tally
-                self._tallies.move_to_end(client)
-                if len(self._tallies) > _MOST_CLIENTS:
-                    self._tallies.popitem(last=False)
         return None
 
 
