@@ -1,6 +1,6 @@
 """Reads the files that users name, or says why not."""
 
-import codecs
+import json
 from pathlib import Path
 
 from backend_checks.spec import BadInput
@@ -15,10 +15,9 @@ def read_bytes(file: Path, limit: int = -1) -> bytes:
 
 
 def decode(content: bytes, source: object) -> str:
-    """UTF-8, or UTF-16 with its byte order mark, with any kind of line ending."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark, and with any kind of line ending."""
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         raise BadInput(f"{source}: not UTF-8 text; save it as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -5,6 +5,8 @@ from typing import Annotated, TypeVar
 import re2
 from pydantic import AfterValidator, BeforeValidator
 
+from bot.model.text import encodable
+
 T = TypeVar("T")
 
 _QUIET = re2.Options()
@@ -12,7 +14,7 @@ _QUIET.log_errors = False
 
 
 def regex_matches(pattern: str, text: str) -> bool:
-    return re2.search(pattern, text.encode(errors="replace").decode(), _QUIET) is not None
+    return re2.search(pattern, encodable(text), _QUIET) is not None
 
 
 def _valid_regex(pattern: str) -> str:

@@ -1,6 +1,5 @@
 """Reads YAML and JSON as people really save them, or says on which line that fails."""
 
-import codecs
 import json
 import re
 from collections import deque
@@ -19,6 +18,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from bot.model.errors import InputError
 from bot.model.spelling import nearest
+from bot.model.text import encodable
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ class Lenient(BaseModel):
             if name is not None:
                 respelled[name] = value
             elif cls.model_config.get("extra") == "forbid":
-                typed = str(key).encode(errors="replace").decode()  # An escape can spell half a character.
+                typed = encodable(str(key))
                 advice = _advise(typed, known.values())
                 raise PydanticCustomError("key", "unknown key; {advice}", {"key": typed, "advice": advice})
         # A key left without a value, as when all beneath it is commented out, means the default.
@@ -77,11 +77,10 @@ class Feature(Strict):
 
 
 def decode(content: bytes, source: str) -> str:
-    """UTF-8, or UTF-16 with its byte order mark, as Windows editors write it."""
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     _check_size(len(content), source)
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{source}:{line}: not UTF-8 text; save the file as UTF-8") from None

@@ -10,6 +10,7 @@ import re2
 
 from bot.config.merge_rules import MergeRule
 from bot.model.pulls import Review
+from bot.model.text import encodable
 
 _EXCLUDING = ("-", "!")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -34,7 +35,7 @@ def uncovered(rule: MergeRule, paths: Iterable[str]) -> list[str]:
     """The paths that keep `rule` from applying."""
     included = _compiled(tuple(one for one in rule.patterns if not one.startswith(_EXCLUDING)))
     excluded = _compiled(tuple(one[1:] for one in rule.patterns if one.startswith(_EXCLUDING)))
-    names = (path.encode(errors="replace").decode() for path in paths)
+    names = map(encodable, paths)
     return [name for name in names if not included.fullmatch(name) or excluded.fullmatch(name)]
 
 

@@ -11,6 +11,7 @@ from bot.model.causes import Cause
 from bot.model.ci import Job
 from bot.model.pulls import Issue, Pull
 from bot.model.snapshots import FlakyRule, Marked, Sev
+from bot.model.text import encodable
 
 UNSTABLE = "UNSTABLE"
 DISABLED = "DISABLED"
@@ -69,8 +70,8 @@ def matching_rule(rules: Iterable[FlakyRule], job: Job, cause: Cause) -> FlakyRu
     matching = [
         rule
         for rule in rules
-        if _compiled(rule.name).search(_encodable(job.full_name))
-        and any(_compiled(capture).search(_encodable(cause.text)) for capture in rule.captures)
+        if _compiled(rule.name).search(encodable(job.full_name))
+        and any(_compiled(capture).search(encodable(cause.text)) for capture in rule.captures)
     ]
     return min(matching, key=matches_anything, default=None)
 
@@ -83,10 +84,6 @@ def matches_anything(rule: FlakyRule) -> bool:
 @lru_cache(maxsize=1024)
 def _compiled(pattern: str) -> Any:
     return re2.compile(pattern)
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _on_platform(mark: Marked, job: Job) -> bool:

@@ -24,6 +24,9 @@ def read(content):
     [
         codecs.BOM_UTF8 + PLAIN.encode(),
         PLAIN.encode("utf-16"),
+        codecs.BOM_UTF16_BE + PLAIN.encode("utf-16-be"),
+        PLAIN.encode("utf-16-le"),
+        PLAIN.encode("utf-32"),
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace(" ", "\u00a0"),
         f"---\n# Ours\n{PLAIN}labels:\n  # protected: [x]\n",

@@ -1,6 +1,7 @@
 """Turns a log's bytes into windows of clean text, in bounded memory."""
 
 import codecs
+import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,8 @@ MARGIN = 1 << 14
 SIZE_LIMIT = 4 << 30
 
 _GZIP = b"\x1f\x8b\x08"
+# A log that was rotated, or framed by Docker, begins with NULs that are no part of a character.
+_PADDING = re.compile(rb"\0{4,}|\0+(?=[^\0]{8})")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
@@ -129,24 +132,10 @@ def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
     head, blocks = _peek(blocks)
-    encoding = _wide_encoding(head)
-    if encoding is None:
+    encoding = json.detect_encoding(_PADDING.sub(b"  ", head))
+    if encoding.startswith("utf-8"):
         return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
-    texts = codecs.iterdecode(blocks, encoding, errors="replace")
-    return (text.removeprefix("\ufeff").encode() for text in texts)
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith(codecs.BOM_UTF32_LE):
-        return "utf-32-le"
-    if head.startswith(codecs.BOM_UTF32_BE):
-        return "utf-32-be"
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if head.startswith(codecs.BOM_UTF16_LE) or odd - even > len(head) / 4:
-        return "utf-16-le"
-    if head.startswith(codecs.BOM_UTF16_BE) or even - odd > len(head) / 4:
-        return "utf-16-be"
-    return None
+    return map(str.encode, codecs.iterdecode(blocks, encoding, errors="replace"))
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -19,6 +19,9 @@ SAVED_AS = {
     "UTF-16": LOG.encode("utf-16"),
     "UTF-16 without a BOM": LOG.encode("utf-16-le"),
     "big-endian UTF-16": ("\ufeff" + LOG).encode("utf-16-be"),
+    "big-endian UTF-16 without a BOM": LOG.encode("utf-16-be"),
+    "a stray NUL first": b"\0" + LOG.encode(),
+    "rotated, and padded with NULs": bytes(4099) + LOG.encode(),
     "UTF-32": LOG.encode("utf-32"),
     "big-endian UTF-32": ("\ufeff" + LOG).encode("utf-32-be"),
     "by GitHub's command line": "".join(
@@ -93,10 +96,11 @@ def test_long_logs_read_alike_in_many_threads_with_or_without_hyperscan(has_hype
         assert list(pool.map(texts, [padding + failures] * 3)) == [texts(failures)] * 3
 
 
+STARTS = st.sampled_from([b"", b"\x1f\x8b\x08", b"\xff\xfe", b"\0\0\0\0\xff\xfe"])
 PIECES = st.sampled_from([*EXAMPLES, EXIT, failing(), "\n", "\r", "\x1b[", "\0", "Post job cleanup."])
 
 
-@given(st.sampled_from([b"", b"\x1f\x8b\x08", b"\xff\xfe"]), st.lists(st.binary() | PIECES.map(str.encode)))
+@given(STARTS, st.lists(st.binary() | PIECES.map(str.encode)))
 def test_any_bytes_give_an_answer_within_the_log(start, pieces):
     content = start + b"".join(pieces)
     for cause in explain([content], baseline=read_baseline(pieces[:2])).causes:
