@@ -56,7 +56,7 @@ def run(started: Run, attempt: Attempt | None = None) -> Json:
             f"{link}_url": f"{started.url}/{link}"
             for link in ("jobs", "logs", "artifacts", "cancel", "rerun")
         },
-        "name": started.workflow.name,
+        "name": started.name,
         "path": started.workflow.path,
         "workflow_id": started.workflow.id,
         "workflow_url": f"{repo.url}/actions/workflows/{started.workflow.id}",
@@ -109,7 +109,7 @@ def job(work: Job) -> Json:
         "run_id": work.run.id,
         "run_url": work.run.url,
         "run_attempt": work.attempt,
-        "workflow_name": work.run.workflow.name,
+        "workflow_name": work.run.name,
         "head_branch": work.run.branch,
         "url": f"{repo.url}/actions/jobs/{work.id}",
         "check_run_url": f"{repo.url}/check-runs/{work.id}",
@@ -165,6 +165,11 @@ def check_run(check: CheckRun) -> Json:
             "annotations_url": f"{url}/annotations",
         },
     }
+
+
+def annotation(check: CheckRun, given: Json) -> Json:
+    optional = dict.fromkeys(("start_column", "end_column", "title", "raw_details"))
+    return optional | given | {"blob_href": f"{check.repository.html_url}/blob/{check.sha}/{given['path']}"}
 
 
 def check_suite(repo: Repository, suite_id: int, owner: App, sha: str, progress: Json) -> Json:

@@ -70,7 +70,7 @@ def dispatch(call: Call) -> Reply:
         raise ApiError(422, f"No ref found for: {ref}")
     workflow.check_dispatch(inputs)
     run = Run(repository, workflow, repository.sha(ref), ref, "workflow_dispatch", call.user)
-    run.inputs, run.title = inputs, workflow.title(inputs)
+    run.inputs, run.title = inputs, workflow.title(inputs, run.sha)
     run.start([])
     if not call.body.get("return_run_details"):
         return Reply(status=204)

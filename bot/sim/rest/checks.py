@@ -36,6 +36,12 @@ def get_check_run(call: Call) -> Json:
     return render.check_run(_check(call))
 
 
+@routes(f"GET {_CHECK}/annotations")
+def list_annotations(call: Call) -> Reply:
+    check = _check(call)
+    return call.page(check.annotations, lambda given: render.annotation(check, given))
+
+
 @routes(f"PATCH {_CHECK}")
 def update_check_run(call: Call) -> Json:
     check = _check(call)

@@ -17,6 +17,8 @@ from bot.sim.state.workflows import Workflow
 if TYPE_CHECKING:
     from bot.sim.state.repository import Repository
 
+_CANCELLED = "##[error]The operation was canceled.\n"
+
 
 @dataclass(eq=False, kw_only=True)
 class Job(CheckRun):
@@ -68,6 +70,16 @@ class Job(CheckRun):
         self.run.settle()
         return self
 
+    @atomic
+    def time_out(self, *, log: str = "", failed_step: str = "Run tests", minutes: int = 90) -> Job:
+        """Run out of time. Only an annotation tells this from a cancel: the conclusion and log do not."""
+        self.annotate(f"The job has exceeded the maximum execution time of {minutes // 60}h{minutes % 60}m0s")
+        return self.finish("cancelled", log=log + _CANCELLED, failed_step=failed_step, minutes=minutes)
+
+    def annotate(self, message: str) -> None:
+        place = {"path": ".github", "start_line": 1, "end_line": 1}
+        self.annotations = [*self.annotations, {**place, "annotation_level": "failure", "message": message}]
+
     def announce_job(self) -> None:
         self.repository.emit(
             "workflow_job", self.run.actor, lambda: {"action": self.status, "workflow_job": self}
@@ -116,7 +128,8 @@ class Run:
         self.branch = branch
         self.event = event
         self.actor = actor
-        self.title = repository.objects.commit(sha).message.partition("\n")[0]
+        subject = repository.objects.commit(sha).message.partition("\n")[0]
+        self.title = workflow.title({}, sha) if workflow.run_name else subject
         self.inputs: Json = {}
         self.more_jobs_to_come = False
         """Keeps the run going when all its jobs so far have finished."""
@@ -136,6 +149,11 @@ class Run:
     @property
     def html_url(self) -> str:
         return f"{self.repository.html_url}/actions/runs/{self.id}"
+
+    @property
+    def name(self) -> str:
+        """With `run-name`, GitHub gives the title where the workflow's name would be."""
+        return self.title if self.workflow.run_name else self.workflow.name
 
     @property
     def attempt(self) -> int:
@@ -173,6 +191,9 @@ class Run:
     def approve(self, *, by: str | User = "maintainer") -> None:
         if not self.awaiting_approval:
             raise ApiError(403, "This run is not waiting for approval")
+        if self.repository.workflows.approval_adds_attempt:
+            now = self.github.now()
+            self.attempts.append(Attempt(self.attempt + 1, self.github.user(by), now, now))
         self.attempts[-1].actor = self.github.user(by)
         self._queue(self._unapproved_jobs)
 
@@ -228,7 +249,10 @@ class Run:
     def cancel(self) -> None:
         if self.status == "completed":
             raise ApiError(409, "Cannot cancel a workflow run that is completed.")
-        self.finish("cancelled", log="##[error]The operation was canceled.\n")
+        for job in self.jobs:
+            if job.status != "completed":
+                job.annotate("The run was canceled.")
+        self.finish("cancelled", log=_CANCELLED)
 
     @atomic
     def rerun(self, jobs: Iterable[str] | None = None, *, by: str | User = "maintainer") -> Run:

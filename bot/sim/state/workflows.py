@@ -30,9 +30,10 @@ class Workflow:
     run_name: str | None = None
     runs_so_far: int = 0
 
-    def title(self, inputs: Json) -> str:
-        """A dispatched run's name. Of `run-name`'s expressions, only `inputs.NAME` is understood."""
-        return _INPUT.sub(lambda match: str(inputs.get(match[1], "")), self.run_name or self.name).strip()
+    def title(self, inputs: Json, sha: str = "") -> str:
+        """A run's name. Of `run-name`'s expressions, only `inputs.NAME` and `github.sha` are understood."""
+        template = (self.run_name or self.name).replace("${{ github.sha }}", sha)
+        return _INPUT.sub(lambda match: str(inputs.get(match[1], "")), template).strip()
 
     def next_run_number(self) -> int:
         self.runs_so_far += 1
@@ -59,6 +60,8 @@ class Workflows:
         self._repository = repository
         self._by_path: dict[str, Workflow] = {}
         self._read_blobs: dict[str, str] = {}
+        self.approval_adds_attempt = False
+        """As on GitHub, approving a held run starts attempt 2, and attempt 1 stays `action_required`."""
 
     @atomic
     def all(self) -> list[Workflow]:
