@@ -66,6 +66,8 @@ def get_workflow(call: Call) -> Json:
 def dispatch(call: Call) -> Reply:
     repository, ref = call.repository, re.sub(r"^refs/(heads|tags)/", "", call.text("ref"))
     workflow, inputs = repository.workflows.get(call.params["workflow_id"]), call.body.get("inputs") or {}
+    if call.github.enterprise_server and "return_run_details" in call.body:
+        raise ApiError(422, 'Invalid request.\n\n"return_run_details" is not a permitted key.')
     if ref not in repository.branches and ref not in repository.tags:
         raise ApiError(422, f"No ref found for: {ref}")
     workflow.check_dispatch(inputs)

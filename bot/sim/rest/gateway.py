@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import time
 
 import jwt
@@ -13,6 +14,7 @@ from bot.sim.state.github import GitHub
 
 _VERSION = "2022-11-28"
 _JWT_SECONDS = 600
+_NEEDS_A_COMMIT = re.compile(r"/repos/\{owner\}/\{repo\}/(commits|git/)")
 
 
 def find_route(call: Call, table: list[Route]) -> Route | None:
@@ -65,6 +67,8 @@ def _authorize(call: Call, route: Route) -> None:
     if "repo" not in call.params:
         return
     repository, level = call.repository, "read" if route.method == "GET" else "write"
+    if call.token and call.token.fine_grained and route.permissions == ("checks",):
+        raise ApiError(403, "Resource not accessible by personal access token")
     if call.token and call.token.installation:
         installed = repository.installation is call.token.installation
         granted = installed and any(call.token.grants(name, level) for name in route.permissions)
@@ -84,13 +88,16 @@ def answer(call: Call, route: Route) -> Reply:
         limits.admit(call.payer, writes=writes)
     try:
         _authorize(call, route)
+        if _NEEDS_A_COMMIT.match(route.template) and not call.repository.refs:
+            raise ApiError(409, "Git Repository is empty.")
         outcome = route.handler(call)
         reply = outcome if isinstance(outcome, Reply) else Reply(outcome)
     except ApiError as error:
         reply = refusal(error)
     if route.method == "GET" and reply.status == 200:
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        reply.headers["etag"] = f'W/"{hashlib.sha256(content).hexdigest()}"'
+        holder = call.token.value.encode() if call.token else b""  # An ETag holds for one token.
+        reply.headers["etag"] = f'W/"{hashlib.sha256(holder + content).hexdigest()}"'
         if request.headers.get("if-none-match") == reply.headers["etag"]:
             reply = Reply(None, 304, reply.headers)
     if counted and not (reply.status == 304 and call.token):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bot.sim.render import issues as render
 from bot.sim.rest.routing import REPO, Call, Reply, Routes
-from bot.sim.state.base import ApiError, Json, found, invalid
+from bot.sim.state.base import Json, found, invalid
 from bot.sim.state.issues import Comment, Issue, Remark
 
 routes = Routes("issues", "pull_requests")
@@ -211,12 +211,9 @@ def create_reaction(call: Call) -> Reply:
     return Reply(render.reaction(call.repository, reaction), 200 if reaction in earlier else 201)
 
 
-@routes("POST /graphql")
 def graphql(call: Call) -> Json:
-    """Only `addReaction`, since REST cannot react to a review. Arguments may be inline or variables."""
+    """The `addReaction` mutation: REST cannot react to a review. Arguments may be inline or variables."""
     query, variables = call.text("query"), call.body.get("variables") or {}
-    if "addReaction" not in query:
-        raise ApiError(400, "The simulator's GraphQL has only the addReaction mutation.")
 
     def argument(name: str) -> str:
         given = re.search(rf'(?<![$\w]){name}\s*:\s*(\$?)"?([\w=-]+)', query)

@@ -142,24 +142,48 @@ def get_branch(call: Call) -> Json:
 @routes(f"GET {REPO}/rules/branches/{{branch:path}}", "metadata")
 def list_rules(call: Call) -> Reply:
     repository = call.repository
-    rules = repository.protection(call.params["branch"])
-    if rules is None or not rules.ruleset:
-        return Reply([])
+    source = {"ruleset_source_type": "Repository", "ruleset_source": repository.full_name}
+    listed = [
+        rule | source | {"ruleset_id": rules.id}
+        for rules in repository.rules_on(call.params["branch"])
+        if rules.ruleset
+        for rule in _rules_of(rules)
+    ]
+    return call.page(listed, dict)
+
+
+@routes(f"GET {REPO}/rulesets/{{ruleset_id:int}}", "metadata")
+def get_ruleset(call: Call) -> Json:
+    repository = call.repository
+    every = [*repository.protections.values(), *(rules for _, rules in repository.rulesets)]
+    rules = found(next((one for one in every if one.ruleset and one.id == call.params["ruleset_id"]), None))
+    return {
+        "id": rules.id,
+        "name": f"Ruleset {rules.id}",
+        "source": repository.full_name,
+        "enforcement": "active",
+        "current_user_can_bypass": "always" if call.request.actor in rules.bypass else "never",
+        "rules": _rules_of(rules),
+    }
+
+
+def _rules_of(rules: Protection) -> list[Json]:
     listed: list[Json] = [{"type": "deletion"}, {"type": "non_fast_forward"}]
-    if rules.checks:
+    if rules.restrict_updates:
+        listed.append({"type": "update"})
+    if rules.checks or rules.strict:
         checks = {
             "required_status_checks": [{"context": name} for name in rules.checks],
             "strict_required_status_checks_policy": rules.strict,
         }
         listed.append({"type": "required_status_checks", "parameters": checks})
-    if rules.reviews:
+    if rules.reviews or rules.code_owners:
         reviews = {
             "required_approving_review_count": rules.reviews,
             "dismiss_stale_reviews_on_push": False,
-            "require_code_owner_review": False,
+            "require_code_owner_review": bool(rules.code_owners),
             "require_last_push_approval": False,
             "required_review_thread_resolution": False,
         }
         listed.append({"type": "pull_request", "parameters": reviews})
-    source = {"ruleset_source_type": "Repository", "ruleset_source": repository.full_name, "ruleset_id": 1}
-    return call.page(listed, lambda rule: rule | source)
+    return listed

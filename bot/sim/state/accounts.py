@@ -95,6 +95,10 @@ class Token:
     installation: Installation | None = None
     expires_at: datetime | None = None
 
+    @property
+    def fine_grained(self) -> bool:
+        return self.value.startswith("github_pat_")
+
     def grants(self, permission: str, level: str) -> bool:
         if self.installation is None:
             return True

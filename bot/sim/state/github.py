@@ -39,6 +39,8 @@ class GitHub:
         self.manifest_codes: dict[str, App] = {}
         self.downloads: dict[str, Download] = {}
         self.requests: list[LoggedRequest] = []
+        self.enterprise_server = False
+        """Whether to refuse what only github.com knows."""
         self.faults = Faults()
         self.limits = Limits(self.now)
         self.webhooks = Webhooks(self)
@@ -79,13 +81,13 @@ class GitHub:
         return self.users[who.lower()]
 
     @atomic
-    def token(self, login: str) -> str:
+    def token(self, login: str, *, fine_grained: bool = False) -> str:
         """A user's personal token."""
         user = self.user(login)
         for token in self.tokens.values():
-            if token.user is user and token.installation is None:
+            if token.user is user and token.installation is None and token.fine_grained == fine_grained:
                 return token.value
-        token = Token(f"ghp_{secrets.token_hex(18)}", user)
+        token = Token(f"{'github_pat' if fine_grained else 'ghp'}_{secrets.token_hex(18)}", user)
         self.tokens[token.value] = token
         return token.value
 
@@ -122,6 +124,7 @@ class GitHub:
         private: bool = False,
         default_branch: str = "main",
         installed: bool = True,
+        empty: bool = False,
     ) -> Repository:
         """A repository with one commit, a `maintainer` and a past `contributor`. It sends no webhook."""
         owner, name = full_name.split("/")
@@ -130,7 +133,8 @@ class GitHub:
         repository.grant("contributor", "read")
         repository.contributors.add(self.user("contributor"))
         with self.webhooks.muted():
-            repository.commit({"README.md": f"# {name}\n", **(files or {})}, message="Start the project")
+            if not empty:
+                repository.commit({"README.md": f"# {name}\n", **(files or {})}, message="Start the project")
             if installed:
                 self.install(repository)
         return repository

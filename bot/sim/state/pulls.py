@@ -12,6 +12,7 @@ from bot.sim.state.actions import Run
 from bot.sim.state.base import ApiError, Files, Json, atomic, invalid
 from bot.sim.state.issues import Issue, Remark
 from bot.sim.state.objects import Change, Commit
+from bot.sim.state.refs import Protection
 
 if TYPE_CHECKING:
     from bot.sim.state.repository import Repository
@@ -222,20 +223,29 @@ class Pull(Issue):
             return "dirty", "Pull Request is not mergeable"
         if self.draft:
             return "draft", "Pull Request is still a draft"
-        rules = self.repository.protection(self.base)
-        if rules is None or (by and by.login in rules.bypass):
-            return None
+        unmet = (self._unmet(rules) for rules in self.repository.rules_on(self.base, by))
+        return min(filter(None, unmet), key=lambda one: one[0] != "blocked", default=None)
+
+    def lacking_review(self, rules: Protection) -> str | None:
         counted = [
             r for r in self.reviews if r.state != "COMMENTED" and self.repository.allows(r.user, "write")
         ]
-        standing = list({review.user: review.state for review in counted}.values())
+        last = {review.user.login: review.state for review in counted}
+        standing = list(last.values())
         if rules.reviews and (standing.count("APPROVED") < rules.reviews or "CHANGES_REQUESTED" in standing):
-            return (
-                "blocked",
-                f"At least {rules.reviews} approving review is required by reviewers with write access.",
-            )
+            return f"At least {rules.reviews} approving review is required by reviewers with write access."
+        if rules.code_owners and "APPROVED" not in map(last.get, rules.code_owners):
+            return f"Waiting on code owner review from {' or '.join(rules.code_owners)}."
+        return None
+
+    def _unmet(self, rules: Protection) -> tuple[str, str] | None:
+        violations = "Repository rule violations found\n\n" if rules.ruleset else ""
+        if rules.restrict_updates:
+            return "blocked", f"{violations}Cannot update this protected ref."
+        if lacking := self.lacking_review(rules):
+            return "blocked", violations + lacking
         if unmet := self.repository.checks.unmet(self.head_sha, rules.checks):
-            return "blocked", f'Required status check "{unmet[0]}" is expected.'
+            return "blocked", f'{violations}Required status check "{unmet[0]}" is expected.'
         if rules.strict and not self.objects.contains(self.head_sha, self._base_tip):
             return "behind", "Head branch is out of date"
         return None

@@ -33,6 +33,11 @@ class Protection:
     strict: bool = False
     bypass: list[str] = field(default_factory=list)
     ruleset: bool = False
+    restrict_updates: bool = False
+    """Only those on the bypass list may move the branch."""
+    code_owners: list[str] = field(default_factory=list)
+    """One of them must approve."""
+    id: int = 1
 
 
 @dataclass(frozen=True)

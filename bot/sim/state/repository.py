@@ -51,6 +51,7 @@ class Repository:
         self.roles = {owner: "admin"}
         self.contributors: set[User] = set()
         self.protections: dict[str, Protection] = {}
+        self.rulesets: list[tuple[str, Protection]] = []
         self.merge_methods = ["merge", "squash", "rebase"]
         self.labels: dict[str, Label] = {}
         self.issues: dict[int, Issue] = {}
@@ -177,8 +178,20 @@ class Repository:
         self.protections[pattern] = Protection(**rules)
         return self.protections[pattern]
 
+    def add_ruleset(self, pattern: str, **rules: Any) -> Protection:
+        """Rules that hold beside the others, with a bypass list of their own."""
+        added = Protection(**rules, ruleset=True, id=self.github.next_id())
+        self.rulesets.append((pattern, added))
+        return added
+
     def protection(self, branch: str) -> Protection | None:
-        return next((rules for glob, rules in self.protections.items() if fnmatchcase(branch, glob)), None)
+        return next(iter(self.rules_on(branch)), None)
+
+    def rules_on(self, branch: str, binding: User | None = None) -> list[Protection]:
+        """All of a branch's rules, or those that `binding` cannot bypass."""
+        protected = [rules for glob, rules in self.protections.items() if fnmatchcase(branch, glob)][:1]
+        added = [rules for glob, rules in self.rulesets if fnmatchcase(branch, glob)]
+        return [rules for rules in protected + added if not (binding and binding.login in rules.bypass)]
 
     @atomic
     def move(self, ref: str, sha: str | None, by: str | User, *, announce: bool = True) -> None:
@@ -324,10 +337,10 @@ class Repository:
             raise ApiError(422, f"{ref} is read-only.")
         if not self.allows(by, "write") and branch not in self.branches_open_to(by):
             raise ApiError(403, f"Permission to {self.full_name}.git denied to {by.login}.")
-        rules = self.protection(branch) if ref.startswith("refs/heads/") else None
-        if rules and by.login not in rules.bypass:
+        for rules in self.rules_on(branch, by) if ref.startswith("refs/heads/") else ():
             rewrites = before and not (sha and self.objects.contains(sha, before))
-            if rewrites or (before and sha and (rules.reviews or self.checks.unmet(sha, rules.checks))):
+            closed = rules.reviews or rules.restrict_updates
+            if rewrites or (before and sha and (closed or self.checks.unmet(sha, rules.checks))):
                 raise ApiError(422, f"GH006: Protected branch update failed for {ref}.")
         if sha and not may_edit_workflows and (path := self._new_workflow_change(sha)):
             reason = f"refusing to allow a GitHub App to create or update workflow `{path}`"
