@@ -1,9 +1,10 @@
 """The backend grid, and what moved since the merge base."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from backend_checks.compare import METRIC_NAMES, Changes, FellOff, Movement
-from backend_checks.grid import grid
+from backend_checks.grid import Square, grid
 from backend_checks.results import CellResult, Results
 from bot.comments.text import code, count, listing
 from bot.model.notices import Notice
@@ -38,11 +39,8 @@ def results_notice(head: Results, changes: Changes | None, *, regressions_block:
     if changes is None and regressions_block:
         summary = "Backends: the budgets need results on the merge base. Wait for its run, or rebase."
         return Notice(summary, details=details, blocking=True)
-    working = sum(one.works for one in head.cells)
-    return Notice(
-        f"Backends: {working:,} of {count(len(head.cells), 'cell')} work; see the grid below.",
-        details=details,
-    )
+    tally = Square(Counter(one.status for one in head.cells), len(head.missing)).summary
+    return Notice(f"Backends: {tally or 'no cell ran'}; see the grid below.", details=details)
 
 
 def _regressions(changes: Changes) -> Iterator[str]:

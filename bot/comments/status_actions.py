@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.comments.status_entries import commit_link, job_link
 from bot.comments.text import count, listing, text
+from bot.model.ci import Source
 from bot.model.verdicts import Incident, JobVerdict, Report, State, Verdict
 
 AUTHOR = "Author"
@@ -83,7 +84,10 @@ def _other_systems(report: Report, cla_checks: tuple[str, ...]) -> Iterator[Acti
 
 def _approvals(report: Report) -> Iterator[Action]:
     if waiting := report.having(Verdict.AWAITING_APPROVAL):
-        yield Action(MAINTAINER, f"approve {count(len(waiting), 'workflow')}, so that CI can run.")
+        # What the bot starts itself has no button: it follows the approval of the others.
+        held = [judged for judged in waiting if judged.job.source is not Source.RESULT]
+        what = count(len(held), "workflow") if held else "this commit's workflows"
+        yield Action(MAINTAINER, f"approve {what}, so that CI can run.")
 
 
 def _retries(report: Report, mention: str | None) -> Iterator[Action]:

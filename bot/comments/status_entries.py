@@ -117,7 +117,8 @@ def _entry(incident: Incident, pull: Subject, detail: Detail) -> str:
     others = _other_causes(incident, detail)
     parts = ["  \n".join(lines)]
     if others and incident.verdict.blocks:
-        parts.append("Failing there too:\n" + "\n".join(f"- {other}" for other in others[:_UNFOLDED_CAUSES]))
+        listed = "\n".join(f"- {other}" for other in others[:_UNFOLDED_CAUSES])
+        parts.append(f"Also failing on this commit:\n{listed}")
         others = others[_UNFOLDED_CAUSES:]
     folded = {}
     if detail.excerpts and cause and cause.excerpt.strip() not in ("", cause.text):

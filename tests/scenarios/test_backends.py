@@ -121,6 +121,7 @@ def test_a_forks_code_runs_only_on_an_approved_commit(world):
     pull.comment("@pytorchbot backends nxp", by="maintainer")
     pull.expect_reply("once a maintainer has approved")
     assert runs(world, pull) == []
+    assert "approve 1 workflow," in pull.status_comment
     pull.approve_runs()
     (run,) = runs(world, pull)
     assert run.inputs["targets"] == "arm,nxp"
@@ -178,6 +179,11 @@ def test_the_comment_gets_the_grid_and_what_moved(world):
     world.configure("backends: {regressions_block: true}")
     world.sweep()
     assert gate(world, pull) != "success"
+
+
+def test_a_cell_that_was_checked_in_part_is_not_counted_as_passed(world):
+    partial = {ADD: {"status": "partial", "stages": {"compare": "passed", "device": "unavailable"}}}
+    assert "Backends: 1 partial, 5 passed;" in checked_pull(world, partial, partial).status_comment
 
 
 def test_the_comment_says_when_changed_code_came_from_the_wheel(world):
