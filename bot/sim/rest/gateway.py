@@ -70,7 +70,7 @@ def _authorize(call: Call, route: Route) -> None:
     if call.token and call.token.fine_grained and route.permissions == ("checks",):
         raise ApiError(403, "Resource not accessible by personal access token")
     if call.token and call.token.installation:
-        installed = repository.installation is call.token.installation
+        installed = call.token.installation in repository.installations
         granted = installed and any(call.token.grants(name, level) for name in route.permissions)
         public = level == "read" and route.role == "read" and not repository.private
         if not (granted or public):

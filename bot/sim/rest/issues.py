@@ -211,6 +211,14 @@ def create_reaction(call: Call) -> Reply:
     return Reply(render.reaction(call.repository, reaction), 200 if reaction in earlier else 201)
 
 
+@routes(f"DELETE {_COMMENT}/reactions/{{reaction_id:int}}")
+def delete_reaction(call: Call) -> Reply:
+    given = _comment(call).reaction_records
+    own = (one for one in given if one.id == call.params["reaction_id"] and one.user is call.user)
+    given.remove(found(next(own, None)))
+    return Reply(status=204)
+
+
 def graphql(call: Call) -> Json:
     """The `addReaction` mutation: REST cannot react to a review. Arguments may be inline or variables."""
     query, variables = call.text("query"), call.body.get("variables") or {}

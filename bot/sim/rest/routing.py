@@ -13,7 +13,7 @@ from bot.sim.state.accounts import App, Token, User
 from bot.sim.state.base import ApiError, Json, found, invalid
 from bot.sim.state.github import GitHub
 from bot.sim.state.repository import Repository
-from bot.sim.state.traffic import LoggedRequest
+from bot.sim.state.traffic import WORKFLOWS, LoggedRequest
 
 REPO = "/repos/{owner}/{repo}"
 _T = TypeVar("_T")
@@ -58,6 +58,8 @@ class Call:
     @property
     def payer(self) -> str | None:
         """Whose rate limit this call counts against."""
+        if self.token and self.token.installation and self.token.user is self.github.actions_app.bot:
+            return f"{WORKFLOWS} {self.token.installation.id}"
         if self.token and self.token.installation:
             return f"installation ID {self.token.installation.id}"
         return self.request.actor
@@ -69,7 +71,7 @@ class Call:
         )
         installation = self.token.installation if self.token else None
         if installation:
-            visible = not repository.private or repository.installation is installation
+            visible = not repository.private or installation in repository.installations
         else:
             visible = self.app is not None or repository.allows(
                 self.token.user if self.token else None, "read"

@@ -45,6 +45,8 @@ class GitHub:
         self.limits = Limits(self.now)
         self.webhooks = Webhooks(self)
         self.actions_app = self.create_app("github-actions", owner="github")
+        for permission in ("administration", "members", "workflows"):
+            del self.actions_app.permissions[permission]
         self.app = self.create_app("lamplighter", owner="lamplighter-dev")
 
     def discard(self) -> None:
@@ -96,6 +98,10 @@ class GitHub:
         value = f"ghs_{secrets.token_hex(18 + len(self.tokens) % 20)}"
         self.tokens[value] = Token(value, installation.app.bot, installation, self.now() + timedelta(hours=1))
         return self.tokens[value]
+
+    def workflow_token(self, repository: Repository) -> str:
+        """A `GITHUB_TOKEN`. All of one repository's share its hourly requests."""
+        return self.installation_token(repository.workflow_installation).value
 
     @atomic
     def expire_tokens(self) -> None:

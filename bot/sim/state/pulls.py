@@ -202,7 +202,8 @@ class Pull(Issue):
             self.user,
         )
         run.head_repository, run.title = self.head_repository, self.title
-        run.start(jobs, awaiting_approval=awaiting_approval)
+        # What GITHUB_TOKEN opens runs only once someone approves it.
+        run.start(jobs, awaiting_approval=awaiting_approval or self.user is self.github.actions_app.bot)
         return run
 
     @atomic

@@ -15,6 +15,7 @@ from bot.sim.state.base import ApiError, Files, Json, atomic, found, invalid
 from bot.sim.state.checks import Checks
 from bot.sim.state.issues import Issue, Label
 from bot.sim.state.objects import Signature
+from bot.sim.state.policies import permits
 from bot.sim.state.pulls import Pull
 from bot.sim.state.refs import Protection, Push, Refs
 from bot.sim.state.workflows import Workflows
@@ -48,6 +49,9 @@ class Repository:
         self.refs: Refs = Refs(self.path, default_branch, parent.refs.objects if parent else None)
         self.objects = self.refs.objects
         self.installation: Installation | None = None
+        self.workflow_installation = Installation(-self.id, github.actions_app, owner)
+        """Stands behind `GITHUB_TOKEN`."""
+        self.actions_policies: list[Json] = []
         self.roles = {owner: "admin"}
         self.contributors: set[User] = set()
         self.protections: dict[str, Protection] = {}
@@ -97,9 +101,18 @@ class Repository:
         return "read" if role == "none" and not self.private else role
 
     def allows(self, user: User | None, role: str) -> bool:
-        if user and self.installation and user.app is self.installation.app:
+        if user and any(user.app is installation.app for installation in self.installations):
             return True
         return ROLES.index(self.role(user)) >= ROLES.index(role)
+
+    @property
+    def installations(self) -> list[Installation]:
+        own = [] if self.parent else [self.workflow_installation]
+        return [*own, self.installation] if self.installation else own
+
+    def starts_workflow(self, event: str, path: str) -> bool:
+        """Whether the Actions policies let this event start the workflow at `path`."""
+        return permits(self.actions_policies, event, path, private=self.private)
 
     def association(self, user: User) -> str:
         if user is self.owner:

@@ -9,6 +9,9 @@ from typing import Any
 
 from bot.sim.state.base import ApiError, atomic
 
+WORKFLOWS = "the workflows of installation"
+"""How the name of a `GITHUB_TOKEN`'s payer starts."""
+
 _HOUR = timedelta(hours=1)
 _MINUTE = timedelta(minutes=1)
 
@@ -98,6 +101,7 @@ class Limits:
     def __init__(self, now: Callable[[], datetime]) -> None:
         self.per_hour = 5000
         self.anonymous_per_hour = 60
+        self.workflows_per_hour = 1000
         self.writes_per_minute = 80
         self.writes_per_hour = 500
         self.status = 403
@@ -109,6 +113,7 @@ class Limits:
 
     def lift(self) -> None:
         self.per_hour = self.anonymous_per_hour = self.writes_per_minute = self.writes_per_hour = 10**9
+        self.workflows_per_hour = 10**9
 
     def exhaust(self, seconds: int = 60) -> None:
         """Spend everyone's hourly requests; they come back after `seconds`."""
@@ -121,6 +126,8 @@ class Limits:
     @atomic
     def standing(self, payer: str | None) -> dict[str, int]:
         limit = self.per_hour if payer else self.anonymous_per_hour
+        if payer and payer.startswith(WORKFLOWS):
+            limit = self.workflows_per_hour
         account = self._account(payer)
         if self._exhausted_until and self._now() < self._exhausted_until:
             account = _Account(self._exhausted_until, limit)
