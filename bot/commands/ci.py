@@ -27,6 +27,7 @@ from bot.tasks.task import task
 from bot.tasks.triage.retrying import request_retry
 from bot.tasks.triage.status import fresh_report, last_report, rebuild_status, refresh_status
 from bot.tasks.triage.upkeep import refresh_active_pulls
+from bot.triage.attempts import most_reruns
 
 _JOB_HELP = "A job's name, a part of it, its id or its link."
 
@@ -176,7 +177,7 @@ def _author_retries_left(ctx: CommandContext, pull: Pull, report: Report) -> int
     budget = ctx.config.triage.author_retries
     left = budget - Retries(ctx.db, ctx.repo).spent(pull.head_sha, ctx.user)
     if ctx.settings.serverless:  # With nothing remembered, every earlier rerun counts as the author's.
-        left -= max((judged.job.attempt for judged in report.jobs), default=1) - 1
+        left -= most_reruns(judged.job for judged in report.jobs)
     if left <= 0:
         raise Refusal(
             f"you have used up this commit's {count(budget, 'retry', 'retries')}. Ask a maintainer."

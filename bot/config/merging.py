@@ -41,7 +41,7 @@ class ViableStrictConfig(Feature):
     branch: Name = "viable/strict"
     """The branch to fast-forward. It is also where `rebase` goes by default."""
     requires: tuple[Name, ...] = ()
-    """The names of the workflows that must have passed on a commit, in any letter case."""
+    """The names or files of the workflows that must have passed on a commit, in any letter case."""
 
     @property
     def maintained(self) -> bool:

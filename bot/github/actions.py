@@ -1,7 +1,9 @@
 """GitHub Actions: runs, jobs, logs and artifacts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import islice
 
 from bot.github.api import Api, segment
@@ -9,11 +11,24 @@ from bot.github.downloads import download
 from bot.github.events import EventKind
 from bot.github.payloads import Json, moment
 from bot.model.ci import Artifact, Job, Run
+from bot.model.errors import TryLater
 
 LOG_LIMIT = 512 * 1024 * 1024
 LISTING_LAG = timedelta(seconds=60)
 """How long a dispatched run may take to show up in GitHub's list."""
 _RUN_CAP = 1000
+_PAGE = 100
+_SMALL_PAGE = 30
+_CROWDED = 500
+"""With more runs than this on a commit, asking for each event takes fewer requests than reading them all."""
+_LISTED_WHEN_CROWDED = {
+    "push": _RUN_CAP,
+    "pull_request": _RUN_CAP,
+    "pull_request_target": _RUN_CAP,
+    "merge_group": _RUN_CAP,
+    "workflow_dispatch": _PAGE,
+    "schedule": _PAGE,
+}
 
 
 class Actions:
@@ -21,16 +36,43 @@ class Actions:
         self._api = api
 
     def run(self, run_id: int) -> Run:
-        return parse_run(self._api.get(f"actions/runs/{run_id}"))
+        return self._named(self._api.get(f"actions/runs/{run_id}"))
 
     def attempt(self, run_id: int, number: int) -> Run:
         """The run as it was in an earlier attempt."""
-        return parse_run(self._api.get(f"actions/runs/{run_id}/attempts/{number}"))
+        return self._named(self._api.get(f"actions/runs/{run_id}/attempts/{number}"))
 
     def runs(self, *, workflow: str | None = None, limit: int = _RUN_CAP, **filters: str) -> list[Run]:
         """Newest first. `workflow` is a file's name. Filters are such as `head_sha` and `branch`."""
         path = f"actions/workflows/{segment(workflow)}/runs" if workflow else "actions/runs"
-        return [parse_run(data) for data in islice(self._api.pages(path, "workflow_runs", **filters), limit)]
+        return [
+            self._named(data) for data in islice(self._api.pages(path, "workflow_runs", **filters), limit)
+        ]
+
+    def runs_on(self, sha: str, required: Iterable[str] = ()) -> list[Run]:
+        """A commit's runs, newest first. Of a crowded one, its CI and the `required` workflows' latest.
+
+        Runs of comments, schedules and other runs pile up on trunk's tip, and GitHub lists only 1,000.
+        """
+        first = self._api.get("actions/runs", per_page=_PAGE, head_sha=sha)
+        runs = [self._named(data) for data in first["workflow_runs"]]
+        if first["total_count"] <= len(runs):
+            return runs
+        if first["total_count"] <= _CROWDED:
+            return self.runs(head_sha=sha)
+        for event, limit in _LISTED_WHEN_CROWDED.items():
+            runs += self.runs(head_sha=sha, event=event, limit=limit)
+        wanted = {name.casefold() for name in required}
+        for path, name in self.workflow_names.items() if wanted else ():
+            file = path.rpartition("/")[2]
+            if wanted & {name.casefold(), path.casefold(), file.casefold()}:
+                runs += self.runs(workflow=file, head_sha=sha, limit=_PAGE)
+        return sorted({run.id: run for run in runs}.values(), key=lambda run: -run.id)
+
+    @cached_property
+    def workflow_names(self) -> dict[str, str]:
+        """By path."""
+        return {data["path"]: data["name"] for data in self._api.pages("actions/workflows", "workflows")}
 
     def in_use(self, event: str | None = None) -> bool:
         """Whether the repository has ever run a workflow, or one for `event`."""
@@ -38,10 +80,19 @@ class Actions:
 
     def jobs(self, run: Run) -> list[Job]:
         """Those of every attempt."""
-        listed = self._api.pages(f"actions/runs/{run.id}/jobs", "jobs", filter="all")
-        return [
-            parse_job({**data, "workflow_name": data.get("workflow_name") or run.workflow}) for data in listed
-        ]
+        path = f"actions/runs/{run.id}/jobs"
+        try:
+            listed = list(self._api.pages(path, "jobs", filter="all"))
+        except TryLater as fault:
+            if fault.after is not None:
+                raise
+            # For some runs a full page gets 502 however often it is asked for.
+            listed = list(self._api.pages(path, "jobs", filter="all", per_page=_SMALL_PAGE))
+        return [replace(parse_job(data), workflow=run.workflow) for data in listed]
+
+    def annotations(self, job_id: int) -> list[str]:
+        """What GitHub and the job's steps have remarked on it. A job is a check run with the same id."""
+        return [data.get("message") or "" for data in self._api.pages(f"check-runs/{job_id}/annotations")]
 
     def log(self, job_id: int) -> Iterator[bytes]:
         """While it is read, raises `NotFound` if there is none and `TooLarge` past the limit."""
@@ -75,6 +126,18 @@ class Actions:
         body = {"ref": ref, "inputs": dict(inputs), "return_run_details": True}
         answer = self._api.write("POST", f"actions/workflows/{segment(workflow)}/dispatches", body)
         return answer["workflow_run_id"] if answer else None
+
+    def _named(self, data: Json) -> Run:
+        """With `run-name`, a run's name is its title, and only the workflow itself has the real one."""
+        run = parse_run(data)
+        if run.workflow != run.title:
+            return run
+        return replace(run, workflow=self.workflow_names.get(run.path, run.workflow))
+
+
+def _run_event(data: Json) -> Run:
+    run = parse_run(data["workflow_run"])
+    return replace(run, workflow=(data.get("workflow") or {}).get("name") or run.workflow)
 
 
 def parse_run(data: Json) -> Run:
@@ -129,5 +192,5 @@ def moment_in(data: Json, key: str) -> datetime | None:
     return moment(data[key]) if data.get(key) else None
 
 
-WORKFLOW_RUN = EventKind("workflow_run", lambda data: parse_run(data["workflow_run"]))
+WORKFLOW_RUN = EventKind("workflow_run", _run_event)
 WORKFLOW_JOB = EventKind("workflow_job", lambda data: parse_job(data["workflow_job"]))

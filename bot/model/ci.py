@@ -43,8 +43,9 @@ class Run:
 
     id: int
     workflow: str
-    """The workflow's name, as its jobs carry it."""
+    """The workflow's name, never the title that `run-name` gives this run."""
     path: str
+    """The workflow's file, which identifies it."""
     sha: str
     branch: str | None
     event: str
@@ -71,6 +72,11 @@ class Run:
     @property
     def awaits_approval(self) -> bool:
         return "action_required" in (self.status, self.conclusion)
+
+    def is_of(self, workflow: str) -> bool:
+        """Whether `workflow` is the name, the path or the file's name of its workflow, in any letter case."""
+        names = (self.workflow, self.path, self.path.rpartition("/")[2])
+        return workflow.casefold() in map(str.casefold, names)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +145,12 @@ class Job:
         if self.started_at is None or self.completed_at is None:
             return 0
         return max(0, int((self.completed_at - self.started_at).total_seconds()))
+
+    @property
+    def execution(self) -> object:
+        """Equal for a job and its copies: a partial rerun lists an untouched job again under a new id."""
+        times = self.started_at, self.completed_at
+        return self.run_id, self.name, self.runner, times, self.seconds == 0 and self.id
 
     @property
     def causes(self) -> tuple[Cause, ...]:

@@ -17,7 +17,7 @@ def unmet(required: Iterable[str], runs: Sequence[Run]) -> tuple[Unmet, ...]:
     found: list[Unmet] = []
     for name in required:
         # Two files may share a name, and one file may run different jobs for different events.
-        latest = {(run.path, run.event): run for run in own if run.workflow.casefold() == name.casefold()}
+        latest = {(run.path, run.event): run for run in own if run.is_of(name)}
         counted = [run for run in latest.values() if run.conclusion != "skipped"] or list(latest.values())
         if not counted:
             found.append(Unmet(name, "not run"))

@@ -1,7 +1,7 @@
 """Runs, jobs and other systems' checks. However events arrive, nothing here moves backwards."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    case,
     delete,
     exists,
     func,
@@ -72,6 +73,7 @@ jobs = Table(
     Column("explanation", JSON(none_as_null=True)),
     Column("log_misses", Integer, nullable=False),
     Column("log_missed_at", Moment),
+    Column("cancel_checked", Boolean),
     Index(None, "repo", "sha", "family"),
     Index(None, "repo", "sha", "progress"),
     Index(None, "repo", "completed_at"),
@@ -116,6 +118,10 @@ _AN_UNFINISHED_JOB = (
     .where(jobs.c.repo == bindparam("repo"), jobs.c.sha == bindparam("sha"), jobs.c.progress < _FINISHED)
     .limit(1)
 )
+_MISNAMED_JOBS = select(jobs.c.id, jobs.c.name).where(
+    *(jobs.c[name] == bindparam(name) for name in ("repo", "sha", "run_id")),
+    jobs.c.workflow != bindparam("workflow"),
+)
 _A_RUN = select(runs.c.run).where(runs.c.repo == bindparam("repo"), runs.c.id == bindparam("id"))
 
 
@@ -143,7 +149,19 @@ class CiHistory:
         insert = self._db.insert(runs).values(
             repo=self._repo, id=run.id, sha=run.sha, event=run.event, **state
         )
-        self._advance(runs, insert, state, order=("attempt", "progress", "updated_at"))
+        with self._db.write():
+            self._advance(runs, insert, state, order=("attempt", "progress", "updated_at"))
+            self._rename_jobs(run)
+
+    def rename_workflow(self, path: str, name: str) -> None:
+        """Gives `name` to every stored run of the file, and to their jobs."""
+        of_file = runs.c.repo == self._repo, runs.c.run["path"].as_string() == path
+        query = select(runs.c.run).where(*of_file, runs.c.run["workflow"].as_string() != name)
+        with self._db.write() as connection:
+            for stored in connection.scalars(query).all():
+                renamed, this = stored | {"workflow": name}, runs.c.id == stored["id"]
+                connection.execute(update(runs).where(runs.c.repo == self._repo, this).values(run=renamed))
+                self._rename_jobs(_RUN.validate_python(renamed))
 
     def save_check(self, check: Job, now: datetime) -> None:
         state = {
@@ -165,10 +183,16 @@ class CiHistory:
                 self.save_check(check, read_at)
 
     def save_jobs(self, given: Sequence[Job]) -> None:
+        """Under their runs' workflow. With `run-name`, what a job itself calls that is only a title."""
+        known = {run_id: self.run(run_id) for run_id in {job.run_id for job in given} if run_id}
+        named = (
+            replace(job, workflow=run.workflow) if (run := known.get(job.run_id or 0)) else job
+            for job in given
+        )
         rows = [
             {name: getattr(job, name) for name in (*_FIXED, *_MOVING)}
             | {"repo": self._repo, "family": job.family, "progress": _progress(job), "log_misses": 0}
-            for job in sorted(given, key=lambda job: job.id)  # In one order, two writers cannot deadlock.
+            for job in sorted(named, key=lambda job: job.id)  # In one order, two writers cannot deadlock.
         ]
         if rows:
             with self._db.write() as connection:
@@ -190,6 +214,16 @@ class CiHistory:
 
     def note_missing_log(self, job: Job, now: datetime) -> None:
         self._update(job, log_misses=jobs.c.log_misses + 1, log_missed_at=now)
+
+    def unchecked_cancels(self, sha: str) -> list[Job]:
+        """The cancelled jobs that had started, and so may have run out of time."""
+        cancelled = jobs.c.conclusion == "cancelled", jobs.c.runner.is_not(None)
+        return self._jobs(jobs.c.sha == sha, *cancelled, jobs.c.cancel_checked.is_(None))
+
+    def note_cancel_checked(self, checked: Iterable[Job], *, timed_out: bool) -> None:
+        with self._db.write():
+            for job in checked:
+                self._update(job, cancel_checked=True, **({"conclusion": "timed_out"} if timed_out else {}))
 
     def log_misses(self, shas: Collection[str]) -> dict[int, LogMisses]:
         query = select(jobs.c.id, jobs.c.log_misses, jobs.c.log_missed_at).where(
@@ -242,6 +276,15 @@ class CiHistory:
             found.setdefault(sha, set()).add(family)
         return found
 
+    def _rename_jobs(self, run: Run) -> None:
+        of_run = {"repo": self._repo, "sha": run.sha, "run_id": run.id, "workflow": run.workflow}
+        with self._db.write() as connection:
+            for job_id, name in connection.execute(_MISNAMED_JOBS, of_run).all():
+                job = Job(job_id, run.workflow, name, run.sha, status="")
+                self._update(job, workflow=job.workflow, family=job.family)
+                its = causes.c.repo == self._repo, causes.c.sha == run.sha, causes.c.job_id == job_id
+                connection.execute(update(causes).where(*its).values(family=job.family))
+
     def _sightings(
         self, signatures: Collection[str], *conditions: ColumnElement[bool]
     ) -> list[tuple[str, str]]:
@@ -280,8 +323,12 @@ def _advance_jobs(db: Database) -> Executable:
     """Built once: that takes twenty times as long as running it, and it runs for most webhooks."""
     insert = db.insert(jobs)
     changes = {name: func.coalesce(insert.excluded[name], jobs.c[name]) for name in (*_MOVING, "progress")}
+    # GitHub goes on calling a job cancelled that is known to have run out of time.
+    conclusion = case((jobs.c.conclusion == "timed_out", jobs.c.conclusion), else_=changes["conclusion"])
     forwards = jobs.c.progress <= insert.excluded.progress
-    return insert.on_conflict_do_update(index_elements=["repo", "id"], set_=changes, where=forwards)
+    return insert.on_conflict_do_update(
+        index_elements=["repo", "id"], set_={**changes, "conclusion": conclusion}, where=forwards
+    )
 
 
 def _job(row: Row[Any]) -> Job:

@@ -35,6 +35,14 @@ def recoveries(jobs: Iterable[Job]) -> Iterator[Job]:
                 yield failed
 
 
+def most_reruns(jobs: Iterable[Job]) -> int:
+    """Of any one run. Attempt numbers do not tell, since approving a held run uses one up."""
+    attempts: defaultdict[int | None, set[int]] = defaultdict(set)
+    for job in jobs:
+        attempts[job.run_id].add(job.attempt)
+    return max(map(len, attempts.values()), default=1) - 1
+
+
 def with_runs(jobs: Iterable[Job], runs: Iterable[Run]) -> list[Job]:
     """`jobs`, and a stand-in for each run whose jobs do not tell how it stands."""
     listed = list(jobs)

@@ -34,7 +34,7 @@ def explain_viable_strict(ctx: Context, *, number: int, request: Request) -> Non
 
 def advance_on_run(ctx: Context, run: Run) -> None:
     config = ctx.config.viable_strict
-    required = run.workflow.casefold() in map(str.casefold, config.requires)
+    required = any(map(run.is_of, config.requires))
     if config.maintained and required and run.finished and not run.event.startswith("pull_request"):
         ctx.enqueue(advance_viable_strict.work(ctx.repo))
 
@@ -47,7 +47,8 @@ def advance_on_push(ctx: Context, event: PushEvent) -> None:
 
 def unmet_requirements(ctx: Context, sha: str) -> tuple[Unmet, ...]:
     """The workflows of `viable_strict.requires` that have not passed on a commit, as GitHub has it now."""
-    return unmet(ctx.config.viable_strict.requires, ctx.github.actions.runs(head_sha=sha))
+    required = ctx.config.viable_strict.requires
+    return unmet(required, ctx.github.actions.runs_on(sha, required))
 
 
 def _advance(ctx: Context) -> ViableStanding:

@@ -89,7 +89,7 @@ def _newest_green(ctx: Context) -> str:
 
 def _faults(ctx: Context, sha: str) -> str:
     """Why the commit is not green. Without a list of required workflows, all that its push started count."""
-    runs = ctx.github.actions.runs(head_sha=sha)
+    runs = ctx.github.actions.runs_on(sha, ctx.config.viable_strict.requires)
     started = {run.workflow for run in runs if run.event == "push" and run.conclusion != "skipped"}
     required = ctx.config.viable_strict.requires or sorted(started)
     if not required:

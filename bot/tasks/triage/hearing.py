@@ -12,7 +12,7 @@ from bot.tasks.triage.issues import is_about_ci
 from bot.tasks.triage.retrying import retry_trunk_if_due
 from bot.tasks.triage.snapshots import is_ignored
 from bot.tasks.triage.status import last_report, refresh_status
-from bot.tasks.triage.syncing import ran_as_trunk
+from bot.tasks.triage.syncing import ran_as_trunk, save_runs
 from bot.tasks.triage.upkeep import digest_trunk_commit, follow_trunk, review_ci_issue
 
 # Jobs that start and pass change only the counts, so their events are taken together.
@@ -35,9 +35,8 @@ def hear_run(ctx: Context, run: Run) -> None:
     if known and known.updated_at == run.updated_at and known.awaits_approval != run.awaits_approval:
         # Times have whole seconds and webhooks no order, so only GitHub knows which state is the later.
         run = ctx.github.actions.run(run.id)
-    on_trunk = ran_as_trunk(ctx, run)
-    history.save_run(run, on_trunk=on_trunk)
-    if on_trunk and run.finished:
+    (run,) = save_runs(ctx, [run])
+    if ran_as_trunk(ctx, run) and run.finished:
         _digest(ctx, run.sha)
         retry_trunk_if_due(ctx, run)
     _refresh_pulls(ctx, run.sha, _HELD_RUNS_SECONDS if run.awaits_approval else 0)

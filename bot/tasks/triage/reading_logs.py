@@ -12,6 +12,7 @@ from bot.model.causes import Explanation
 from bot.model.ci import Job, Source
 from bot.store.ci import CiHistory
 from bot.tasks.context import Context
+from bot.tasks.triage.time_outs import saying_time_ran_out
 from bot.triage.logs import RULES_PATH, Baseline, RuleSet, explain, load_rules, read_baseline
 
 LOG_RULES = ConfigFile(RULES_PATH, load_rules)
@@ -32,10 +33,10 @@ def read_logs(
     if not (unread := unread if insist else list(_due(ctx, unread))):
         return list(jobs)
     baselines = {job.full_name: job for job in passing if job.succeeded}
-    known = {_identity(job): job.explanation for job in failed if _is_read(job, rules)}
+    known = {job.execution: job.explanation for job in failed if _is_read(job, rules)}
     copies: defaultdict[object, list[Job]] = defaultdict(list)
     for job in unread:
-        copies[_identity(job)].append(job)
+        copies[job.execution].append(job)
 
     def read(identity: object) -> Explanation | None:
         first = copies[identity][0]
@@ -50,7 +51,7 @@ def read_logs(
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         found = dict(zip(copies, pool.map(read, copies), strict=True))
     # Once a log has expired, what earlier rules found in it is all there is.
-    explained = {job: replace(job, explanation=found[_identity(job)] or job.explanation) for job in unread}
+    explained = {job: replace(job, explanation=found[job.execution] or job.explanation) for job in unread}
     return [explained.get(job, job) for job in jobs]
 
 
@@ -80,11 +81,6 @@ def _due(ctx: Context, unread: Sequence[Job]) -> Iterator[Job]:
             yield job
 
 
-def _identity(job: Job) -> object:
-    """A partial rerun lists an untouched job again under a new id, with its old runner and times."""
-    return job.run_id, job.name, job.runner, job.started_at, job.completed_at, job.seconds == 0 and job.id
-
-
 def _explain(ctx: Context, job: Job, passing: Job | None, rules: RuleSet) -> Explanation | None:
     log = _Log(ctx, job)
     try:
@@ -103,7 +99,8 @@ def _baseline(ctx: Context, passing: Job | None) -> Baseline | None:
 
 class _Log:
     def __init__(self, ctx: Context, job: Job) -> None:
-        self._chunks = ctx.github.actions.log(job.id)
+        chunks = ctx.github.actions.log(job.id)
+        self._chunks = saying_time_ran_out(chunks) if job.conclusion == "timed_out" else chunks
         self.was_cut = False
 
     def __iter__(self) -> Iterator[bytes]:

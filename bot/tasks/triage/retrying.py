@@ -73,7 +73,18 @@ def _is_head(ctx: Context, number: int, sha: str) -> bool:
 
 def _is_retryable(ctx: Context, run: Run) -> bool:
     prefixes = tuple(name.casefold() for name in ctx.file(PROBOT).retryable_workflows)
-    return run.finished and run.attempt == 1 and run.workflow.casefold().startswith(prefixes)
+    listed = run.workflow.casefold().startswith(prefixes) or any(map(run.is_of, prefixes))
+    return run.finished and listed and _ran_only_once(ctx, run)
+
+
+def _ran_only_once(ctx: Context, run: Run) -> bool:
+    """Approving a held run starts its second attempt, though nothing ran in the first."""
+    if run.attempt != 2:
+        return run.attempt == 1
+    jobs = CiHistory(ctx.db, ctx.repo).jobs(run.sha)
+    if any((job.run_id, job.attempt) == (run.id, 1) for job in jobs):
+        return False
+    return ctx.github.actions.attempt(run.id, 1).awaits_approval
 
 
 def _retry_faults(ctx: Context, number: int | None, report: Report) -> None:

@@ -16,6 +16,7 @@ from bot.tasks.context import Context
 from bot.tasks.triage.issues import honoured_issues
 from bot.tasks.triage.reading_logs import read_logs
 from bot.tasks.triage.syncing import HISTORY_COMMITS, is_trunk, sync_trunk_commits, sync_workflows
+from bot.tasks.triage.time_outs import find_time_outs
 from bot.triage import marks
 from bot.triage.attempts import with_runs
 from bot.triage.verdicts import is_ci
@@ -48,6 +49,7 @@ def build_snapshot(ctx: Context, pull: Pull, merge_base: str | None, *, thorough
     subject = Subject(
         pull.number, pull.author, pull.head_sha, merge_base, landings, pull.from_fork, ctx.repository.html_url
     )
+    find_time_outs(ctx, pull.head_sha)
     snapshot = Snapshot(subject, tuple(head_jobs(ctx, pull.head_sha)))
     if any(job.failed and job.source is Source.JOB for job in snapshot.jobs):
         snapshot = _with_evidence(ctx, pull, snapshot, thorough)
@@ -127,7 +129,8 @@ def _complete_trunk_commit(ctx: Context, sha: str, failed: list[Job], thorough: 
     ended = {job.family for job in stored} - {job.family for job in stored if not job.finished}
     lacking = {job.workflow for job in failed if thorough or job.family not in ended}
     sync_workflows(ctx, sha, lacking, again=thorough)
-    read_logs(ctx, history.trunk_jobs([sha], families) if lacking else stored, insist=thorough)
+    find_time_outs(ctx, sha)
+    read_logs(ctx, history.trunk_jobs([sha], families), insist=thorough)
 
 
 def _trunk_order(ctx: Context, pull: Pull, merge_base: str | None) -> list[str]:

@@ -1,19 +1,24 @@
 """Brings the stored CI history in line with GitHub, in few requests."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from bot.model.ci import CheckRun, Job, Run, TrunkCommit
+from bot.model.ci import CODE_EVENTS, CheckRun, Job, Run, TrunkCommit
 from bot.model.errors import TryLater
 from bot.model.pulls import CommitSummary
 from bot.store.ci import CiHistory
 from bot.store.trunk import Syncs, TrunkCommits
+from bot.store.workflows import WorkflowNames
 from bot.tasks.context import Context
 
 HISTORY_COMMITS = 100
 """How far back verdicts look on trunk."""
+
+_SCHEDULED_RUNS_READ = 3
+_CHORES_LISTED = 100
 
 _LANDED = re.compile(
     r"\A(?:Merge pull request #(\d{1,9}) |.*\(#(\d{1,9})\)$)|^Pull Request resolved: \S+/pull/(\d{1,9})\b",
@@ -34,7 +39,24 @@ def ran_as_trunk(ctx: Context, run: Run) -> bool:
 
 
 def sync_runs(ctx: Context, sha: str) -> list[Run]:
-    runs = [(run, ran_as_trunk(ctx, run)) for run in ctx.github.actions.runs(head_sha=sha)]
+    return save_runs(ctx, ctx.github.actions.runs_on(sha))
+
+
+def save_runs(ctx: Context, given: Sequence[Run]) -> list[Run]:
+    """Stores them, each under its workflow's present name, and returns them as stored."""
+    store = WorkflowNames(ctx.db, ctx.repo)
+    names = store.by_path()
+    for run in given:
+        known = names.get(run.path)
+        if run.path and known != run.workflow:
+            # Either the workflow was renamed, or this commit has another name for it than trunk has.
+            name = ctx.github.actions.workflow_names.get(run.path, known) if known else run.workflow
+            if name != known:
+                store.set(run.path, name)
+            names[run.path] = name
+    runs = [
+        (replace(run, workflow=names.get(run.path, run.workflow)), ran_as_trunk(ctx, run)) for run in given
+    ]
     history = CiHistory(ctx.db, ctx.repo)
     with ctx.db.write():
         for run, on_trunk in runs:
@@ -48,8 +70,11 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
     One listing of check runs covers all workflows, so a run's jobs are read only if the store disagrees.
     """
     history, read_at = CiHistory(ctx.db, ctx.repo), ctx.now()
-    runs = sync_runs(ctx, sha)
-    listed = ctx.github.checks.runs(sha)
+    everything = sync_runs(ctx, sha)
+    runs = _worth_reading(ctx, everything)
+    # Each chore has its check runs too, and among thousands it is cheaper to read each run's jobs.
+    crowded = len(everything) - len(runs) > _CHORES_LISTED
+    listed = [] if crowded else ctx.github.checks.runs(sha)
     by_suite: defaultdict[int | None, list[Job]] = defaultdict(list)
     for entry in listed:
         if entry.by_actions:
@@ -61,7 +86,8 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
         if _is_outdated(run, by_run[run.id], by_suite[run.check_suite_id], thorough):
             history.save_jobs(ctx.github.actions.jobs(run))
     others = [*_not_jobs(listed, history.jobs(sha), runs), *ctx.github.checks.statuses(sha)]
-    history.replace_checks(sha, others, read_at)
+    if not crowded:
+        history.replace_checks(sha, others, read_at)
     ended = {(run.id, run.attempt) for run in history.runs(sha) if run.finished and not run.awaits_approval}
     if any(not run.finished and (run.id, run.attempt) in ended for run in runs):
         # Its last jobs have not been confirmed, and the store now takes it for finished.
@@ -75,7 +101,7 @@ def sync_workflows(ctx: Context, sha: str, workflows: Collection[str], *, again:
     if unread and (again or not syncs.last(f"{sha}/")):
         sync_runs(ctx, sha)
         syncs.note(f"{sha}/", ctx.now())
-    for run in history.runs(sha) if unread else ():
+    for run in _worth_reading(ctx, history.runs(sha)) if unread else ():
         if run.workflow in unread and ran_as_trunk(ctx, run):
             history.save_jobs(ctx.github.actions.jobs(run))
     for name in unread:
@@ -92,6 +118,19 @@ def sync_trunk_commits(ctx: Context) -> None:
     TrunkCommits(ctx.db, ctx.repo).follow(chain)
 
 
+def _worth_reading(ctx: Context, runs: Iterable[Run]) -> list[Run]:
+    """Without what piles up on trunk's tip: runs for comments and the like, and a schedule's older ones."""
+    kept = []
+    scheduled: Counter[str] = Counter()
+    for run in sorted(runs, key=lambda run: -run.id):
+        scheduled[run.path] += run.event == "schedule"
+        is_old = run.event == "schedule" and scheduled[run.path] > _SCHEDULED_RUNS_READ
+        tests_code = run.event in CODE_EVENTS or run.event.startswith("pull_request")
+        if not is_old and (tests_code or run.branch != ctx.repository.default_branch):
+            kept.append(run)
+    return kept
+
+
 def _is_outdated(run: Run, stored: list[Job], listed: list[Job], thorough: bool) -> bool:
     if run.awaits_approval:
         return False
@@ -102,6 +141,7 @@ def _is_outdated(run: Run, stored: list[Job], listed: list[Job], thorough: bool)
     if not listed:
         return run.finished or thorough
     known = {(job.id, job.conclusion) for job in stored}
+    known |= {(job.id, "cancelled") for job in stored if job.conclusion == "timed_out"}
     return any((check.id, check.conclusion) not in known for check in listed if thorough or check.finished)
 
 

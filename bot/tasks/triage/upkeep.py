@@ -17,6 +17,7 @@ from bot.tasks.triage.reading_logs import read_logs
 from bot.tasks.triage.retrying import retry_trunk_if_due
 from bot.tasks.triage.status import check_status, refresh_status
 from bot.tasks.triage.syncing import sync_commit, sync_trunk_commits
+from bot.tasks.triage.time_outs import find_time_outs
 
 _BACKFILLED_COMMITS = 20
 _ACTIVE_FOR = timedelta(days=3)
@@ -34,6 +35,7 @@ def follow_trunk(ctx: Context) -> None:
 def digest_trunk_commit(ctx: Context, *, sha: str) -> None:
     """Finds the causes of a trunk commit's failures, and tells the pull requests that they may concern."""
     history = CiHistory(ctx.db, ctx.repo)
+    find_time_outs(ctx, sha)
     read_logs(ctx, [job for job in history.trunk_jobs([sha]) if job.failed][:_LOGS_PER_COMMIT])
     record.note_trunk_flakes(ctx, history.trunk_jobs([sha]))
     record.find_wrong_excuses(ctx)
