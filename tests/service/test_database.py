@@ -8,19 +8,22 @@ from random import Random
 
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.command import upgrade
 from alembic.runtime.migration import MigrationContext
 from click.testing import CliRunner
 from sqlalchemy import inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from bot.cli.db import command
+from bot.model.ci import Job
 from bot.model.clock import system_clock
 from bot.model.errors import InputError
 from bot.queue.embedded import queued_work, sole_process
+from bot.store.ci import CiHistory, jobs
 from bot.store.columns import metadata
 from bot.store.copying import all_tables
 from bot.store.database import Database
-from bot.store.migrate import latest_revision, migrate, revision
+from bot.store.migrate import _config, latest_revision, migrate, revision
 from bot.store.schedule import Schedule
 from tests.postgres import ENGINES, create_schema
 
@@ -57,18 +60,20 @@ def test_replicas_that_start_together_migrate_once(databases, engine):
         assert db_command(url, "migrate").stdout == f"Already at schema {latest_revision()}.\n"
 
 
-def test_a_database_without_the_index_of_unfinished_jobs_is_upgraded_whole(world, database_url):
-    pull = world.open_pull()
-    run = pull.start_run("pull", ["build", "test"])
-    with world.services.db.write() as connection:
-        connection.exec_driver_sql("DROP INDEX ix_ci_jobs_repo_sha_progress")
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0009'")
-    before = contents(database_url)
-    assert db_command(database_url, "migrate").stdout.startswith("Upgraded from 0009")
-    assert contents(database_url) == before
-    world.restart()
-    run.finish("success")
-    assert "2 passed" in pull.status_comment
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_database_without_the_index_of_unfinished_jobs_is_upgraded_whole(databases, engine):
+    job = {"id": 7, "run_id": 3, "sha": "abc", "workflow": "pull", "name": "test", "status": "queued"}
+    unread = {"repo": "acme/widgets", "family": "pull / test", "attempt": 1, "progress": 0, "log_misses": 0}
+    with databases.fresh(engine, migrated=False) as url, closing(Database(url)) as db:
+        with db.write() as connection:
+            config = _config()
+            config.attributes["connection"] = connection
+            upgrade(config, "0009")
+            connection.execute(jobs.insert().values(**job, **unread))
+        assert db_command(url, "migrate").stdout.startswith("Upgraded from 0009")
+        history = CiHistory(db, "acme/widgets")
+        assert history.jobs("abc") == [Job(**job)]
+        assert history.is_busy("abc")
 
 
 def test_a_sqlite_file_is_not_upgraded_under_a_running_bot(databases):
