@@ -186,6 +186,7 @@ def _repository(github: GitHub) -> Iterator[Finding]:
         and github.role(github.login) < Role.WRITE
     ):
         yield Finding(repository.name, f"{github.login} may not write", "Give that account write access.")
+    yield from _check_runs(github, repository.default_branch)
     errors = []
     for file in CONFIG_FILES:
         try:
@@ -195,3 +196,13 @@ def _repository(github: GitHub) -> Iterator[Finding]:
     check = f"configuration of {repository.name}"
     remedy = "Mend it; `lamplighter check-config` checks a clone."
     yield Finding(check, "; ".join(errors), remedy) if errors else Finding(check, "usable")
+
+
+def _check_runs(github: GitHub, branch: str) -> Iterator[Finding]:
+    tip = github.contents.ref(f"heads/{branch}")
+    if tip and github.checks.runs_if_allowed(tip) is None:
+        yield Finding(
+            f"check runs of {github.api.repo}",
+            "cannot be listed, so another App's check is known only if its webhook arrives",
+            "Use an App with the Checks permission, or a classic token. A fine-grained token cannot have it.",
+        )

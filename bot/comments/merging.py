@@ -23,6 +23,9 @@ _WAITS = {
     Hold.SKIPPED: "mandatory checks that were skipped: {all}",
     Hold.RUNNING: "the jobs that are still running",
     Hold.PROTECTION: "branch protection, which GitHub's merge box explains",
+    Hold.REQUIRED_REVIEWS: "the reviews that the branch requires",
+    Hold.REQUIRED_CHECKS: "checks that the branch requires: {all}",
+    Hold.RULE_VIOLATION: "the branch's rules, of which GitHub says {all}",
     Hold.GITHUB: "GitHub to work out whether it can be merged",
 }
 _ABOUT_CHECKS = {Hold.FAILED, Hold.RUN_APPROVAL, Hold.NOT_STARTED, Hold.MISSING, Hold.SKIPPED, Hold.RUNNING}
@@ -30,6 +33,15 @@ _ABOUT_CHECKS = {Hold.FAILED, Hold.RUN_APPROVAL, Hold.NOT_STARTED, Hold.MISSING,
 NO_RULES = (
     f"{code(MERGE_RULES.path)} on the default branch is absent, empty or unusable, so nothing says who may "
     "approve a merge. A maintainer can check it with `lamplighter check-config`."
+)
+NOT_ON_BYPASS_LIST = "a ruleset restricts who may update the branch, and I am not on its bypass list."
+_MOVE_THE_RULE = (
+    'An administrator can give "Restrict updates" a ruleset of its own, with me on the bypass list of that '
+    "one only."
+)
+CANNOT_READ_REQUIRED_CHECKS = (
+    "the branch requires checks that I could bypass, and my token cannot read them. "
+    "`lamplighter doctor` says which kind of token can."
 )
 
 
@@ -116,6 +128,24 @@ def cannot_land(landing: Landing, base: str) -> str | None:
     if not landing.paths:
         return f"{code(base)} already has all of its changes, so it can be closed."
     return None
+
+
+def behind(base: str) -> str:
+    return f"branch protection wants the branch up to date with its base. Try {code(f'merge -r {base}')}."
+
+
+def cannot_judge(rules: Sequence[str]) -> str:
+    return (
+        f"my merge could bypass rules of the branch that only GitHub can judge: {some(rules)}. "
+        f"{_MOVE_THE_RULE}"
+    )
+
+
+def cannot_tell_source(statuses: Sequence[str]) -> str:
+    return (
+        f"the branch requires {some(statuses)} from one particular App, and I cannot tell who set a commit "
+        "status. An administrator can let the rule accept any source."
+    )
 
 
 def no_rule_covers(rule: str, paths: Sequence[str]) -> str:

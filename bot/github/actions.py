@@ -8,6 +8,7 @@ from itertools import islice
 
 from bot.github.api import Api, segment
 from bot.github.downloads import download
+from bot.github.errors import GitHubError
 from bot.github.events import EventKind
 from bot.github.payloads import Json, moment
 from bot.model.ci import Artifact, Job, Run
@@ -123,8 +124,14 @@ class Actions:
 
     def dispatch(self, workflow: str, ref: str, inputs: Mapping[str, str]) -> int | None:
         """The new run's id, if GitHub tells it. `ref` is a branch or a tag. Not safe to repeat."""
-        body = {"ref": ref, "inputs": dict(inputs), "return_run_details": True}
-        answer = self._api.write("POST", f"actions/workflows/{segment(workflow)}/dispatches", body)
+        path, body = f"actions/workflows/{segment(workflow)}/dispatches", {"ref": ref, "inputs": dict(inputs)}
+        try:
+            answer = self._api.write("POST", path, body | {"return_run_details": True})
+        except GitHubError as error:
+            # Enterprise Server 3.19 refuses the key, and has then started nothing.
+            if "return_run_details" not in error.message:
+                raise
+            answer = self._api.write("POST", path, body)
         return answer["workflow_run_id"] if answer else None
 
     def _named(self, data: Json) -> Run:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from bot.github.budget import Budget
 from bot.github.cache import ReplyCache
 from bot.github.credentials import Credentials
-from bot.github.errors import GitHubError, NotFound
+from bot.github.errors import EmptyRepository, GitHubError, NotFound
 from bot.github.transport import Reply, Transport
 from bot.model.errors import TryLater
 from bot.model.work import Priority
@@ -53,6 +53,8 @@ class Api:
         """Like `get`, but None for what does not exist."""
         try:
             return self.get(path, **query)
+        except EmptyRepository:
+            return None
         except NotFound as error:
             if type(error) is not NotFound:
                 raise  # Having lost access does not show that anything is absent.
@@ -85,13 +87,16 @@ class Api:
 
     def mutate(self, query: str, **variables: Any) -> None:
         """A GraphQL mutation, for the little that REST cannot do."""
-        answer = self.write(
-            "POST", self.connection.transport.graphql_url, {"query": query, "variables": variables}
-        )
-        for error in (answer or {}).get("errors", []):
-            if error.get("type") == "RATE_LIMITED":
-                raise TryLater("GitHub's rate limit is used up", after=60)
-            raise GitHubError(422, error.get("message", "no reason given"), "POST /graphql")
+        body = {"query": query, "variables": variables}
+        _check_graphql(self.write("POST", self.connection.transport.graphql_url, body) or {})
+
+    def query(self, query: str, **variables: Any) -> Any:
+        """The `repository` in the answer to a GraphQL query, which is also given `$owner` and `$name`."""
+        owner, _, name = self.repo.partition("/")
+        body = {"query": query, "variables": {"owner": owner, "name": name, **variables}}
+        answer = self._send("POST", self.connection.transport.graphql_url, only_reads=True, body=body).json()
+        _check_graphql(answer)
+        return answer["data"]["repository"]
 
     def share_of_writes_used(self) -> float:
         """Of the installation's writes in the last hour, from 0 to 1. Refreshes stop at 0.8."""
@@ -114,7 +119,7 @@ class Api:
             self.connection.cache.put(key, reply)
         return reply
 
-    def _send(self, method: str, path: str, **request: Any) -> Reply:
+    def _send(self, method: str, path: str, *, only_reads: bool = False, **request: Any) -> Reply:
         transport, credentials, budget = (
             self.connection.transport,
             self.connection.credentials,
@@ -122,7 +127,7 @@ class Api:
         )
         account = credentials.account(self.repo)
         if budget:
-            budget.spend(account, self.priority, writes=method != "GET")
+            budget.spend(account, self.priority, writes=method != "GET" and not only_reads)
         reply = transport.send(method, path, credentials.token(self.repo), **request)
         if reply.status == 401 and credentials.renew(self.repo):
             reply = transport.send(method, path, credentials.token(self.repo), **request)
@@ -135,6 +140,14 @@ class Api:
             if budget and fault.after is not None:
                 budget.pause(account, fault.after)
             raise
+
+
+def _check_graphql(answer: Mapping[str, Any]) -> None:
+    """GraphQL answers 200 also when it fails."""
+    for error in answer.get("errors", []):
+        if error.get("type") == "RATE_LIMITED":
+            raise TryLater("GitHub's rate limit is used up", after=60)
+        raise GitHubError(422, error.get("message", "no reason given"), "POST /graphql")
 
 
 def _is_full_last_page(reply: Reply) -> bool:

@@ -2,6 +2,7 @@
 
 from bot.github.actions import moment_in
 from bot.github.api import Api, segment
+from bot.github.errors import GitHubError
 from bot.github.events import EventKind
 from bot.github.payloads import Json
 from bot.model.causes import Cause, Explanation
@@ -18,6 +19,15 @@ class Checks:
         """Every one, also those that were rerun."""
         listed = self._api.pages(f"commits/{segment(sha)}/check-runs", "check_runs", filter="all")
         return [parse_check_run(data) for data in listed]
+
+    def runs_if_allowed(self, sha: str) -> list[CheckRun] | None:
+        """None if the credentials may not list them. No fine-grained token can be given that permission."""
+        try:
+            return self.runs(sha)
+        except GitHubError as error:
+            if error.status != 403:
+                raise
+            return None
 
     def statuses(self, sha: str) -> list[Job]:
         """The latest of each context."""
@@ -74,7 +84,8 @@ def parse_check_run(data: Json) -> CheckRun:
         completed_at=moment_in(data, "completed_at"),
         explanation=_saying((data.get("output") or {}).get("title")),
     )
-    return CheckRun(check, (data.get("check_suite") or {}).get("id"), by_actions=app == "github-actions")
+    suite_id, app_id = ((data.get(key) or {}).get("id") for key in ("check_suite", "app"))
+    return CheckRun(check, suite_id, by_actions=app == "github-actions", app_id=app_id)
 
 
 def parse_status(data: Json) -> Job:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from bot.config.reading import SIZE_LIMIT
 from bot.github.api import Api, segment
-from bot.github.errors import GitHubError
+from bot.github.errors import EmptyRepository, GitHubError
 from bot.github.payloads import parse_commit
 from bot.model.errors import InputError
 from bot.model.pulls import CommitSummary
@@ -29,7 +29,11 @@ class Contents:
 
     def commits(self, ref: str, limit: int, path: str | None = None) -> list[CommitSummary]:
         """History from `ref`, newest first; with `path`, only the commits that changed it."""
-        return [parse_commit(data) for data in islice(self._api.pages("commits", sha=ref, path=path), limit)]
+        try:
+            listed = self._api.pages("commits", sha=ref, path=path)
+            return [parse_commit(data) for data in islice(listed, limit)]
+        except EmptyRepository:
+            return []
 
     def merge_base(self, base: str, head: str) -> str | None:
         span = f"{segment(base, slashes=True)}...{segment(head, slashes=True)}"
@@ -43,7 +47,10 @@ class Contents:
 
     def refs(self, prefix: str) -> dict[str, str]:
         """Every ref that starts with `prefix`, such as `tags/ciflow`, named without `refs/`."""
-        found = self._api.get(f"git/matching-refs/{segment(prefix, slashes=True)}")
+        try:
+            found = self._api.get(f"git/matching-refs/{segment(prefix, slashes=True)}")
+        except EmptyRepository:
+            return {}
         return {data["ref"].removeprefix("refs/"): data["object"]["sha"] for data in found}
 
     def create_ref(self, name: str, sha: str) -> None:

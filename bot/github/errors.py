@@ -14,5 +14,9 @@ class NotFound(GitHubError):
     """404 or 410: absent, expired, or hidden from these credentials."""
 
 
+class EmptyRepository(GitHubError):
+    """409: a repository without a commit says this about any commit or ref."""
+
+
 class NotInstalled(NotFound):
     """The App has no access to the repository."""

@@ -10,7 +10,7 @@ import requests
 from github.Requester import Requester
 from requests.utils import parse_header_links
 
-from bot.github.errors import GitHubError, NotFound
+from bot.github.errors import EmptyRepository, GitHubError, NotFound
 from bot.metrics import GITHUB_REQUESTS
 from bot.model.clock import Clock
 from bot.model.errors import TryLater
@@ -86,6 +86,8 @@ class Transport:
             raise TryLater("GitHub's rate limit is used up", after=wait)
         if reply.status >= 500:
             raise TryLater(f"GitHub answered {reply.status} to {request}")
+        if reply.status == 409 and "repository is empty" in message.lower():
+            raise EmptyRepository(reply.status, message, request)
         raise (NotFound if reply.status in (404, 410) else GitHubError)(reply.status, message, request)
 
     @property

@@ -164,6 +164,7 @@ class CheckRun:
     check: Job
     suite_id: int | None
     by_actions: bool
+    app_id: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,6 +49,8 @@ class Merge:
     failure_announced: bool = False
     account: str | None = None
     """What to say once it has landed. It is stored before the attempt, whose answer may be lost."""
+    polled: bool = False
+    """Whether it waits only for GitHub's verdict on the branch's rules, of which no event tells."""
 
 
 class Hold(StrEnum):
@@ -66,6 +68,9 @@ class Hold(StrEnum):
     SKIPPED = "skipped"
     RUNNING = "running"
     PROTECTION = "protection"
+    REQUIRED_REVIEWS = "required_reviews"
+    REQUIRED_CHECKS = "required_checks"
+    RULE_VIOLATION = "rule_violation"
     GITHUB = "github"
 
 

@@ -6,7 +6,9 @@ from bot.features.area import Area, On, Together
 from bot.github.actions import WORKFLOW_JOB, WORKFLOW_RUN
 from bot.github.checks import CHECK_RUN, STATUS
 from bot.github.events import ISSUES, PULL_REQUEST, PUSH
+from bot.tasks.context import StatusHooks
 from bot.tasks.triage import hearing, status, upkeep
+from bot.tasks.triage.check_runs import unlisted_check_notices
 from bot.tasks.triage.reading_logs import LOG_RULES
 from bot.tasks.triage.retrying import rerun_jobs, retry_trunk_run
 
@@ -34,5 +36,6 @@ AREA = Area(
         finish_ci_command,
     ),
     sweeps=(upkeep.sweep_ci,),
+    status=StatusHooks(notices=(unlisted_check_notices,)),
     files=(FLAKY_RULES, LOG_RULES),
 )

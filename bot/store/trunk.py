@@ -85,3 +85,7 @@ class Syncs:
 
     def note(self, subject: str, now: datetime) -> None:
         self._db.upsert(syncs, repo=self._repo, subject=subject, synced_at=now)
+
+    def forget(self, subject: str) -> None:
+        with self._db.write() as connection:
+            connection.execute(delete(syncs).filter_by(repo=self._repo, subject=subject))

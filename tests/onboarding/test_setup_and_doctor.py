@@ -79,4 +79,5 @@ def test_doctor_checks_a_token(github, tmp_path):
 
     assert with_token(github.token("maintainer")) == []
     assert with_token(github.token("stranger")) == ["acme/widgets"]
+    assert with_token(github.token("maintainer", fine_grained=True)) == ["check runs of acme/widgets"]
     assert with_token("ghp_revoked") == ["credentials"]

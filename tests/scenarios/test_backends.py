@@ -131,6 +131,16 @@ def test_a_forks_code_runs_only_on_an_approved_commit(world):
     assert "nclassified" not in pull.status_comment
 
 
+def test_enterprise_server_does_not_name_the_run_and_it_is_found_all_the_same(world):
+    world.github.enterprise_server = True
+    pull = world.open_pull(by="maintainer", files=ARM_CHANGE)
+    world.wait(180)
+    (run,) = runs(world, pull)
+    finish(world, run, {ADD: WRONG})
+    world.wait(120)
+    assert "off by 0.5" in pull.status_comment
+
+
 def test_a_new_push_cancels_the_old_run(world):
     pull = world.open_pull(by="maintainer", files=ARM_CHANGE)
     pull.push({"backends/arm/x.py": "1\n"})

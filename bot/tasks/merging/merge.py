@@ -24,9 +24,12 @@ from bot.tasks.runner import report as reply_later
 from bot.tasks.task import task
 from bot.tasks.triage.status import fresh_report, refresh_status
 
-# Seconds until the next look. Events wake a merge sooner, but none tells when GitHub has made up its mind.
-_RECHECK = {Hold.GITHUB: 15, Hold.PROTECTION: 60}
+# Seconds until the next full look. Events wake a merge sooner.
 _USUAL_RECHECK = 600
+# No event tells when GitHub has made up its mind or a conversation is resolved, so these are polled.
+_POLLED = {Hold.GITHUB, Hold.PROTECTION, Hold.REQUIRED_REVIEWS, Hold.REQUIRED_CHECKS}
+_FIRST_POLL, _SLOWEST_POLL = 15, 120
+_RULE_VIOLATIONS = "Repository rule violations found"
 _PASSING_REFUSAL = re.compile(r"was modified|not mergeable|already in progress", re.IGNORECASE)
 # How long GitHub may take to show a push on its pull request.
 _PUSH_LAG = timedelta(minutes=2)
@@ -37,6 +40,31 @@ def advance_merge(ctx: Context, *, number: int, base: str, key: str) -> None:
     if waiting := Merges(ctx.db, ctx.repo).get(key):
         ctx.refresh_repository()  # The merge just before this one may have changed the rules.
         _Step(ctx, waiting.merge).take()
+
+
+@task(lock="poll-merge/{number}")
+def poll_merge(ctx: Context, *, number: int, key: str, waited: int) -> None:
+    """Looks only at the branch's rules, for a fraction of a full look's requests, and ever less often."""
+    waiting = Merges(ctx.db, ctx.repo).get(key)
+    if waiting is None or not waiting.merge.polled:
+        return
+    merge = waiting.merge
+    try:
+        unchanged = merge.waits_for == _in_words(readiness.branch_obstacles(ctx, merge, ctx.pull(number)))
+    except Refusal:
+        unchanged = False
+    if unchanged:
+        _poll(ctx, merge, min(2 * waited, _SLOWEST_POLL))
+    else:
+        wake(ctx, merge)
+
+
+def _poll(ctx: Context, merge: Merge, delay: int) -> None:
+    ctx.enqueue(poll_merge.work(ctx.repo, number=merge.number, key=merge.request.key, waited=delay), delay)
+
+
+def _in_words(obstacles: tuple[Obstacle, ...]) -> tuple[str, ...]:
+    return tuple(wording.describe(one, str) for one in obstacles)
 
 
 def wake(ctx: Context, merge: Merge, delay: float = 0) -> None:
@@ -78,7 +106,7 @@ class _Step:
             pull = ctx.pull(pull.number)
         rebased_at = self._merge.rebased_at
         if pull.head_sha == self._merge.rebased_from and rebased_at and ctx.now() < rebased_at + _PUSH_LAG:
-            wake(ctx, self._merge, _RECHECK[Hold.GITHUB])
+            wake(ctx, self._merge, _FIRST_POLL)
             return
         if pull.head_sha != self._merge.sha:
             raise Refusal(wording.moved(self._merge))
@@ -113,7 +141,7 @@ class _Step:
         if pull.merged:
             return (Obstacle(Hold.GITHUB),)
         self._check_still_wanted(pull)
-        if obstacles := readiness.protection_obstacles(merge, pull):
+        if obstacles := readiness.branch_obstacles(ctx, merge, pull):
             return obstacles
         self._save(account=wording.account(merge, decision))
         message = merge_message(pull, merge, decision, landing.commits)
@@ -127,6 +155,11 @@ class _Step:
                 raise Refusal(wording.moved(merge)) from None
             if error.status == 405 and _PASSING_REFUSAL.search(error.message):
                 return (Obstacle(Hold.GITHUB),)
+            if "Cannot update this protected ref" in error.message:
+                raise Refusal(wording.NOT_ON_BYPASS_LIST) from None
+            if error.message.startswith(_RULE_VIOLATIONS) and not merge.force_reason:
+                said = " ".join(error.message.removeprefix(_RULE_VIOLATIONS).split())
+                return (Obstacle(Hold.RULE_VIOLATION, (said,)),)
             raise Refusal(f"GitHub refused it: {text(error.message, 600)}") from None
         self._end(wording.merged(self._merge, landed), merged=True)
         return ()
@@ -136,7 +169,8 @@ class _Step:
         failed = next((one for one in obstacles if one.hold is Hold.FAILED), None)
         merge = replace(
             before,
-            waits_for=tuple(wording.describe(one, str) for one in obstacles),
+            waits_for=_in_words(obstacles),
+            polled=all(one.hold in _POLLED for one in obstacles),
             failure_announced=before.failure_announced or failed is not None,
             account=None,
         )
@@ -146,10 +180,11 @@ class _Step:
         ctx.reply(
             merge.number, key, with_state(merge, wording.waiting(merge, decision, obstacles, self._bot))
         )
-        delay = min(_RECHECK.get(one.hold, _USUAL_RECHECK) for one in obstacles)
         with ctx.db.write():
             self._store.save(merge)
-            wake(ctx, merge, min(delay, max(1, (merge.deadline - ctx.now()).total_seconds())))
+            wake(ctx, merge, min(_USUAL_RECHECK, max(1, (merge.deadline - ctx.now()).total_seconds())))
+            if merge.polled:
+                _poll(ctx, merge, _SLOWEST_POLL if merge.waits_for == before.waits_for else _FIRST_POLL)
             if not before.waits_for:
                 ctx.enqueue(refresh_status.work(ctx.repo, number=merge.number))
 

@@ -18,6 +18,7 @@ from bot.policy.merging import decide, last_retargeted
 from bot.store.merges import Heads
 from bot.tasks.context import Context
 from bot.tasks.merging.people import KnownPeople
+from bot.tasks.merging.protection import unmet_rules
 from bot.tasks.releases import gate
 
 
@@ -78,11 +79,18 @@ def protection_obstacles(merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
     if merge.force_reason:
         return ()
     if pull.mergeable_state == "behind":
-        advice = code(f"merge -r {pull.base_ref}")
-        raise Refusal(f"branch protection wants the branch up to date with its base. Try {advice}.")
+        raise Refusal(wording.behind(pull.base_ref))
     if pull.mergeable_state == "blocked":
         return (Obstacle(Hold.PROTECTION),)
     return () if pull.mergeable and pull.mergeable_state != "unknown" else (Obstacle(Hold.GITHUB),)
+
+
+def branch_obstacles(ctx: Context, merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
+    """GitHub's verdict, or where "blocked" may only mean that nobody but the bot may merge, the bot's own."""
+    obstacles = protection_obstacles(merge, pull)
+    if pull.mergeable_state == "blocked":
+        return unmet_rules(ctx, pull, forced=bool(merge.force_reason))
+    return obstacles
 
 
 def _covering_rules(ctx: Context, landing: Landing) -> list[MergeRule]:

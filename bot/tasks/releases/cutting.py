@@ -67,11 +67,14 @@ def make_cut(ctx: Context, cut: Cut) -> str | None:
 def _on_trunk(ctx: Context, commit: str) -> str:
     trunk = ctx.repository.default_branch
     try:
-        sha = ctx.github.contents.commits(commit, 1)[0].sha
+        found = ctx.github.contents.commits(commit, 1)
     except GitHubError as error:
         if error.status not in (404, 422):
             raise
-        raise InputError(f"{commit!r} names no commit in {ctx.repo}") from None
+        found = []
+    if not found:
+        raise InputError(f"{commit!r} names no commit in {ctx.repo}")
+    sha = found[0].sha
     if ctx.github.contents.merge_base(trunk, sha) != sha:
         raise InputError(f"{commit} is not on {trunk}")
     return sha
@@ -80,6 +83,8 @@ def _on_trunk(ctx: Context, commit: str) -> str:
 def _newest_green(ctx: Context) -> str:
     trunk = ctx.repository.default_branch
     history = ctx.github.contents.commits(f"heads/{trunk}", _COMMITS_TRIED)
+    if not history:
+        raise Refusal(f"{ctx.repo} has no commits yet")
     for commit in first_parents(history, until=None):
         if not _faults(ctx, commit.sha):
             return commit.sha

@@ -13,6 +13,7 @@ from bot.store.ci import CiHistory
 from bot.store.trunk import Syncs, TrunkCommits
 from bot.store.workflows import WorkflowNames
 from bot.tasks.context import Context
+from bot.tasks.triage.check_runs import list_check_runs
 
 HISTORY_COMMITS = 100
 """How far back verdicts look on trunk."""
@@ -74,7 +75,7 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
     runs = _worth_reading(ctx, everything)
     # Each chore has its check runs too, and among thousands it is cheaper to read each run's jobs.
     crowded = len(everything) - len(runs) > _CHORES_LISTED
-    listed = [] if crowded else ctx.github.checks.runs(sha)
+    listed = [] if crowded else list_check_runs(ctx, sha)
     by_suite: defaultdict[int | None, list[Job]] = defaultdict(list)
     for entry in listed:
         if entry.by_actions:
