@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the programs that the tests drive, where they are missing.
+# Installs the programs that the tests drive, where they are missing. With --light, only those of `make test-fast`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,10 +9,14 @@ need() { # PACKAGE TEST...
 }
 need git command -v git
 need npm command -v npm
-need chromium command -v chromium
-need postgresql compgen -G '/usr/lib/postgresql/*/bin/initdb'
-need libvulkan1 compgen -G '/usr/lib/*/libvulkan.so.1'
-need mesa-vulkan-drivers compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json'
+light=false
+[[ ${1-} == --light ]] && light=true
+if ! $light; then
+  need chromium command -v chromium
+  need postgresql compgen -G '/usr/lib/postgresql/*/bin/initdb'
+  need libvulkan1 compgen -G '/usr/lib/*/libvulkan.so.1'
+  need mesa-vulkan-drivers compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json'
+fi
 
 if ((${#packages[@]})); then
   if ! command -v apt-get >/dev/null; then
@@ -25,11 +29,13 @@ if ((${#packages[@]})); then
   "${as_root[@]}" apt-get install -qq --yes "${packages[@]}"
 fi
 
+$light && exit
 PATH=$PWD/.tools/conda/bin:$PATH
 if ! command -v actionlint >/dev/null || ! command -v act >/dev/null; then
   if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-    echo "The tests need actionlint and act. Install them, or micromamba to fetch them from conda-forge." >&2
-    exit 1
+    echo "Some tests need actionlint and act. Install them, or micromamba to fetch them from conda-forge." >&2
+    [[ -z ${REQUIRE_TOOLS-} ]] # Those tests are skipped, unless that is forbidden.
+    exit
   fi
   "$conda" create --quiet --yes --prefix "$PWD/.tools/conda" --override-channels --channel conda-forge actionlint act
 fi

@@ -10,13 +10,22 @@ pytest.register_assert_rewrite("tests.world")
 
 from tests.world import World  # noqa: E402
 
-pytest_plugins = ["tests.postgres"]
+pytest_plugins = ["tests.postgres", "tests.store_coverage"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
 
+# Whole files and folders. One test is marked with `pytest.mark.slow`.
+_SLOW = (
+    "tests/chaos/",
+    "tests/compatibility/",
+    "tests/onboarding/test_installing.py",
+    "tests/scenarios/test_demo.py",
+    "tests/service/test_processes.py",
+    "tests/service/test_replicas.py",
+)
 _PASSED = pytest.StashKey[bool]()
 
 
@@ -57,7 +66,12 @@ def world(github, database_url, tmp_path, request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "world" in item.fixturenames and item.callspec.params.get("database_url") == "postgres":
+        if item.nodeid.startswith(_SLOW):
+            item.add_marker(pytest.mark.slow)
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        if any(isinstance(value, str) and value == "postgres" for value in params.values()):
+            item.add_marker(pytest.mark.postgres)
+        if "world" in item.fixturenames and params.get("database_url") == "postgres":
             item.add_marker(pytest.mark.postgres_story)
 
 

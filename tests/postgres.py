@@ -126,12 +126,15 @@ class Cluster:
 class Databases:
     """Hands out databases. Each engine's template, and the cluster, are made when first needed."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, with_server=True):
         self._folder = folder
+        self._with_server = with_server
         self._cluster = None
 
     @property
     def cluster(self):
+        if not self._with_server:
+            pytest.skip("needs PostgreSQL's server")
         if self._cluster is None:
             self._cluster = Cluster()
             self._cluster.start()
@@ -164,9 +167,16 @@ class Databases:
         return template
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without-postgres", action="store_true", help="skip a test when it asks for the server"
+    )
+
+
 @pytest.fixture(scope="session")
-def databases(tmp_path_factory):
-    with closing(Databases(tmp_path_factory.mktemp("databases"))) as made:
+def databases(tmp_path_factory, pytestconfig):
+    with_server = not pytestconfig.option.without_postgres
+    with closing(Databases(tmp_path_factory.mktemp("databases"), with_server=with_server)) as made:
         yield made
 
 

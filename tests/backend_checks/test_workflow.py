@@ -10,7 +10,6 @@ import shutil
 import site
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -18,6 +17,7 @@ from ruamel.yaml import YAML
 from backend_checks.report import read_results
 from backend_checks.results import ARTIFACT_NAME
 from tests.backend_checks.helpers import ROOT
+from tests.programs import program
 
 WORKFLOW = ROOT / "workflows/backend-checks.yml"
 PINS = dict(re.findall(r"uses: actions/([\w-]+)@(\S+)", WORKFLOW.read_text()))
@@ -50,14 +50,6 @@ def call(*command, **options):
 def git(repository, *arguments):
     identity = ("-c", "user.name=Robin", "-c", "user.email=robin@example.com")
     return call("git", *identity, *arguments, cwd=repository, check=True).stdout.strip()
-
-
-def program(name):
-    found = shutil.which(
-        name, path=f"{Path(sys.executable).parent}:{ROOT}/.tools/conda/bin:{os.environ['PATH']}"
-    )
-    assert found, f"{name} is not installed; run `make tools`"
-    return found
 
 
 @pytest.fixture
@@ -126,6 +118,7 @@ def test_fork_code_gets_no_secret_no_write_permission_and_no_credentials():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "commit", "complaint"),
     [("lamplighter", "0" * 40, "set the variable LAMPLIGHTER_SOURCE"), ("./here", "main", "full commit id")],

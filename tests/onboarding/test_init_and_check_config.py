@@ -5,6 +5,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.processes import run
+from tests.programs import program
 
 SOURCE = "git+https://git.example/acme/lamplighter@0123abc"
 
@@ -23,8 +24,8 @@ def test_init_writes_a_usable_configuration_and_clean_workflows(tmp_path):
     bot = YAML(typ="safe").load(written[0])
     assert bot["on"]["workflow_run"]["workflows"] == ["Backend checks", r"C\+\+ build"]
     assert not any("uses" in step for step in bot["jobs"]["handle"]["steps"]), "it must check nothing out"
-    subprocess.run(["actionlint", *written], check=True)
-    subprocess.run(["zizmor", "--offline", *written], check=True)
+    subprocess.run([program("zizmor"), "--offline", *written], check=True)
+    subprocess.run([program("actionlint"), *written], check=True)
 
 
 def test_init_overwrites_nothing_unasked_and_never_the_configuration(tmp_path):

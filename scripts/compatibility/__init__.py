@@ -1,0 +1,1 @@
+"""Checks that everything the released commit offered still works. Additions are free."""
