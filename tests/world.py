@@ -109,6 +109,7 @@ class World:
                 continue
             now = self.github.now().timestamp()
             due = [queued.due_at.timestamp() for queued in self.services.queue.backlog(1000)]
+            due += [step.timestamp()] if (step := self.github.agenda.soonest) else []
             soonest = min((moment for moment in due if moment > now), default=None)
             if soonest is None or soonest > end:
                 return

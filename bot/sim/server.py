@@ -61,6 +61,7 @@ class Simulator(GitHub):
         await response(scope, receive, send)
 
     def _respond(self, request: Request, body: bytes) -> Response:
+        self.agenda.catch_up()
         path = request.scope["path"]
         api_path = "/graphql" if path == "/api/graphql" else path.removeprefix(_ENTERPRISE_PREFIX)
         query, headers = dict(request.query_params), dict(request.headers)

@@ -42,6 +42,10 @@ def operation(method, route):
     return description(REST)["paths"].get(route, {}).get(method.lower())
 
 
+def body_keys(method, route):
+    return _property_names(_follow(operation(method, route)["requestBody"])["content"][_JSON]["schema"])
+
+
 def _described(requests):
     return [request for request in list(requests) if request.kind == "rest" and request.path != "/graphql"]
 
@@ -65,7 +69,7 @@ def _check_request(request):
         yield "it takes no body"
     else:
         yield from _errors(_body_validator(request.method, request.route), request.body)
-        known = _property_names(body["content"][_JSON]["schema"])
+        known = body_keys(request.method, request.route)
         if isinstance(request.body, dict):
             yield from (f"unknown field {name}" for name in request.body if name not in known)
 

@@ -105,8 +105,8 @@ def content(repo: Repository, sha: str, entry: Entry) -> Json:
     }
 
 
-def ref(repo: Repository, name: str) -> Json:
-    sha = repo.refs[name]
+def ref(repo: Repository, name: str, sha: str | None = None) -> Json:
+    sha = sha or repo.refs[name]
     kind = "commit" if repo.objects.expand(sha) == sha else "tag"
     return {
         "ref": name,

@@ -113,7 +113,7 @@ def _passes_filters(run: Run, query: dict[str, str]) -> bool:
 
 
 def _page_of_runs(call: Call, runs: list[Run]) -> Reply:
-    matching = [run for run in reversed(runs) if _passes_filters(run, call.query)]
+    matching = [run for run in reversed(call.listed(runs)) if _passes_filters(run, call.query)]
     filtered = call.query.keys() - {"page", "per_page", "exclude_pull_requests"}
     reply = call.page(matching[:_MAX_FILTERED_RUNS] if filtered else matching, render.run, "workflow_runs")
     reply.body["total_count"] = len(matching)
@@ -133,7 +133,7 @@ def list_workflow_runs(call: Call) -> Reply:
 
 @routes(f"GET {_RUN}")
 def get_run(call: Call) -> Json:
-    return render.run(_run(call))
+    return render.run(call.fetched(_run(call)))
 
 
 @routes(f"GET {_RUN}/attempts/{{attempt_number:int}}")
@@ -144,13 +144,17 @@ def get_attempt(call: Call) -> Json:
 @routes(f"GET {_RUN}/jobs")
 def list_jobs(call: Call) -> Reply:
     run = _run(call)
-    return call.page(run.all_jobs if call.query.get("filter") == "all" else run.jobs, render.job, "jobs")
+    attempt, every = call.fetched(run).attempt, call.query.get("filter") == "all"
+    jobs = [job for job in call.listed(run.all_jobs) if every or job.attempt == attempt]
+    return call.page(jobs, render.job, "jobs")
 
 
 @routes(f"GET {_RUN}/attempts/{{attempt_number:int}}/jobs")
 def list_attempt_jobs(call: Call) -> Reply:
     number = _attempt(call).number
-    return call.page([job for job in _run(call).all_jobs if job.attempt == number], render.job, "jobs")
+    return call.page(
+        [job for job in call.listed(_run(call).all_jobs) if job.attempt == number], render.job, "jobs"
+    )
 
 
 @routes(f"POST {_RUN}/rerun", role="write")
@@ -167,7 +171,7 @@ def rerun_failed(call: Call) -> Reply:
 
 @routes(f"POST {_RUN}/cancel", role="write")
 def cancel(call: Call) -> Reply:
-    _run(call).cancel()
+    _run(call).ask_to_cancel()
     return Reply({}, 202)
 
 
@@ -179,7 +183,7 @@ def approve(call: Call) -> Reply:
 
 @routes(f"GET {_JOB}")
 def get_job(call: Call) -> Json:
-    return render.job(_job(call))
+    return render.job(call.fetched(_job(call)))
 
 
 @routes(f"POST {_JOB}/rerun", role="write")

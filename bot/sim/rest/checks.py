@@ -33,7 +33,7 @@ def create_check_run(call: Call) -> Reply:
 
 @routes(f"GET {_CHECK}")
 def get_check_run(call: Call) -> Json:
-    return render.check_run(_check(call))
+    return render.check_run(call.fetched(_check(call)))
 
 
 @routes(f"GET {_CHECK}/annotations")
@@ -56,7 +56,9 @@ def list_check_runs(call: Call) -> Reply:
     sha, query = commit_named(call, call.params["ref"]), call.query
     matching = [
         check
-        for check in reversed(call.repository.checks.on(sha, latest=query.get("filter") != "all"))
+        for check in reversed(
+            call.listed(call.repository.checks.on(sha, latest=query.get("filter") != "all"))
+        )
         if query.get("check_name", check.name) == check.name
         and query.get("status", check.status) == check.status
         and call.count("app_id", check.app.id) == check.app.id

@@ -39,7 +39,7 @@ def list_pulls_of_commit(call: Call) -> Reply:
     sha = commit_named(call, call.params["commit_sha"])
     on_trunk = objects.contains(repository.sha(), sha)
     pulls = []
-    for pull in repository.pulls:
+    for pull in call.listed(repository.pulls):
         landed = objects.history(pull.landed_sha, without=pull.base_sha) if pull.landed_sha else []
         proposed = pull.commits if pull.merged or (pull.state == "open" and not on_trunk) else []
         if any(commit.sha == sha for commit in landed + proposed):
@@ -107,14 +107,15 @@ def list_tags(call: Call) -> Reply:
 @routes(f"GET {REPO}/git/ref/{{ref:path}}")
 def get_ref(call: Call) -> Json:
     name = f"refs/{call.params['ref']}"
-    found(call.repository.refs.get(name))
-    return render.ref(call.repository, name)
+    sha = found(call.github.replica.refs(call.repository.refs).get(name))
+    return render.ref(call.repository, name, sha)
 
 
 @routes(f"GET {REPO}/git/matching-refs/{{ref:path}}")
 def list_matching_refs(call: Call) -> Reply:
     repository, prefix = call.repository, f"refs/{call.params['ref']}"
-    return Reply([render.ref(repository, prefix + rest) for rest in repository.refs.under(prefix)])
+    refs = call.github.replica.refs(repository.refs)
+    return Reply([render.ref(repository, name, sha) for name, sha in refs.items() if name.startswith(prefix)])
 
 
 def _existing_ref(call: Call) -> str:

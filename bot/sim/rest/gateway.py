@@ -7,6 +7,7 @@ import time
 
 import jwt
 
+from bot.sim.rest import bodies
 from bot.sim.rest.routing import Call, Reply, Route
 from bot.sim.state.accounts import App, Token
 from bot.sim.state.base import ApiError
@@ -90,6 +91,7 @@ def answer(call: Call, route: Route) -> Reply:
         _authorize(call, route)
         if _NEEDS_A_COMMIT.match(route.template) and not call.repository.refs:
             raise ApiError(409, "Git Repository is empty.")
+        bodies.check(call, route)
         outcome = route.handler(call)
         reply = outcome if isinstance(outcome, Reply) else Reply(outcome)
     except ApiError as error:

@@ -106,7 +106,7 @@ def list_issues(call: Call) -> Reply:
     labels = {name.strip().lower() for name in call.query.get("labels", "").split(",") if name}
     matching = [
         issue
-        for issue in call.repository.issues.values()
+        for issue in call.listed(call.repository.issues.values())
         if in_state(call, issue)
         and labels <= {name.lower() for name in issue.labels}
         and call.query.get("creator", issue.author).lower() == issue.author.lower()
@@ -124,7 +124,7 @@ def create_issue(call: Call) -> Reply:
 
 @routes(f"GET {_ISSUE}")
 def get_issue(call: Call) -> Json:
-    return render.issue(_issue(call))
+    return render.issue(call.fetched(_issue(call)))
 
 
 @routes(f"PATCH {_ISSUE}")
@@ -138,12 +138,14 @@ def update_issue(call: Call) -> Json:
 
 @routes(f"GET {_ISSUE}/events")
 def list_events(call: Call) -> Reply:
-    return call.page(_issue(call).events, lambda event: render.event(call.repository, event))
+    return call.page(call.fetched(_issue(call)).events, lambda event: render.event(call.repository, event))
 
 
 @routes(f"GET {_ISSUE}/labels")
 def list_issue_labels(call: Call) -> Reply:
-    return call.page(_issue(call).label_records, lambda label: render.label(call.repository, label))
+    return call.page(
+        call.fetched(_issue(call)).label_records, lambda label: render.label(call.repository, label)
+    )
 
 
 @routes(f"POST {_ISSUE}/labels", role="triage")
@@ -166,12 +168,12 @@ def remove_label(call: Call) -> Reply:
 
 @routes(f"GET {_ISSUE}/comments")
 def list_comments(call: Call) -> Reply:
-    return call.page(ordered(call, _issue(call).comments, "asc"), render.comment)
+    return call.page(ordered(call, call.listed(_issue(call).comments), "asc"), render.comment)
 
 
 @routes(f"GET {REPO}/issues/comments")
 def list_repository_comments(call: Call) -> Reply:
-    return call.page(ordered(call, _comments(call), "asc"), render.comment)
+    return call.page(ordered(call, call.listed(_comments(call)), "asc"), render.comment)
 
 
 @routes(f"POST {_ISSUE}/comments")
@@ -181,7 +183,7 @@ def create_comment(call: Call) -> Reply:
 
 @routes(f"GET {_COMMENT}")
 def get_comment(call: Call) -> Json:
-    return render.comment(_comment(call))
+    return render.comment(call.fetched(_comment(call)))
 
 
 @routes(f"PATCH {_COMMENT}")

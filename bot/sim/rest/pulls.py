@@ -23,7 +23,7 @@ def list_pulls(call: Call) -> Reply:
     head = call.query.get("head", "")
     matching = [
         pull
-        for pull in call.repository.pulls
+        for pull in call.listed(call.repository.pulls)
         if in_state(call, pull)
         and call.query.get("base", pull.base) == pull.base
         # GitHub ignores a `head` that lacks its owner.
@@ -51,7 +51,7 @@ def create_pull(call: Call) -> Reply:
 
 @routes(f"GET {_PULL}")
 def get_pull(call: Call) -> Json:
-    return render.pull(_pull(call))
+    return render.pull(call.fetched(_pull(call)))
 
 
 @routes(f"PATCH {_PULL}")
@@ -65,7 +65,7 @@ def update_pull(call: Call) -> Json:
 
 @routes(f"GET {_PULL}/files")
 def list_files(call: Call) -> Reply:
-    pull = _pull(call)
+    pull = call.fetched(_pull(call))
     return call.page(
         pull.changes[:_MAX_FILES], lambda change: commits.file(pull.repository, pull.head_sha, change)
     )
@@ -74,13 +74,14 @@ def list_files(call: Call) -> Reply:
 @routes(f"GET {_PULL}/commits")
 def list_commits(call: Call) -> Reply:
     return call.page(
-        _pull(call).commits[:_MAX_COMMITS], lambda commit: commits.commit(call.repository, commit)
+        call.fetched(_pull(call)).commits[:_MAX_COMMITS],
+        lambda commit: commits.commit(call.repository, commit),
     )
 
 
 @routes(f"GET {_PULL}/reviews")
 def list_reviews(call: Call) -> Reply:
-    return call.page(_pull(call).reviews, render.review)
+    return call.page(call.listed(_pull(call).reviews), render.review)
 
 
 @routes(f"GET {_PULL}/reviews/{{review_id:int}}")

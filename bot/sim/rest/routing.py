@@ -1,7 +1,7 @@
 """How an endpoint is declared, and what its handler is given."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -77,6 +77,13 @@ class Call:
                 self.token.user if self.token else None, "read"
             )
         return found(repository if visible else None)
+
+    def listed(self, things: Iterable[_T]) -> list[_T]:
+        """As a read sees them, which may lag."""
+        return self.github.replica.listed(things)
+
+    def fetched(self, thing: _T) -> _T:
+        return self.github.replica.fetched(thing)
 
     def text(self, name: str) -> str:
         value = self.body.get(name)

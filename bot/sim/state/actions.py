@@ -17,6 +17,7 @@ from bot.sim.state.workflows import Workflow
 if TYPE_CHECKING:
     from bot.sim.state.repository import Repository
 
+_RERUN_WITHIN = timedelta(days=30)
 _CANCELLED = "##[error]The operation was canceled.\n"
 
 
@@ -255,11 +256,24 @@ class Run:
         self.finish("cancelled", log=_CANCELLED)
 
     @atomic
+    def ask_to_cancel(self) -> None:
+        """As the API does. Until it takes effect the run goes on, and it may still end by itself."""
+        if self.status == "completed" or not self.github.cancel_seconds:
+            self.cancel()
+            return
+        asked = self.attempts[-1]
+        self.github.agenda.add(
+            self.github.cancel_seconds, lambda: asked.status == "completed" or self.cancel()
+        )
+
+    @atomic
     def rerun(self, jobs: Iterable[str] | None = None, *, by: str | User = "maintainer") -> Run:
         """Start a new attempt of these jobs, or all. The others are copied: new ids, old timestamps."""
         if self.status != "completed" or self.awaiting_approval:
             raise ApiError(403, "This workflow run cannot be rerun: it has not finished")
         previous, now = self.jobs, self.github.now()
+        if now - self.created_at > _RERUN_WITHIN:
+            raise ApiError(403, "Unable to retry this workflow run because it was created over a month ago")
         again = [job.name for job in previous] if jobs is None else list(jobs)
         self.attempts.append(Attempt(self.attempt + 1, self.github.user(by), now, now))
         for job in previous:
@@ -292,6 +306,7 @@ class Run:
     def _register(self, job: Job) -> None:
         self.all_jobs.append(job)
         self.repository.checks.runs[job.id] = job
+        self.github.replica.note(job)
 
     def _become(self, status: str, conclusion: str | None, actions: tuple[str, ...]) -> None:
         attempt = self.attempts[-1]

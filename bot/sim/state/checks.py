@@ -65,6 +65,7 @@ class CheckRun:
     @atomic
     def update(self, **fields: object) -> None:
         self.apply(fields)
+        self.repository.github.replica.note(self)
         if "conclusion" in fields:
             self.announce("completed")
 

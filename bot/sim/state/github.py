@@ -8,7 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from bot.sim.state.accounts import App, Installation, Token, User
+from bot.sim.state.agenda import Agenda
 from bot.sim.state.base import Files, Json, atomic
+from bot.sim.state.replica import Replica
 from bot.sim.state.repository import Repository
 from bot.sim.state.traffic import Download, Faults, Limits, LoggedRequest
 from bot.sim.state.webhooks import Webhooks
@@ -42,6 +44,9 @@ class GitHub:
         self.enterprise_server = False
         """Whether to refuse what only github.com knows."""
         self.faults = Faults()
+        self.agenda = Agenda(self.now)
+        self.replica = Replica(self.now)
+        self.cancel_seconds = 0.0
         self.limits = Limits(self.now)
         self.webhooks = Webhooks(self)
         self.actions_app = self.create_app("github-actions", owner="github")
@@ -64,7 +69,20 @@ class GitHub:
         return (self.clock() + self._ahead).replace(microsecond=0)
 
     def advance(self, seconds: float) -> None:
-        self._ahead += timedelta(seconds=seconds)
+        """What is on the agenda meanwhile happens at its own time."""
+        end = self._ahead + timedelta(seconds=seconds)
+        while (soonest := self.agenda.soonest) and (step := self._ahead + (soonest - self.now())) <= end:
+            self._ahead = max(self._ahead, step)
+            self.agenda.catch_up()
+        self._ahead = end
+
+    @atomic
+    def lag(self, reads: float = 3, cancels: float = 20) -> None:
+        """From now on reads are this many seconds behind writes, and a cancel by the API takes this many."""
+        self.cancel_seconds = cancels
+        self.replica.fall_behind(
+            reads, (one for repo in self.repositories.values() for one in repo.contents())
+        )
 
     def use_real_time(self) -> None:
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 from bot.sim.state.accounts import ROLES, Installation, User
 from bot.sim.state.actions import Run
 from bot.sim.state.base import ApiError, Files, Json, atomic, found, invalid
-from bot.sim.state.checks import Checks
-from bot.sim.state.issues import Issue, Label
+from bot.sim.state.checks import CheckRun, Checks
+from bot.sim.state.issues import Issue, Label, Remark
 from bot.sim.state.objects import Signature
 from bot.sim.state.policies import permits
 from bot.sim.state.pulls import Pull
 from bot.sim.state.refs import Protection, Push, Refs
+from bot.sim.state.runners import Runners
 from bot.sim.state.workflows import Workflows
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Repository:
         self.issues: dict[int, Issue] = {}
         self.workflows = Workflows(self)
         self.runs: list[Run] = []
+        self.ci = Runners(self)
         self.repository_dispatches: list[Json] = []
         self.checks = Checks(self)
         self._numbers = count(1)
@@ -83,12 +85,27 @@ class Repository:
 
     def emit(self, event: str, sender: User, payload: Callable[[], Json]) -> None:
         """Send a webhook. The payload may hold the state's own objects, which `render.events` shows."""
-        if self.parent or not self.github.webhooks.wants(event, self):
+        if self.parent:
+            return
+        facts = payload()
+        for fact in facts.values():
+            if isinstance(fact, Issue | Remark | Run | CheckRun):
+                self.github.replica.note(fact)
+            elif isinstance(fact, Push):
+                self.github.replica.note_push(self.refs, fact)
+        self.ci.hear(event, sender, facts)
+        if not self.github.webhooks.wants(event, self):
             return
         envelope: Json = {"repository": self}
         if self.installation:
             envelope["installation"] = self.installation
-        self.github.webhooks.send(event, envelope | payload(), sender)
+        self.github.webhooks.send(event, envelope | facts, sender)
+
+    def contents(self) -> Iterator[Issue | Remark | Run | CheckRun]:
+        """All whose changes a lagging read may miss."""
+        yield from (*self.issues.values(), *self.runs, *self.checks.runs.values())
+        yield from (comment for issue in self.issues.values() for comment in issue.comments)
+        yield from (review for pull in self.pulls for review in pull.reviews)
 
     def grant(self, login: str, role: str) -> None:
         """Give a user one of none, read, triage, write, maintain or admin."""

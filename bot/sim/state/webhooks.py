@@ -93,10 +93,12 @@ class Webhooks:
 
     def release(self) -> None:
         self._held = False
+        self._wake.set()
         self.flush()
 
     def flush(self) -> int:
         """Deliver all that is pending, held or not, and say how many that was."""
+        self._github.agenda.catch_up()
         sent = 0
         while self._send_next(even_if_held=True):
             sent += 1
@@ -148,8 +150,11 @@ class Webhooks:
 
     def _send_as_they_come(self) -> None:
         while self._receiver:
-            self._wake.wait()
+            # On a clock that runs by itself, nothing else would notice that a step is due.
+            self._wake.wait(None if self._held else 0.5)
             self._wake.clear()
+            if not self._held:
+                self._github.agenda.catch_up()
             while self._send_next(even_if_held=False):
                 pass
 

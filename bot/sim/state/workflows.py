@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ruamel.yaml import YAML
@@ -29,6 +29,7 @@ class Workflow:
     """The inputs of `workflow_dispatch`; None without that trigger."""
     run_name: str | None = None
     runs_so_far: int = 0
+    triggers: Json = field(default_factory=dict)
 
     def title(self, inputs: Json, sha: str = "") -> str:
         """A run's name. Of `run-name`'s expressions, only `inputs.NAME` and `github.sha` are understood."""
@@ -104,7 +105,7 @@ class Workflows:
         triggers = document.get("on") or {}
         if not isinstance(triggers, dict):
             triggers = dict.fromkeys([triggers] if isinstance(triggers, str) else triggers)
-        workflow.inputs = None
+        workflow.triggers, workflow.inputs = triggers, None
         if "workflow_dispatch" in triggers:
             inputs = (triggers["workflow_dispatch"] or {}).get("inputs") or {}
             workflow.inputs = {name: rules or {} for name, rules in inputs.items()}
