@@ -1,7 +1,9 @@
 import os
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
+from jwt.algorithms import RSAAlgorithm
 
 from bot.cli.running import calm_the_collector
 from bot.sim import Simulator
@@ -22,6 +24,7 @@ _SLOW = (
     "tests/chaos/",
     "tests/compatibility/",
     "tests/onboarding/test_installing.py",
+    "tests/onboarding/test_setup_and_doctor.py",
     "tests/scenarios/test_demo.py",
     "tests/service/test_processes.py",
     "tests/service/test_replicas.py",
@@ -37,6 +40,17 @@ def _no_real_github():
             patch.delenv(name)
         patch.setenv("LAMPLIGHTER_GITHUB_URL", "http://127.0.0.1:9")
         patch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _keys_are_read_once():
+    """Every story's App has the same key, and checking it again would take a tenth of the stories' time."""
+    with pytest.MonkeyPatch.context() as patch:
+        read, kept = RSAAlgorithm.prepare_key, cache(RSAAlgorithm.prepare_key)
+        patch.setattr(
+            RSAAlgorithm, "prepare_key", lambda self, key: (kept if isinstance(key, str) else read)(self, key)
+        )
         yield
 
 

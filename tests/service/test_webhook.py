@@ -150,6 +150,7 @@ def test_health_and_metrics_answer(server):
     assert [server.http.get(path).json() for path in ("/healthz", "/readyz")] == [{"status": "ok"}] * 2
 
 
+@pytest.mark.slow
 def test_a_second_process_on_sqlite_is_refused_while_a_backup_works_beside_the_first(server, hub, folder):
     settings = settings_for(hub, folder / "data")
     second = run(folder, settings, "worker")
@@ -167,6 +168,7 @@ def test_a_second_process_on_sqlite_is_refused_while_a_backup_works_beside_the_f
         ({"app_id": None}, "no GitHub credentials"),
     ],
 )
+@pytest.mark.slow
 def test_it_refuses_to_start_without_a_secret_or_credentials(hub, tmp_path, changes, cause):
     refused = run(tmp_path, settings_for(hub, tmp_path / "data", **changes), "serve", "--port", "0")
     assert refused.returncode == 2
