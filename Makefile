@@ -46,6 +46,7 @@ docs: $(VENV)/installed  ## Rewrite the generated parts of docs/
 
 lock: $(VENV)/installed  ## Pin what is installed, after a change to the dependencies
 	$(BIN)/python -m scripts.lock
+	$(BIN)/python -m scripts.lock_action
 
 install: $(VENV)/installed tools  ## Install all that the tests need
 

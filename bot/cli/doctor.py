@@ -15,6 +15,7 @@ from typing import Any
 
 import click
 
+from bot.action import policies
 from bot.github.api import Api, Connection
 from bot.github.client import GitHub
 from bot.github.credentials import AppCredentials, TokenCredentials, credentials_from
@@ -23,7 +24,7 @@ from bot.github.registration import lacking_permissions
 from bot.github.transport import Transport
 from bot.model.clock import system_clock
 from bot.model.errors import InputError, TryLater
-from bot.model.pulls import Role
+from bot.model.pulls import Repository, Role
 from bot.routes.app_events import SUBSCRIBED_EVENTS
 from bot.routes.features import CONFIG_FILES
 from bot.settings import Settings, load_settings
@@ -34,6 +35,7 @@ from bot.tasks.configuration import read_good_text
 # The first with `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)
 _REPOSITORIES_CHECKED = 20
+_POLICIES = "Actions policies of"
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,14 @@ def _examine(settings: Settings, named: Sequence[str]) -> Iterator[Finding]:
     yield from _guarded(
         "database", "Check LAMPLIGHTER_DATABASE_URL and LAMPLIGHTER_DATA_DIR.", partial(_database, settings)
     )
-    yield from _guarded(
-        "webhook secret",
-        "Set it to the secret of the App's or repository's webhook.",
-        partial(_secret, settings),
-    )
     remedy = "Check LAMPLIGHTER_GITHUB_URL, the App's id and key or the token, and this machine's clock."
-    yield from _guarded("credentials", remedy, partial(_github, settings, named))
+    with_action = 0
+    for finding in _guarded("credentials", remedy, partial(_github, settings, named)):
+        with_action += finding.check.startswith(_POLICIES)
+        yield finding
+    if not named or with_action < len(named):  # The Action takes no webhooks.
+        remedy = "Set it to the secret of the App's or repository's webhook."
+        yield from _guarded("webhook secret", remedy, partial(_secret, settings))
 
 
 def _guarded(check: str, remedy: str, examine: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
@@ -187,6 +190,7 @@ def _repository(github: GitHub) -> Iterator[Finding]:
     ):
         yield Finding(repository.name, f"{github.login} may not write", "Give that account write access.")
     yield from _check_runs(github, repository.default_branch)
+    yield from _action(github, repository)
     errors = []
     for file in CONFIG_FILES:
         try:
@@ -196,6 +200,22 @@ def _repository(github: GitHub) -> Iterator[Finding]:
     check = f"configuration of {repository.name}"
     remedy = "Mend it; `lamplighter check-config` checks a clone."
     yield Finding(check, "; ".join(errors), remedy) if errors else Finding(check, "usable")
+
+
+def _action(github: GitHub, repository: Repository) -> Iterator[Finding]:
+    if github.contents.file(policies.WORKFLOW_PATH, repository.default_branch) is None:
+        return
+    check, how = f"{_POLICIES} {repository.name}", policies.how_to_allow(repository.name)
+    blocked = policies.blocked_events(github, private=repository.private)
+    if blocked is None:
+        default = "" if repository.private else f" By default pull_request_target is blocked. {how}"
+        yield Finding(check, f"not checked, as only an administrator's token may read them.{default}")
+    elif blocked:
+        detail = "; ".join(f"{event} is blocked by {policy}" for event, policy in blocked.items())
+        by_default = policies.DEFAULT_POLICY in blocked.values()
+        yield Finding(check, detail, how if by_default else "Add that to the policy's allowed events.")
+    else:
+        yield Finding(check, "every event can start the Action")
 
 
 def _check_runs(github: GitHub, branch: str) -> Iterator[Finding]:

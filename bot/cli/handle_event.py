@@ -3,28 +3,25 @@
 import json
 import os
 import tempfile
-import time
 from contextlib import closing
-from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import click
 
+from bot.action import WORKFLOW_FILE
+from bot.action.commands import OwnRun
+from bot.action.events import Action
+from bot.action.worker import Worker
 from bot.app import App
 from bot.github.errors import GitHubError
 from bot.logs import without_workflow_commands
-from bot.model.errors import InputError
+from bot.model.errors import InputError, TryLater
 from bot.model.events import Delivery
-from bot.model.work import Priority, Retry, Work
-from bot.routes.deliveries import TASKS, sweep, work_for
-from bot.routes.serverless import NEEDS_MEMORY, NEEDS_OPEN_PULLS
+from bot.routes.deliveries import work_for
 from bot.settings import Settings, load_settings
-from bot.store.failures import Failures
 from bot.store.shadow import WithheldWrites
-from bot.tasks.context import Context, Services
-from bot.tasks.runner import Runner
-from bot.tasks.tracking import sync_open_pulls
-from bot.web.intake import record
+from bot.tasks.context import Services
 
 _SWEEPING = ("schedule", "workflow_dispatch")
 
@@ -54,26 +51,32 @@ def command(event_name: str, event_path: Path, wait: float, shadow: bool | None)
     """
     event = event_name.replace("pull_request_target", "pull_request")
     delivery = Delivery(f"event-{os.environ.get('GITHUB_RUN_ID', 'file')}", event, event_path.read_bytes())
-    work = [sweep.work(_swept_repository())] if event in _SWEEPING else work_for(delivery)
+    repos = [_swept_repository()] if event in _SWEEPING else [one.repo for one in work_for(delivery)]
     with (
         tempfile.TemporaryDirectory(prefix="lamplighter-") as scratch,
         closing(App(_settings(scratch, shadow))) as app,
     ):
-        services = app.services
-        if work and event in NEEDS_OPEN_PULLS:
-            _learn_open_pulls(services, work[0].repo)
-        record(services, [(delivery, work)])
-        ran = _work_off(services, timedelta(seconds=wait))
-        _print_withheld(services)
-        failed = [f"{one.work.task}: {one.error}" for one in Failures(services.db).newest()]
-        left = [one.work for one in services.queue.backlog(1000)]
-    # A timer that checks again later is no loss, but a postponed command is.
-    failed += [
-        f"{one.task}: still postponed" for one in left if one.failures or one.priority is Priority.COMMAND
-    ]
-    if failed:
-        raise click.ClickException(without_workflow_commands(f"some work was not done: {'; '.join(failed)}"))
-    click.echo(f"Handled the {event} event with {ran} tasks.", err=True)
+        worker, faults = Worker(app.services, wait), []
+        try:
+            for repo in repos[:1]:
+                action = Action(app.services, worker, repo, _own_run())
+                worker.persist(action.sweep if event in _SWEEPING else partial(action.handle, delivery))
+        except (GitHubError, TryLater) as fault:
+            faults.append(str(fault))
+        _print_withheld(app.services)
+        faults += worker.undone()
+    if faults:
+        raise click.ClickException(without_workflow_commands(f"some work was not done: {'; '.join(faults)}"))
+    click.echo(f"Handled the {event} event with {worker.ran} tasks.", err=True)
+
+
+def _own_run() -> OwnRun:
+    run_id, workflow = os.environ.get("GITHUB_RUN_ID", ""), os.environ.get("GITHUB_WORKFLOW_REF", "")
+    return OwnRun(
+        id=int(run_id) if run_id.isdecimal() else None,
+        workflow_file=workflow.partition("@")[0].rpartition("/")[2] or WORKFLOW_FILE,
+        is_rerun=os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1",
+    )
 
 
 def _settings(scratch: str, shadow: bool | None) -> Settings:
@@ -97,27 +100,6 @@ def _swept_repository() -> str:
     if not os.environ.get("GITHUB_REPOSITORY"):
         raise InputError("a sweep needs GITHUB_REPOSITORY, as OWNER/NAME")
     return os.environ["GITHUB_REPOSITORY"]
-
-
-def _learn_open_pulls(services: Services, repo: str) -> None:
-    try:
-        sync_open_pulls(Context(services, Work("handle-event", repo, {})))
-    except GitHubError as error:
-        raise click.ClickException(str(error)) from None
-
-
-def _work_off(services: Services, wait: timedelta) -> int:
-    runner = Runner(services, TASKS)
-
-    def execute(work: Work, deaths: int) -> Retry | None:
-        return None if work.task in NEEDS_MEMORY else runner(work, deaths)
-
-    ran = services.queue.run_due(execute)
-    end = services.clock() + wait
-    while (waiting := services.queue.backlog(1)) and waiting[0].due_at <= end:
-        time.sleep(max(0.05, (waiting[0].due_at - services.clock()).total_seconds()))
-        ran += services.queue.run_due(execute)
-    return ran
 
 
 def _print_withheld(services: Services) -> None:

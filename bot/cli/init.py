@@ -4,16 +4,23 @@ import json
 import re
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import click
 
-from bot.config.reading import Lenient, decode, read_yaml
+from bot.action import WORKFLOW_FILE
+from bot.action.policies import how_to_allow
+from bot.config.probot import PROBOT
+from bot.config.reading import ConfigFile, Lenient, decode, read_yaml
 from bot.config.schema import CONFIG
+from bot.config.triggers import parse_triggers
 from bot.model.errors import InputError
 
+T = TypeVar("T")
+
 _TEMPLATES = Path(__file__).parents[2] / "workflows"
-_BOT_WORKFLOW = "lamplighter.yml"
+_WORKFLOWS = ".github/workflows"
 _SOURCE = re.compile(r"(?:git\+)?https://[\w@:/.+#=%-]+")
 
 _STARTER = """\
@@ -65,16 +72,18 @@ def command(directory: Path, source: str | None, server: bool, backends: bool, f
     if source and not source.startswith("git+") and not source.endswith((".whl", ".tar.gz", ".zip")):
         source = f"git+{source}"
     source = source or _installed_from()
-    workflows = directory / ".github" / "workflows"
-    names = [*(["backend-checks.yml"] if backends else []), *([] if server else [_BOT_WORKFLOW])]
+    workflows = directory / _WORKFLOWS
+    names = [*(["backend-checks.yml"] if backends else []), *([] if server else [WORKFLOW_FILE])]
     try:
         _write(directory / CONFIG.path, _STARTER, replace=False)
         for name in names:
             text = (_TEMPLATES / name).read_text(encoding="utf-8")
             text = text.replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source or "")
-            text = text.replace(
-                "[WATCHED_WORKFLOWS_PLACEHOLDER]", json.dumps(_workflow_names(workflows) or ["CI"])
-            )
+            if name == WORKFLOW_FILE:
+                watched = _workflow_names(directory) or ["CI"]
+                text = text.replace(
+                    "[WATCHED_WORKFLOWS_PLACEHOLDER]", json.dumps(watched, ensure_ascii=False)
+                )
             _write(workflows / name, text, replace=force)
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
@@ -84,6 +93,8 @@ def command(directory: Path, source: str | None, server: bool, backends: bool, f
             "variable LAMPLIGHTER_SOURCE to git+https://HOST/OWNER/lamplighter@COMMIT."
         )
     click.echo("Commit these files to the default branch.")
+    if not server:
+        click.echo(f"\nA public repository blocks pull_request_target. {how_to_allow('OWNER/NAME')}")
 
 
 def _write(path: Path, text: str, *, replace: bool) -> None:
@@ -98,20 +109,35 @@ def _write(path: Path, text: str, *, replace: bool) -> None:
         click.echo(f"{'replaced ' if exists else 'wrote    '}  {path}")
 
 
-def _workflow_names(folder: Path) -> list[str]:
-    """`workflow_run` must name every workflow whose end the bot is to hear of."""
-    names = []
-    for path in sorted(folder.glob("*.y*ml")):
-        if path.name == _BOT_WORKFLOW:
+def _workflow_names(directory: Path) -> list[str]:
+    """`workflow_run` must name each workflow that the bot is to hear of, and each costs two runs a commit."""
+    config, names = _read(directory, CONFIG), []
+    asked = {name.casefold() for name in (config.backends.workflow, *config.viable_strict.requires)}
+    retried = tuple(name.casefold() for name in _read(directory, PROBOT).retryable_workflows)
+    for path in sorted((directory / _WORKFLOWS).glob("*.y*ml")):
+        if path.name == WORKFLOW_FILE or not path.is_file():
             continue
         try:
-            workflow = read_yaml(_Workflow, decode(path.read_bytes(), path.name), path.name, empty={})
+            text = decode(path.read_bytes(), path.name)
+            name = read_yaml(_Workflow, text, path.name, empty={}).name or f"{_WORKFLOWS}/{path.name}"
+            triggers = parse_triggers(text, path.name)
         except InputError as error:
             click.echo(f"not watched: {error}", err=True)
-        else:
-            names.append(workflow.name or f".github/workflows/{path.name}")
+            continue
+        spellings = {one.casefold() for one in (name, path.name, f"{_WORKFLOWS}/{path.name}")}
+        if triggers.reports_on_code or spellings & asked or any(one.startswith(retried) for one in spellings):
+            names.append(name)
     # GitHub reads these names as patterns.
     return [re.sub(r"[*+?!\[\]\\]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
+
+
+def _read(directory: Path, file: ConfigFile[T]) -> T:
+    path = directory / file.path
+    try:
+        return file.parse(decode(path.read_bytes() if path.exists() else b"", file.path), file.path)
+    except InputError as error:
+        click.echo(f"not read: {error}", err=True)
+        return file.parse("", file.path)
 
 
 def _installed_from() -> str | None:

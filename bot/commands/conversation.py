@@ -42,13 +42,16 @@ def may_catch_up(ctx: Context, comment: Comment) -> bool:
 
 def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> None:
     record = CommandRecord(ctx.db, ctx.repo)
-    for utterance in [*_earlier(ctx, latest), latest]:
+    # The Action has no record to go by, so it finds missed comments and marks finished ones itself.
+    serverless = ctx.settings.serverless
+    for utterance in [*(() if serverless else _earlier(ctx, latest)), latest]:
         recorded = record.of(utterance.key)
         if not recorded and (lines := lines_for_the_bot(ctx, utterance)):
             recorded = record.add(utterance, lines[: COMMANDS_PER_COMMENT + 1], claimed_by=latest.key)
         ours = [one for one in recorded if utterance is latest or one.claimed_by == latest.key]
         pending = [one for one in ours if one.outcome == "pending"]
-        if pending and not _is_over_limit(ctx, record, utterance):
+        marked_later = serverless and utterance.review_node is None
+        if pending and not marked_later and not _is_over_limit(ctx, record, utterance):
             # A deleted comment or a locked thread takes no reaction; the command still counts.
             with suppress(GitHubError):
                 ctx.github.issues.acknowledge(utterance)

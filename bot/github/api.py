@@ -85,6 +85,13 @@ class Api:
             return stand_in
         return self._send(method, self._absolute(path), body=body).json()
 
+    def create(self, path: str, body: Any) -> tuple[Any, bool]:
+        """A POST of what GitHub makes only once: its answer, and whether this request made it."""
+        if self.connection.withhold:
+            return self.write("POST", path, body), False
+        reply = self._send("POST", self._absolute(path), body=body)
+        return reply.json(), reply.status == 201
+
     def mutate(self, query: str, **variables: Any) -> None:
         """A GraphQL mutation, for the little that REST cannot do."""
         body = {"query": query, "variables": variables}

@@ -1,5 +1,8 @@
 """Pull requests."""
 
+from datetime import datetime
+from itertools import takewhile
+
 from bot.github.api import Api, segment
 from bot.github.payloads import parse_commit, parse_pull, parse_review
 from bot.model.pulls import ChangedFiles, CommitSummary, Pull, Review
@@ -22,6 +25,15 @@ class Pulls:
         """`state` is open, closed or all. `branch` is a head branch in this repository."""
         head = branch and f"{self._api.repo.partition('/')[0]}:{branch}"
         return [parse_pull(data) for data in self._api.pages("pulls", state=state, base=base, head=head)]
+
+    def from_branch(self, owner: str, branch: str) -> list[Pull]:
+        """The open ones whose head is this branch of `owner`'s repository or fork."""
+        return [parse_pull(data) for data in self._api.pages("pulls", state="open", head=f"{owner}:{branch}")]
+
+    def updated_since(self, since: datetime) -> list[Pull]:
+        """Open or closed, the latest change first."""
+        listed = map(parse_pull, self._api.pages("pulls", state="all", sort="updated", direction="desc"))
+        return list(takewhile(lambda pull: pull.updated_at >= since, listed))
 
     def with_commit(self, sha: str) -> list[Pull]:
         return [parse_pull(data) for data in self._api.pages(f"commits/{segment(sha)}/pulls")]

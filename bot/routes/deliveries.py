@@ -29,7 +29,7 @@ from bot.tasks.tracking import hide_repository, sync_open_pulls
 log = structlog.get_logger()
 
 _AREAS = (*FEATURES, conversation.AREA)
-_SWEEPS = tuple(one for area in _AREAS for one in area.sweeps)
+SWEEPS = tuple(one for area in _AREAS for one in area.sweeps)
 _TASKS = tuple(one for area in _AREAS for one in area.tasks)
 _ROUTES = tuple(route for area in _AREAS for route in area.events)
 
@@ -117,11 +117,11 @@ def sweep(ctx: Context) -> None:
         return
     _enqueue_next_batch(ctx)  # The last one may have given up.
     sync_open_pulls(ctx)
-    for one in _SWEEPS:
+    for one in SWEEPS:
         ctx.enqueue(one.work(ctx.repo))
 
 
-TASKS = by_name([handle_delivery, handle_batch, hide_repository, sweep, *_SWEEPS, *_TASKS])
+TASKS = by_name([handle_delivery, handle_batch, hide_repository, sweep, *SWEEPS, *_TASKS])
 
 
 def work_for(delivery: Delivery) -> list[Work]:

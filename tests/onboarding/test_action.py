@@ -1,37 +1,18 @@
 """`handle-event`, which starts from nothing for every event."""
 
-import json
-
 import pytest
-from click.testing import CliRunner
 
-from bot.cli.handle_event import command
-
-
-@pytest.fixture
-def repo(github):
-    github.limits.lift()
-    repo = github.create_repository("acme/widgets", {"ops.py": "1\n"})
-    repo.create_labels("bug", "ciflow/trunk")
-    return repo
+from tests.onboarding.workflow import BOT
 
 
 @pytest.fixture
-def handle(github, repo, tmp_path):
-    def handle(name, *options, as_event=None):
-        payload = next((e.payload for e in reversed(github.webhooks.events) if e.name == name), {})
-        (tmp_path / "event.json").write_text(json.dumps(payload))
-        environment = {
-            "GITHUB_EVENT_NAME": as_event or name,
-            "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
-            "GITHUB_REPOSITORY": "acme/widgets",
-            "GITHUB_TOKEN": github.installation_token(repo.installation).value,
-            "LAMPLIGHTER_GITHUB_URL": github.url,
-            "LAMPLIGHTER_LOGIN": github.app.bot.login,
-        }
-        return CliRunner().invoke(command, ["--wait", "5", *options], env=environment, catch_exceptions=False)
+def repo(action):
+    return action.repo
 
-    return handle
+
+@pytest.fixture
+def handle(action):
+    return action.handle
 
 
 def test_a_command_runs_and_earlier_ones_do_not(repo, handle):
@@ -73,7 +54,7 @@ def test_the_schedule_sweeps(github, repo, handle):
 def test_of_two_status_comments_that_raced_one_remains(github, repo, handle):
     pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
     handle("pull_request")
-    pull.comment(pull.comments[0].body, by=github.app.bot)
+    pull.comment(pull.comments[0].body, by=BOT)
     handle("pull_request")
     assert len(pull.comments) == 1
 
@@ -93,6 +74,7 @@ def test_work_that_cannot_finish_fails_the_run(github, repo, handle):
     assert (done.exit_code, "obey: still postponed" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_neither_the_log_nor_the_last_error_gives_a_workflow_command(github, repo, handle):
     repo.open_pull(by="contributor", files={"ops.py": "2\n"}).comment("@pytorchbot label bug ##[error]x")
     github.faults.fail("POST", "/comments$", 422, times=99, message="no\n::error::x ##[error]y")

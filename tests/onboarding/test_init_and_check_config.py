@@ -23,7 +23,8 @@ def test_init_writes_a_usable_configuration_and_clean_workflows(tmp_path):
     assert all(SOURCE in path.read_text() and "PLACEHOLDER" not in path.read_text() for path in written)
     bot = YAML(typ="safe").load(written[0])
     assert bot["on"]["workflow_run"]["workflows"] == ["Backend checks", r"C\+\+ build"]
-    assert not any("uses" in step for step in bot["jobs"]["handle"]["steps"]), "it must check nothing out"
+    used = {step["uses"].partition("@")[0] for step in bot["jobs"]["handle"]["steps"] if "uses" in step}
+    assert used == {"actions/setup-python", "actions/cache/restore", "actions/cache/save"}, "no checkout"
     subprocess.run([program("zizmor"), "--offline", *written], check=True)
     subprocess.run([program("actionlint"), *written], check=True)
 

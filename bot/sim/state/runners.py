@@ -102,11 +102,11 @@ class Runners:
         if not self._definitions:
             return
         later, action = self._repository.github.agenda.add, facts.get("action")
-        # What is done with GITHUB_TOKEN starts no workflow, but for a dispatch.
+        # What is done with GITHUB_TOKEN starts no workflow, but for a dispatch and a pull request.
         starts_runs = sender is not self._repository.github.actions_app.bot
         if event == "push" and starts_runs:
             later(0, partial(self._start_for_push, facts["push"]))
-        elif event == "pull_request" and action in _PULL_ACTIONS and starts_runs:
+        elif event == "pull_request" and action in _PULL_ACTIONS:
             later(0, partial(self._start_for_pull, facts["pull_request"], facts["pull_request"].head_sha))
         elif event == "workflow_run" and action == "requested":
             later(0, partial(self._fill, facts["workflow_run"]))

@@ -28,6 +28,12 @@ def honoured_issues(ctx: Context) -> list[Issue]:
     return list(HonouredIssues(ctx.db, ctx.repo).all().values())
 
 
+def honoured_sevs(ctx: Context) -> list[Issue]:
+    """The `ci: sev` issues alone, which take one request."""
+    rights = _Rights(ctx)
+    return [issue for issue in ctx.github.issues.labelled(SEV_LABEL) if _is_vouched_for(ctx, issue, rights)]
+
+
 def sync_issues(ctx: Context) -> bool:
     """Reads what changed since the last time, and says whether that matters."""
     syncs, started = Syncs(ctx.db, ctx.repo), ctx.now()

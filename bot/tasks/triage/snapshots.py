@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.comments.status_checks import DRCI_CHECK
 from bot.config.flaky_rules import FLAKY_RULES
-from bot.model.ci import Job, Source
+from bot.model.ci import CANCELLED, Job, Source
 from bot.model.pulls import Pull
 from bot.model.snapshots import Snapshot, Subject
 from bot.store.ci import CiHistory
@@ -13,9 +13,15 @@ from bot.store.marks import FlakyMarks
 from bot.store.trunk import TrunkCommits
 from bot.tasks import relands
 from bot.tasks.context import Context
-from bot.tasks.triage.issues import honoured_issues
+from bot.tasks.triage.issues import honoured_issues, honoured_sevs
 from bot.tasks.triage.reading_logs import read_logs
-from bot.tasks.triage.syncing import HISTORY_COMMITS, is_trunk, sync_trunk_commits, sync_workflows
+from bot.tasks.triage.syncing import (
+    HISTORY_COMMITS,
+    is_trunk,
+    sync_eventful_runs,
+    sync_trunk_commits,
+    sync_workflows,
+)
 from bot.tasks.triage.time_outs import find_time_outs
 from bot.triage import marks
 from bot.triage.attempts import with_runs
@@ -53,7 +59,9 @@ def build_snapshot(ctx: Context, pull: Pull, merge_base: str | None, *, thorough
     snapshot = Snapshot(subject, tuple(head_jobs(ctx, pull.head_sha)))
     if any(job.failed and job.source is Source.JOB for job in snapshot.jobs):
         snapshot = _with_evidence(ctx, pull, snapshot, thorough)
-    issues = honoured_issues(ctx)
+    # The Action would list every open issue at each look, though most of them only ever excuse a failure.
+    needs_marks = thorough or any(job.failed or job.conclusion in CANCELLED for job in snapshot.jobs)
+    issues = honoured_issues(ctx) if needs_marks or not ctx.settings.serverless else honoured_sevs(ctx)
     hooks = ctx.services.status_hooks
     extras = [provide(ctx, pull, merge_base) for area in hooks for provide in area.extra_jobs]
     snapshot = replace(snapshot, ci_jobs=ctx.config.status.ci_jobs, cla_checks=ctx.config.status.cla_checks)
@@ -119,8 +127,12 @@ def _recall_trunk(ctx: Context, failed: list[Job]) -> None:
     if trunk.latest(1):
         return
     sync_trunk_commits(ctx)
-    for commit in trunk.latest(_RECALLED_COMMITS):
-        _complete_trunk_commit(ctx, commit.sha, failed, thorough=False)
+    shas, run_ids = {commit.sha for commit in trunk.latest(_RECALLED_COMMITS)}, {job.run_id for job in failed}
+    runs = CiHistory(ctx.db, ctx.repo).runs(failed[0].sha)
+    for run in {run.path: run for run in runs if run.id in run_ids}.values():
+        own = [job for job in failed if job.workflow == run.workflow]
+        for sha in sync_eventful_runs(ctx, run, shas):
+            _complete_trunk_commit(ctx, sha, own, thorough=False)
 
 
 def _complete_trunk_commit(ctx: Context, sha: str, failed: list[Job], thorough: bool) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from bot.model.ci import CODE_EVENTS, CheckRun, Job, Run, TrunkCommit
+from bot.github.errors import NotFound
+from bot.model.ci import CODE_EVENTS, PASSING, CheckRun, Job, Run, Source, TrunkCommit
 from bot.model.errors import TryLater
 from bot.model.pulls import CommitSummary
 from bot.store.ci import CiHistory
@@ -84,8 +85,11 @@ def sync_commit(ctx: Context, sha: str, *, thorough: bool) -> None:
     for job in history.jobs(sha):
         by_run[job.run_id].append(job)
     for run in runs:
-        if _is_outdated(run, by_run[run.id], by_suite[run.check_suite_id], thorough):
-            history.save_jobs(ctx.github.actions.jobs(run))
+        checks = by_suite[run.check_suite_id]
+        if _is_outdated(run, by_run[run.id], checks, thorough):
+            # The Action would read every workflow's jobs again at each look.
+            told = _passed_jobs(run, checks) if ctx.settings.serverless and not thorough else []
+            history.save_jobs(told or ctx.github.actions.jobs(run))
     others = [*_not_jobs(listed, history.jobs(sha), runs), *ctx.github.checks.statuses(sha)]
     if not crowded:
         history.replace_checks(sha, others, read_at)
@@ -107,6 +111,26 @@ def sync_workflows(ctx: Context, sha: str, workflows: Collection[str], *, again:
             history.save_jobs(ctx.github.actions.jobs(run))
     for name in unread:
         syncs.note(f"{sha}/{name}", ctx.now())
+
+
+def sync_eventful_runs(ctx: Context, like: Run, shas: Collection[str]) -> set[str]:
+    """Reads the runs of `like`'s workflow on these trunk commits that failed or were rerun, and those next
+    to them. Other passes excuse nothing. Returns the commits that were read.
+    """
+    file, branch = like.path.rpartition("/")[2], ctx.repository.default_branch
+    try:
+        listed = ctx.github.actions.runs(workflow=file, branch=branch, limit=100)
+    except NotFound:  # The workflow is new.
+        return set()
+    runs = save_runs(ctx, [run for run in listed if run.sha in shas and ran_as_trunk(ctx, run)])
+    ended = [run for run in _worth_reading(ctx, runs) if run.conclusion not in (None, "cancelled", "skipped")]
+    eventful = [run.attempt > 1 or run.conclusion != "success" for run in ended]
+    read = {run.sha for at, run in enumerate(ended) if any(eventful[max(0, at - 1) : at + 2])}
+    for run in _worth_reading(ctx, runs):
+        if run.sha in read:
+            CiHistory(ctx.db, ctx.repo).save_jobs(ctx.github.actions.jobs(run))
+            Syncs(ctx.db, ctx.repo).note(f"{run.sha}/{run.workflow}", ctx.now())
+    return read
 
 
 def sync_trunk_commits(ctx: Context) -> None:
@@ -144,6 +168,16 @@ def _is_outdated(run: Run, stored: list[Job], listed: list[Job], thorough: bool)
     known = {(job.id, job.conclusion) for job in stored}
     known |= {(job.id, "cancelled") for job in stored if job.conclusion == "timed_out"}
     return any((check.id, check.conclusion) not in known for check in listed if thorough or check.finished)
+
+
+def _passed_jobs(run: Run, checks: list[Job]) -> list[Job]:
+    """A run's check runs as its jobs, if all passed and none was rerun. They lack only runners and steps."""
+    if run.attempt > 1 or run.conclusion != "success" or any(one.conclusion not in PASSING for one in checks):
+        return []
+    return [
+        replace(one, source=Source.JOB, workflow=run.workflow, run_id=run.id, runner=None, explanation=None)
+        for one in checks
+    ]
 
 
 def _not_jobs(listed: list[CheckRun], jobs: list[Job], runs: list[Run]) -> list[Job]:
