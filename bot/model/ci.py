@@ -106,6 +106,8 @@ class Job:
     pull: int | None = None
     author: str | None = None
     """With `pull`, set only on jobs of other pull requests."""
+    workflow_path: str | None = None
+    """Its workflow's file, where known. Two files may give their workflows one name."""
 
     @property
     def full_name(self) -> str:

@@ -308,7 +308,8 @@ class CiHistory:
 
     def _jobs(self, *conditions: ColumnElement[bool]) -> list[Job]:
         columns = [jobs.c[name] for name in (*_FIXED, *_MOVING)]
-        query = select(*columns, runs.c.event, jobs.c.explanation).select_from(jobs.outerjoin(runs, _OF_JOB))
+        of_run = runs.c.event, runs.c.run["path"].as_string().label("workflow_path")
+        query = select(*columns, *of_run, jobs.c.explanation).select_from(jobs.outerjoin(runs, _OF_JOB))
         # Sorted here: with ORDER BY, SQLite would walk the repository's whole primary key.
         rows = self._rows(query.where(jobs.c.repo == self._repo, *conditions))
         return sorted(map(_job, rows), key=lambda job: job.id)

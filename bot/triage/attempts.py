@@ -78,6 +78,7 @@ def _stand_in(run: Run) -> Job:
         event=run.event,
         html_url=run.html_url,
         created_at=run.started_at or run.created_at,
+        workflow_path=run.path,
     )
 
 
@@ -97,7 +98,8 @@ def _stands_in_for(job: Job) -> set[str]:
 
 
 def _replaces(new: Job, old: Job) -> bool:
-    if not _is_later(new, old):
+    other_file = new.workflow_path and old.workflow_path and new.workflow_path != old.workflow_path
+    if other_file or not _is_later(new, old):
         return False
     if new.conclusion == "skipped":
         # Adding a label often starts a run in which all is skipped. That undoes nothing.

@@ -62,6 +62,20 @@ def test_a_renamed_workflow_keeps_its_history(world):
     assert "Unit tests / test" in pull.status_comment
 
 
+@pytest.mark.parametrize("ending", ["failure", "cancelled"])
+def test_a_pass_in_one_file_hides_nothing_of_another_with_the_same_name(world, ending):
+    pull = world.open_pull()
+    with world.paused(), world.github.webhooks.muted():
+        runs = [pull.start_run(name, ["test"]) for name in ("linux", "mac")]
+        for run in runs:
+            run.workflow.name = "CI"
+    runs[0].finish(ending, log=log_of(ADD))
+    runs[1].finish()
+    world.wait(60)
+    assert "CI / test" in pull.status_comment
+    assert world.repo.checks.named(pull.head_sha, "Lamplighter CI").conclusion != "success"
+
+
 @pytest.mark.parametrize("required", ["Pull", "pull.yml", PULL_FILE])
 def test_a_workflow_with_a_run_name_moves_viable_strict(world, required):
     world.configure(TITLED, PULL_FILE)
@@ -143,6 +157,19 @@ def test_a_job_that_ran_out_of_time_is_a_failure_and_its_log_is_read(world, hear
     assert "Cancelled" not in comment
     job = pull.runs[0].job("test")
     assert len(asked(world, "/annotations")) == len(asked(world, f"{job.id}/logs")) == 1
+
+
+def test_a_time_out_stays_one_when_another_job_of_its_run_is_rerun(world):
+    pull = world.open_pull()
+    run = pull.start_run(jobs=["lint", "test"])
+    run.job("test").time_out()
+    run.finish("failure", log=log_of(ADD))
+    world.wait(100)
+    run.rerun(["lint"]).job("test").annotations = []
+    run.finish()
+    world.wait(100)
+    assert "exceeded the maximum execution time" in pull.status_comment
+    assert len(asked(world, "/annotations")) == 1
 
 
 def test_a_time_out_on_trunk_is_in_its_history(world):

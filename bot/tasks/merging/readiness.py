@@ -88,7 +88,8 @@ def protection_obstacles(merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
 def branch_obstacles(ctx: Context, merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
     """GitHub's verdict, or where "blocked" may only mean that nobody but the bot may merge, the bot's own."""
     obstacles = protection_obstacles(merge, pull)
-    if pull.mergeable_state == "blocked":
+    # A forced merge waits for no verdict of GitHub's, so it may come before GitHub says "blocked".
+    if pull.mergeable_state == "blocked" or merge.force_reason:
         return unmet_rules(ctx, pull, forced=bool(merge.force_reason))
     return obstacles
 

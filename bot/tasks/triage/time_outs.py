@@ -25,8 +25,12 @@ def find_time_outs(ctx: Context, sha: str) -> None:
     # The longest first: a job that runs out of time may take the rest of its matrix with it.
     for job in sorted(history.unchecked_cancels(sha), key=lambda job: -job.seconds):
         copies[job.execution].append(job)
+    known = {job.execution for job in history.jobs(sha) if job.conclusion == "timed_out"} if copies else set()
     cancels: Counter[object] = Counter()
-    for same in copies.values():
+    for execution, same in copies.items():
+        if execution in known:
+            history.note_cancel_checked(same, timed_out=True)
+            continue
         job = same[0]
         moment = job.run_id, job.completed_at and job.completed_at.replace(second=0)
         timed_out = _ran_out_of_time(ctx, job) if cancels[moment] < _ASKED_PER_CANCEL else False

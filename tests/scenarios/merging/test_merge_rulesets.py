@@ -46,7 +46,9 @@ def test_a_bypass_skips_no_review_and_no_check(merging, pull, where):
     pull.expect_reply("Merged")
 
 
-def test_force_does_not_skip_the_reviews_that_the_branch_requires(merging, pull):
+@pytest.mark.parametrize("known", [True, False])
+def test_force_does_not_skip_the_reviews_that_the_branch_requires(merging, pull, known):
+    pull.mergeability_known = known
     only_the_bot_pushes(merging, reviews=2, checks=["signed-off"])
     pull.comment(f"{MERGE} -f urgent", by="maintainer")
     assert "signed-off" not in pull.expect_reply("reviews that the branch requires")
