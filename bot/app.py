@@ -12,6 +12,7 @@ from bot.git.mirror import Mirrors
 from bot.github.api import Connection
 from bot.github.budget import Budget
 from bot.github.credentials import credentials_from
+from bot.github.lag import Ledger
 from bot.github.transport import Transport
 from bot.logs import configure_logs
 from bot.model.clock import Clock, system_clock
@@ -55,7 +56,13 @@ class App:
             clock=clock,
             db=db,
             queue=open_queue(db, clock, settings.takeover_seconds),
-            github=Connection(transport, credentials, withhold if settings.shadow else None, budget=budget),
+            github=Connection(
+                transport,
+                credentials,
+                withhold if settings.shadow else None,
+                budget=budget,
+                ledger=None if settings.shadow else Ledger(db, clock),
+            ),
             mirrors=Mirrors(
                 settings.data_dir / "mirrors",
                 withhold if settings.shadow else None,

@@ -11,6 +11,7 @@ from bot.commands.dispatch import Dispatcher
 from bot.commands.scanning import command_lines
 from bot.comments import replies
 from bot.github.errors import GitHubError
+from bot.github.lag import READ_LAG, wait_until_shown
 from bot.model.errors import Refusal, TryLater
 from bot.model.pulls import Comment
 from bot.model.utterances import Utterance
@@ -62,7 +63,14 @@ def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> No
 
 def _earlier(ctx: Context, latest: Utterance) -> Iterator[Utterance]:
     """Comments before `latest`, whose webhooks may be late or lost."""
-    for comment in ctx.github.issues.comments(latest.thread.number):
+    number = latest.thread.number
+    comments = ctx.github.issues.comments(number)
+    # Until reads show `latest`, they may also lack what came just before it, such as a push or an approval.
+    if ctx.now() < latest.written_at + READ_LAG:
+        shown = comments if latest.review_node is None else ctx.github.pulls.reviews(number)
+        if all(one.id != latest.id for one in shown):
+            wait_until_shown(latest.written_at, ctx.now())
+    for comment in comments:
         before = (
             comment.id < latest.id if latest.review_node is None else comment.created_at < latest.written_at
         )

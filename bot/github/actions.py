@@ -1,6 +1,7 @@
 """GitHub Actions: runs, jobs, logs and artifacts."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -37,7 +38,9 @@ class Actions:
         self._api = api
 
     def run(self, run_id: int) -> Run:
-        return self._named(self._api.get(f"actions/runs/{run_id}"))
+        run = self._named(self._api.get(f"actions/runs/{run_id}"))
+        self._api.own_writes.confirm({f"attempt/{run.id}": str(run.attempt)})
+        return run
 
     def attempt(self, run_id: int, number: int) -> Run:
         """The run as it was in an earlier attempt."""
@@ -108,6 +111,10 @@ class Actions:
     def artifact(self, artifact_id: int, limit: int) -> bytes:
         """The zip file. Raises `NotFound` once it has expired, and `TooLarge` past `limit` bytes."""
         return b"".join(download(self._api, f"actions/artifacts/{artifact_id}/zip", limit))
+
+    def rerunning(self, run: Run) -> AbstractContextManager[None]:
+        """Surrounds a rerun, so that `run` does not take the attempt before it for the latest."""
+        return self._api.own_writes.making({f"attempt/{run.id}": str(run.attempt + 1)})
 
     def rerun_failed(self, run_id: int) -> None:
         """Reruns a finished run's failed and cancelled jobs, and those that need them."""

@@ -10,6 +10,7 @@ from bot.github.budget import Budget
 from bot.github.cache import ReplyCache
 from bot.github.credentials import Credentials
 from bot.github.errors import EmptyRepository, GitHubError, NotFound
+from bot.github.lag import Ledger, OwnWrites
 from bot.github.transport import Reply, Transport
 from bot.model.errors import TryLater
 from bot.model.work import Priority
@@ -28,6 +29,7 @@ class Connection:
     cache: ReplyCache = field(default_factory=ReplyCache)
     budget: Budget | None = None
     """None for a one-off command, which has no database to share one in."""
+    ledger: Ledger | None = None
 
 
 def segment(name: str, *, slashes: bool = False) -> str:
@@ -45,6 +47,7 @@ class Api:
         self.connection = connection
         self.repo = repo
         self.priority = priority
+        self.own_writes = OwnWrites(connection.ledger, repo)
 
     def get(self, path: str, /, **query: Any) -> Any:
         return self._read(self._absolute(path), query).json()

@@ -6,6 +6,7 @@ from itertools import islice
 from bot.config.reading import SIZE_LIMIT
 from bot.github.api import Api, segment
 from bot.github.errors import EmptyRepository, GitHubError
+from bot.github.lag import ABSENT
 from bot.github.payloads import parse_commit
 from bot.model.errors import InputError
 from bot.model.pulls import CommitSummary
@@ -43,7 +44,9 @@ class Contents:
     def ref(self, name: str) -> str | None:
         """What `heads/NAME` or `tags/NAME` points at. None if it does not exist."""
         data = self._api.find(f"git/ref/{segment(name, slashes=True)}")
-        return data["object"]["sha"] if data else None
+        sha: str | None = data["object"]["sha"] if data else None
+        self._api.own_writes.confirm({f"refs/{name}": sha or ABSENT})
+        return sha
 
     def refs(self, prefix: str) -> dict[str, str]:
         """Every ref that starts with `prefix`, such as `tags/ciflow`, named without `refs/`."""
@@ -51,18 +54,25 @@ class Contents:
             found = self._api.get(f"git/matching-refs/{segment(prefix, slashes=True)}")
         except EmptyRepository:
             return {}
-        return {data["ref"].removeprefix("refs/"): data["object"]["sha"] for data in found}
+        refs = {data["ref"]: data["object"]["sha"] for data in found}
+        self._api.own_writes.confirm(refs, lists=f"refs/{prefix}*")
+        return {name.removeprefix("refs/"): sha for name, sha in refs.items()}
 
     def create_ref(self, name: str, sha: str) -> None:
-        self._api.write("POST", "git/refs", {"ref": f"refs/{name}", "sha": sha})
+        with self._api.own_writes.making({f"refs/{name}": sha}):
+            self._api.write("POST", "git/refs", {"ref": f"refs/{name}", "sha": sha})
 
     def move_ref(self, name: str, sha: str, *, force: bool = False) -> None:
         """Without `force`, GitHub allows only a fast-forward."""
-        self._api.write("PATCH", f"git/refs/{segment(name, slashes=True)}", {"sha": sha, "force": force})
+        with self._api.own_writes.making({f"refs/{name}": sha}):
+            self._api.write("PATCH", f"git/refs/{segment(name, slashes=True)}", {"sha": sha, "force": force})
 
     def delete_ref(self, name: str) -> None:
-        try:
-            self._api.write("DELETE", f"git/refs/{segment(name, slashes=True)}")
-        except GitHubError:
-            if self.ref(name) is not None:
-                raise
+        with self._api.own_writes.making({f"refs/{name}": ABSENT}):
+            try:
+                self._api.write("DELETE", f"git/refs/{segment(name, slashes=True)}")
+            except GitHubError as error:
+                if "does not exist" not in error.message and self._api.find(
+                    f"git/ref/{segment(name, slashes=True)}"
+                ):
+                    raise

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from bot.github.api import Api, segment
+from bot.github.lag import PRESENT
 from bot.github.payloads import moment
 
 
@@ -14,7 +15,8 @@ class Merging:
     def merge(self, number: int, sha: str, method: str, title: str, message: str) -> str | None:
         """The commit that landed; None in shadow mode. GitHub answers 409 unless `sha` is still the head."""
         body = {"sha": sha, "merge_method": method, "commit_title": title, "commit_message": message}
-        answer = self._api.write("PUT", f"pulls/{number}/merge", body)
+        with self._api.own_writes.making({f"merged/{number}": PRESENT}):
+            answer = self._api.write("PUT", f"pulls/{number}/merge", body)
         return answer["sha"] if answer else None
 
     def opened_at(self, number: int) -> datetime:

@@ -4,6 +4,8 @@ from datetime import datetime
 from itertools import takewhile
 
 from bot.github.api import Api, segment
+from bot.github.issues import confirm_labels
+from bot.github.lag import ABSENT, PRESENT
 from bot.github.payloads import parse_commit, parse_pull, parse_review
 from bot.model.pulls import ChangedFiles, CommitSummary, Pull, Review
 
@@ -15,7 +17,10 @@ class Pulls:
         self._api = api
 
     def get(self, number: int) -> Pull:
-        return parse_pull(self._api.get(f"pulls/{number}"))
+        pull = parse_pull(self._api.get(f"pulls/{number}"))
+        confirm_labels(self._api, number, pull.labels)
+        self._api.own_writes.confirm({f"merged/{number}": PRESENT if pull.merged else ABSENT})
+        return pull
 
     def find(self, number: int) -> Pull | None:
         data = self._api.find(f"pulls/{number}")
@@ -24,7 +29,11 @@ class Pulls:
     def where(self, state: str = "open", *, base: str | None = None, branch: str | None = None) -> list[Pull]:
         """`state` is open, closed or all. `branch` is a head branch in this repository."""
         head = branch and f"{self._api.repo.partition('/')[0]}:{branch}"
-        return [parse_pull(data) for data in self._api.pages("pulls", state=state, base=base, head=head)]
+        pulls = [parse_pull(data) for data in self._api.pages("pulls", state=state, base=base, head=head)]
+        if state != "closed":
+            seen = {_subject(pull.head_ref, pull.base_ref): PRESENT for pull in pulls}
+            self._api.own_writes.confirm(seen, lists=_subject(branch or "*", base or "*"))
+        return pulls
 
     def from_branch(self, owner: str, branch: str) -> list[Pull]:
         """The open ones whose head is this branch of `owner`'s repository or fork."""
@@ -52,7 +61,11 @@ class Pulls:
 
     def create(self, title: str, body: str, *, branch: str, base: str) -> Pull | None:
         """None in shadow mode."""
-        created = self._api.write(
-            "POST", "pulls", {"title": title, "body": body, "head": branch, "base": base}
-        )
+        proposal = {"title": title, "body": body, "head": branch, "base": base}
+        with self._api.own_writes.making({_subject(branch, base): PRESENT}):
+            created = self._api.write("POST", "pulls", proposal)
         return parse_pull(created) if created else None
+
+
+def _subject(branch: str, base: str) -> str:
+    return f"pulls/{branch} into {base}"

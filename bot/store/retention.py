@@ -14,6 +14,7 @@ from bot.store.deliveries import deliveries, unhandled
 from bot.store.facts import facts
 from bot.store.failures import failed_work
 from bot.store.pulls import pulls
+from bot.store.recent_writes import recent_writes
 from bot.store.reports import publications, reports
 from bot.store.repositories import repositories
 from bot.store.shadow import withheld_writes
@@ -49,6 +50,7 @@ def rules(now: datetime, days: int) -> list[Rule]:
     cutoff = now - timedelta(days=days)
     return [
         (deliveries, deliveries.c.received_at < now - _DELIVERY_IDS_KEPT),
+        (recent_writes, recent_writes.c.written_at < now - timedelta(hours=1)),
         (unhandled, unhandled.c.received_at < cutoff),
         (failed_work, failed_work.c.failed_at < cutoff),
         (withheld_writes, withheld_writes.c.withheld_at < cutoff),

@@ -14,6 +14,7 @@ from bot.config.schema import CONFIG, Config
 from bot.git.mirror import Mirror, Mirrors
 from bot.github.api import Api, Connection
 from bot.github.client import GitHub
+from bot.github.lag import wait_until_shown
 from bot.model.clock import Clock
 from bot.model.commits import Person
 from bot.model.notices import Notice
@@ -106,7 +107,10 @@ class Context:
     def pull(self, number: int) -> Pull:
         """The pull request as GitHub has it now."""
         pull = self.github.pulls.get(number)
-        if pull != self.known_pulls.get(number):
+        known = self.known_pulls.get(number)
+        if known and known.updated_at > pull.updated_at:  # A webhook has told of a later state.
+            wait_until_shown(known.updated_at, self.now())
+        if pull != known:
             self.known_pulls.save(pull)
         return pull
 

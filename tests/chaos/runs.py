@@ -113,7 +113,25 @@ class Calm:
         return len(self.github.requests)
 
 
-class Storm(Calm):
+class Lagging(Calm):
+    """The bot acts on each step at once, while GitHub's reads do not show it yet."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.github.lag()
+
+    def phase(self, steps):
+        for step in steps:
+            self.advance(1)
+            step()
+            self.rest()
+        for _ in range(10):
+            self.advance(1)
+            self.rest()
+        self.wait(60)
+
+
+class Storm(Lagging):
     """The bot is real processes: one on SQLite, and on PostgreSQL a `serve` and a `worker`."""
 
     def __init__(self, github, folder, database_url, seed, nursery, cluster=None):

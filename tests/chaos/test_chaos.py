@@ -20,3 +20,8 @@ def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path)
     faults, struck = trial.run(seed, engine, tmp_path)
     assert struck
     assert faults == [], "\n".join(struck)
+
+
+@pytest.mark.parametrize("history", [2, 4])
+def test_reads_that_lag_leave_github_as_a_calm_run_does(history, trial, tmp_path):
+    assert trial.run_lagging(history, tmp_path) == []

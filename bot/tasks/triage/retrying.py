@@ -116,7 +116,8 @@ def _request(ctx: Context, number: int | None, sha: str, jobs: Iterable[Job], ke
 
 def _rerun(ctx: Context, run: Run, since: int, names: list[str]) -> list[str]:
     """Returns the names that must wait for the next attempt."""
-    jobs = ctx.github.actions.jobs(run)
+    actions = ctx.github.actions
+    jobs = actions.jobs(run)
     replaced = successors(jobs)
     failed = [job for job in jobs if job not in replaced and job.conclusion not in PASSING]
     # A later attempt lists the jobs that it left alone too, with their old times.
@@ -125,11 +126,14 @@ def _rerun(ctx: Context, run: Run, since: int, names: list[str]) -> list[str]:
     chosen = sorted((job for job in untouched if job.name in names), key=lambda job: names.index(job.name))
     try:
         if not failed and run.attempt <= since and run.workflow in names and run.conclusion not in PASSING:
-            ctx.github.actions.rerun(run.id)
+            with actions.rerunning(run):
+                actions.rerun(run.id)
         elif chosen and len(chosen) == len(failed):
-            ctx.github.actions.rerun_failed(run.id)
+            with actions.rerunning(run):
+                actions.rerun_failed(run.id)
         elif chosen:
-            ctx.github.actions.rerun_job(chosen[0].id)
+            with actions.rerunning(run):
+                actions.rerun_job(chosen[0].id)
             return [job.name for job in chosen[1:]]
     except GitHubError as error:
         workflow = link(text(run.workflow), run.html_url)
