@@ -9,6 +9,7 @@ from bot.store import ci, excuses, marks, merges
 from bot.store.artifacts import run_artifacts
 from bot.store.backends import backend_runs
 from bot.store.commands import commands
+from bot.store.copying import all_tables
 from bot.store.database import Database
 from bot.store.deliveries import deliveries, unhandled
 from bot.store.facts import facts
@@ -60,7 +61,14 @@ def rules(now: datetime, days: int) -> list[Rule]:
         (excuses.excused_causes, excuses.excused_causes.c.merged_at < cutoff),
         *_about_commits(cutoff),
         *_about_closed_pulls(cutoff),
+        *_declared(cutoff),
     ]
+
+
+def _declared(cutoff: datetime) -> list[Rule]:
+    """A feature's table names the column that dates its rows. A row without that date stays."""
+    dated = (table for table in all_tables() if "expires_by" in table.info)
+    return [(table, table.c[table.info["expires_by"]] < cutoff) for table in dated]
 
 
 def _about_commits(cutoff: datetime) -> list[Rule]:

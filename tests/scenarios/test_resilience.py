@@ -167,6 +167,7 @@ def test_old_history_is_pruned_but_not_what_an_open_pull_request_rests_on(world)
 def test_every_table_is_pruned_or_known_to_stay_small():
     lasting = {
         *("chores", "config_files", "repositories", "viable_standings", "github_allowances", "ci_issues"),
+        "ci_workflows",  # A row for each workflow.
         *("github_writes", "queued_work"),  # These empty themselves.
         *("pick_requests", "releases", "reverts", "trunk_commits"),  # A row for each commit at most.
     }
