@@ -7,14 +7,12 @@ from typing import TypeVar
 from bot.sim.render import issues as render
 from bot.sim.rest.routing import REPO, Call, Reply, Routes
 from bot.sim.state.base import Json, found, invalid
-from bot.sim.state.issues import Comment, Issue, Remark
+from bot.sim.state.issues import REACTIONS, Comment, Issue, Remark
 
 routes = Routes("issues", "pull_requests")
 _ISSUE = f"{REPO}/issues/{{issue_number:int}}"
 _COMMENT = f"{REPO}/issues/comments/{{comment_id:int}}"
-_GRAPHQL_REACTIONS = {"THUMBS_UP": "+1", "THUMBS_DOWN": "-1"} | {
-    name.upper(): name for name in render.REACTIONS[2:]
-}
+_GRAPHQL_REACTIONS = {"THUMBS_UP": "+1", "THUMBS_DOWN": "-1"} | {name.upper(): name for name in REACTIONS[2:]}
 
 _Dated = TypeVar("_Dated", bound=Issue | Comment)
 

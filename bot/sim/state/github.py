@@ -22,6 +22,7 @@ class GitHub:
         self.api_url = url
         """The base of API links in replies and webhooks; it follows the prefix that clients use."""
         self.directory = directory
+        self._ahead = timedelta()
         self.repositories: dict[str, Repository] = {}
         self.webhooks = Webhooks(self)
         self.reset()

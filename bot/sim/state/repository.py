@@ -103,7 +103,9 @@ class Repository:
 
     def contents(self) -> Iterator[Issue | Remark | Run | CheckRun]:
         """All whose changes a lagging read may miss."""
-        yield from (*self.issues.values(), *self.runs, *self.checks.runs.values())
+        yield from self.issues.values()
+        yield from self.runs
+        yield from self.checks.runs.values()
         yield from (comment for issue in self.issues.values() for comment in issue.comments)
         yield from (review for pull in self.pulls for review in pull.reviews)
 
