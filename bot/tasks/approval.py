@@ -3,8 +3,8 @@
 from bot.model.ci import Run
 from bot.model.pulls import Pull, Role
 from bot.policy.ciflow import author_controls_head, workflows_approved
-from bot.store.ci import CiHistory
 from bot.tasks.context import Context
+from bot.tasks.runs import latest_runs
 
 
 def commit_is_approved(ctx: Context, pull: Pull) -> bool:
@@ -12,18 +12,12 @@ def commit_is_approved(ctx: Context, pull: Pull) -> bool:
     me = ctx.github.login
     if author_controls_head(pull) and (pull.author == me or ctx.github.role(pull.author) >= Role.WRITE):
         return True
+    runs = latest_runs(ctx, pull.head_sha, ctx.github.actions.runs(head_sha=pull.head_sha))
     return workflows_approved(
-        [_before_own_reruns(ctx, run) for run in _latest_runs(ctx, pull.head_sha)],
+        [_before_own_reruns(ctx, run) for run in runs],
         may_approve=lambda user: user != me and ctx.github.role(user) >= Role.WRITE,
         trust_unheld=ctx.config.ciflow.trust_unheld_runs,
     )
-
-
-def _latest_runs(ctx: Context, sha: str) -> list[Run]:
-    """GitHub's list can trail its webhooks, and the webhook of an approval is not sent twice."""
-    known = [*CiHistory(ctx.db, ctx.repo).runs(sha), *ctx.github.actions.runs(head_sha=sha)]
-    oldest_first = sorted(known, key=lambda run: (run.attempt, run.updated_at))
-    return list({run.id: run for run in oldest_first}.values())
 
 
 def _before_own_reruns(ctx: Context, run: Run) -> Run:

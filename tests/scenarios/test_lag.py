@@ -110,3 +110,12 @@ def test_a_merge_whose_answer_was_lost_is_reported_as_merged(world, pull):
     assert (pull.merged, len(world.requests("PUT"))) == (True, 1)
     (reply,) = pull.replies()
     assert "Merged" in reply
+
+
+def test_viable_strict_follows_a_run_whose_end_the_list_does_not_show_yet(world):
+    world.configure("viable_strict: {requires: [trunk]}")
+    run = world.repo.start_run("trunk")
+    lagging(world)
+    run.finish()
+    world.wait(30)
+    assert world.repo.branches.get("viable/strict") == world.repo.sha()

@@ -12,6 +12,7 @@ from bot.model.work import Priority
 from bot.policy.viable import first_parents, unmet
 from bot.store.viable import ViableRecord
 from bot.tasks.context import Context
+from bot.tasks.runs import latest_runs
 from bot.tasks.task import task
 
 _WINDOW = 100
@@ -48,7 +49,7 @@ def advance_on_push(ctx: Context, event: PushEvent) -> None:
 def unmet_requirements(ctx: Context, sha: str) -> tuple[Unmet, ...]:
     """The workflows of `viable_strict.requires` that have not passed on a commit, as GitHub has it now."""
     required = ctx.config.viable_strict.requires
-    return unmet(required, ctx.github.actions.runs_on(sha, required))
+    return unmet(required, latest_runs(ctx, sha, ctx.github.actions.runs_on(sha, required)))
 
 
 def _advance(ctx: Context) -> ViableStanding:
