@@ -45,6 +45,8 @@ class StatusHooks:
     """Also given the merge base."""
     on_report: tuple[Callable[["Context", Pull, Report], None], ...] = ()
     """Called when the report has changed."""
+    on_trunk: tuple[Callable[["Context"], None], ...] = ()
+    """Called when trunk has new results and their logs are read."""
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,9 @@ def digest_trunk_commit(ctx: Context, *, sha: str) -> None:
     read_logs(ctx, [job for job in history.trunk_jobs([sha]) if job.failed][:_LOGS_PER_COMMIT])
     record.note_trunk_flakes(ctx, history.trunk_jobs([sha]))
     record.find_wrong_excuses(ctx)
+    for area in ctx.services.status_hooks:
+        for listener in area.on_trunk:
+            listener(ctx)
     for summary in Reports(ctx.db, ctx.repo).of_open_pulls().values():
         if summary.has_failures and ctx.now() - summary.changed_at < _ACTIVE_FOR:
             delay = 0 if summary.merge_base == sha else _BYSTANDER_SECONDS
