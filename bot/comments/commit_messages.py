@@ -7,18 +7,19 @@ from bot.comments.text import shorten
 from bot.model.commits import Commit
 from bot.model.merging import Decision, Merge, Request
 from bot.model.pulls import Pull
+from bot.policy.harmless import harmless
 
 _TEMPLATE_HINT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _CO_AUTHOR = re.compile(r"^Co-authored-by: *(\S.*)$", re.IGNORECASE | re.MULTILINE)
 
 
 def merge_title(pull: Pull) -> str:
-    return f"{_line(pull.title)} (#{pull.number})"
+    return harmless(f"{_line(pull.title)} (#{pull.number})")
 
 
 def merge_message(pull: Pull, merge: Merge, decision: Decision, commits: Sequence[Commit]) -> str:
     """The trailers are one last block, the only place where GitHub credits a co-author."""
-    body = _TEMPLATE_HINT.sub("", pull.body.replace("\r\n", "\n")).strip()
+    body = _TEMPLATE_HINT.sub("", pull.body.replace("\r\n", "\n"))
     authors = list({one.author.email: f"{one.author.name} <{one.author.email}>" for one in commits}.values())
     credited = [
         name for words in (body, *(one.message for one in commits)) for name in _CO_AUTHOR.findall(words)
@@ -32,18 +33,18 @@ def merge_message(pull: Pull, merge: Merge, decision: Decision, commits: Sequenc
         "Co-authored-by": [*(authors if len(authors) > 1 else ()), *credited],
     }
     lines = (f"{name}: {_line(value)}" for name, values in trailers.items() for value in values)
-    return "\n\n".join(filter(None, [body, "\n".join(dict.fromkeys(lines))]))
+    return harmless("\n\n".join([body.strip(), "\n".join(dict.fromkeys(lines))])).strip()
 
 
 def revert_title(pull: Pull) -> str:
-    return f'Revert "{shorten(_line(pull.title), 200)} (#{pull.number})"'
+    return harmless(f'Revert "{shorten(_line(pull.title), 200)} (#{pull.number})"')
 
 
 def revert_message(
     repo: str, pull: Pull, commits: Sequence[str], request: Request, category: str, reason: str
 ) -> str:
     undone = "\n".join(f"This reverts commit {sha}." for sha in reversed(commits))
-    return (
+    return harmless(
         f"{revert_title(pull)}\n\n{undone}\n\nReverts {repo}#{pull.number}\n\n"
         f"Revert-reason: {_line(reason)}\nRevert-category: {category}\n{revert_signature(request)}\n"
     )

@@ -114,9 +114,11 @@ def expired(merge: Merge) -> str:
 
 
 def moved(merge: Merge) -> str:
-    return (
-        f"a push replaced {short(merge.sha)}, the commit that was asked for. Ask again to merge the new one."
-    )
+    return replaced_by_push(merge.sha)
+
+
+def replaced_by_push(sha: str) -> str:
+    return f"a push replaced {short(sha)}, the commit that was asked for. Ask again to merge the new one."
 
 
 def cannot_land(landing: Landing, base: str) -> str | None:

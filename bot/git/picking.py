@@ -9,6 +9,7 @@ from bot.git.process import GitError
 from bot.git.repository import GitRepository
 from bot.git.suspects import Trunk
 from bot.model.commits import Commit, Person, Preflight, Step
+from bot.policy.harmless import harmless
 from bot.policy.releases import messages
 from bot.policy.releases.reverts import undone
 
@@ -48,7 +49,7 @@ def write_commits(repository: GitRepository, clean: Preflight, committer: Person
     tip = clean.onto.sha
     for step in clean.steps:
         if step.tree:
-            message = messages.with_origin(step.commit.message, step.commit.sha)
+            message = messages.with_origin(harmless(step.commit.message), step.commit.sha)
             tip = repository.make_commit(
                 step.tree, [tip], message, author=step.commit.author, committer=committer
             )

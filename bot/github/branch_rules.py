@@ -67,6 +67,7 @@ def _parse(ruleset_id: int, rules: list[Json]) -> Ruleset:
     return Ruleset(
         id=ruleset_id,
         restricts_updates="update" in settings,
+        merge_queue="merge_queue" in settings,
         approvals=reviews.get("required_approving_review_count", 0),
         checks=tuple(
             _check(one["context"], one.get("integration_id"))

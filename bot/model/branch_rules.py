@@ -16,6 +16,7 @@ class Ruleset:
 
     id: int
     restricts_updates: bool = False
+    merge_queue: bool = False
     approvals: int = 0
     checks: tuple[RequiredCheck, ...] = ()
     up_to_date: bool = False

@@ -94,6 +94,15 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
+class Outcome:
+    """Of an attempt to land a pull request. Without obstacles, it has landed."""
+
+    commit: str | None = None
+    """None in shadow mode."""
+    obstacles: tuple[Obstacle, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Landing:
     """What merging a commit would do to its base branch as that is now."""
 

@@ -9,6 +9,7 @@ from bot.config.releases import ReleaseConfig
 from bot.model.commits import Commit, Preflight
 from bot.model.pulls import Pull
 from bot.model.releases import PickRequest, PickState
+from bot.policy.harmless import harmless
 from bot.policy.releases import messages
 
 NOT_LANDED = "this has not landed yet."
@@ -116,7 +117,7 @@ def what_comes_next(request: PickRequest, *, remembered: bool) -> str:
 
 def pull_title(original: Pull, branch: str) -> str:
     ending = f" (#{original.number})"
-    return f"[{branch}] {original.title}"[: 256 - len(ending)] + ending
+    return f"[{branch}] {harmless(original.title)}"[: 256 - len(ending)] + ending
 
 
 def pull_body(request: PickRequest, original: Pull, result: Preflight) -> str:

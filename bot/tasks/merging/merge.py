@@ -1,6 +1,5 @@
 """Takes a stored merge one step on: it lands, waits, or is cancelled."""
 
-import re
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -8,9 +7,7 @@ from typing import Any
 from bot.comments import merging as wording
 from bot.comments.commit_messages import merge_message, merge_title
 from bot.comments.merge_state import with_state
-from bot.comments.text import code, text
-from bot.github.errors import GitHubError
-from bot.github.merging import Merging
+from bot.comments.text import code
 from bot.model.errors import Refusal
 from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
 from bot.model.pulls import Pull
@@ -19,6 +16,8 @@ from bot.policy.merging import failures_at
 from bot.store.merges import Merges
 from bot.tasks.context import Context
 from bot.tasks.merging import readiness
+from bot.tasks.merging.landing import land
+from bot.tasks.merging.protection import rule_obstacles
 from bot.tasks.merging.rebase import rebase_branch
 from bot.tasks.runner import report as reply_later
 from bot.tasks.task import task
@@ -29,8 +28,6 @@ _USUAL_RECHECK = 600
 # No event tells when GitHub has made up its mind or a conversation is resolved, so these are polled.
 _POLLED = {Hold.GITHUB, Hold.PROTECTION, Hold.REQUIRED_REVIEWS, Hold.REQUIRED_CHECKS}
 _FIRST_POLL, _SLOWEST_POLL = 15, 120
-_RULE_VIOLATIONS = "Repository rule violations found"
-_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|already in progress", re.IGNORECASE)
 # How long GitHub may take to show a push on its pull request.
 _PUSH_LAG = timedelta(minutes=2)
 
@@ -39,7 +36,7 @@ _PUSH_LAG = timedelta(minutes=2)
 def advance_merge(ctx: Context, *, number: int, base: str, key: str) -> None:
     if waiting := Merges(ctx.db, ctx.repo).get(key):
         ctx.refresh_repository()  # The merge just before this one may have changed the rules.
-        _Step(ctx, waiting.merge).take()
+        MergeStep(ctx, waiting.merge).take()
 
 
 @task(lock="poll-merge/{number}")
@@ -50,7 +47,9 @@ def poll_merge(ctx: Context, *, number: int, key: str, waited: int) -> None:
         return
     merge = waiting.merge
     try:
-        unchanged = merge.waits_for == _in_words(readiness.branch_obstacles(ctx, merge, ctx.pull(number)))
+        unchanged = merge.waits_for == _in_words(
+            rule_obstacles(ctx, ctx.pull(number), forced=bool(merge.force_reason))
+        )
     except Refusal:
         unchanged = False
     if unchanged:
@@ -73,7 +72,9 @@ def wake(ctx: Context, merge: Merge, delay: float = 0) -> None:
     )
 
 
-class _Step:
+class MergeStep:
+    """One look at a waiting merge. Another way of landing overrides `_go_on`."""
+
     def __init__(self, ctx: Context, merge: Merge) -> None:
         self._ctx = ctx
         self._merge = merge
@@ -111,7 +112,7 @@ class _Step:
         if pull.head_sha != self._merge.sha:
             raise Refusal(wording.moved(self._merge))
         landing = readiness.inspect_landing(ctx, pull)
-        decision = readiness.assess(ctx, self._merge, pull, landing, fresh_report(ctx, pull))
+        decision = readiness.judge(ctx, self._merge, pull, landing)
         if obstacles := decision.obstacles or self._try_to_land(decision, landing):
             self._wait(decision, obstacles)
 
@@ -141,28 +142,19 @@ class _Step:
         if pull.merged:
             return (Obstacle(Hold.GITHUB),)
         self._check_still_wanted(pull)
-        if obstacles := readiness.branch_obstacles(ctx, merge, pull):
-            return obstacles
-        self._save(account=wording.account(merge, decision))
-        message = merge_message(pull, merge, decision, landing.commits)
-        try:
-            landed = Merging(ctx.github.api).merge(
-                pull.number, merge.sha, ctx.config.merge.method, merge_title(pull), message
-            )
-        except GitHubError as error:
-            self._save(account=None)
-            if error.status == 409:
-                raise Refusal(wording.moved(merge)) from None
-            if error.status == 405 and _PASSING_REFUSAL.search(error.message):
-                return (Obstacle(Hold.GITHUB),)
-            if "Cannot update this protected ref" in error.message:
-                raise Refusal(wording.NOT_ON_BYPASS_LIST) from None
-            if error.message.startswith(_RULE_VIOLATIONS) and not merge.force_reason:
-                said = " ".join(error.message.removeprefix(_RULE_VIOLATIONS).split())
-                return (Obstacle(Hold.RULE_VIOLATION, (said,)),)
-            raise Refusal(f"GitHub refused it: {text(error.message, 600)}") from None
-        self._end(wording.merged(self._merge, landed), merged=True)
-        return ()
+        if pull.head_sha != merge.sha:
+            raise Refusal(wording.moved(merge))
+        outcome = land(
+            ctx,
+            pull,
+            title=merge_title(pull),
+            message=merge_message(pull, merge, decision, landing.commits),
+            forced=bool(merge.force_reason),
+            before_writing=lambda: self._save(account=wording.account(merge, decision)),
+        )
+        if not outcome.obstacles:
+            self._end(wording.merged(self._merge, outcome.commit), merged=True)
+        return outcome.obstacles
 
     def _wait(self, decision: Decision, obstacles: tuple[Obstacle, ...]) -> None:
         ctx, before, key = self._ctx, self._merge, self._merge.request.key

@@ -18,12 +18,46 @@ from bot.tasks.context import Context
 from bot.tasks.merging.people import KnownPeople
 
 
-def unmet_rules(ctx: Context, pull: Pull, *, forced: bool = False) -> tuple[Obstacle, ...]:
-    """For a pull request that GitHub calls blocked. A forced merge is spared CI, but never a review."""
+def rule_obstacles(ctx: Context, pull: Pull, *, forced: bool = False) -> tuple[Obstacle, ...]:
+    """GitHub's verdict, or where "blocked" may only mean that nobody but the bot may merge, the bot's own."""
+    obstacles = githubs_verdict(pull, forced=forced)
+    # A forced merge waits for no verdict of GitHub's, so it may come before GitHub says "blocked".
+    if pull.mergeable_state != "blocked" and not forced:
+        return obstacles
     branch = BranchRules(ctx.github.api, pull.base_ref)
     rulesets = branch.rulesets()
-    if not any(ruleset.restricts_updates for ruleset in rulesets):
-        return () if forced else (Obstacle(Hold.PROTECTION),)
+    if any(ruleset.restricts_updates for ruleset in rulesets):
+        return _judge(ctx, pull, branch, rulesets, forced=forced)
+    return obstacles
+
+
+def githubs_verdict(pull: Pull, *, forced: bool) -> tuple[Obstacle, ...]:
+    if pull.mergeable is False:
+        raise Refusal(f"GitHub finds that it conflicts with {code(pull.base_ref)}.")
+    if forced:
+        return ()
+    if pull.mergeable_state == "behind":
+        raise Refusal(wording.behind(pull.base_ref))
+    if pull.mergeable_state == "blocked":
+        return (Obstacle(Hold.PROTECTION),)
+    return () if pull.mergeable and pull.mergeable_state != "unknown" else (Obstacle(Hold.GITHUB),)
+
+
+def unmet_rules(ctx: Context, pull: Pull, *, forced: bool = False) -> tuple[Obstacle, ...]:
+    """The bot's own verdict on the rules of `pull.base_ref`, for a landing on which GitHub gives none."""
+    branch = BranchRules(ctx.github.api, pull.base_ref)
+    return _judge(ctx, pull, branch, branch.rulesets(), forced=forced)
+
+
+def has_merge_queue(ctx: Context, branch: str) -> bool:
+    """By a ruleset. One of classic branch protection shows only when GitHub refuses a merge or a push."""
+    return any(ruleset.merge_queue for ruleset in BranchRules(ctx.github.api, branch).rulesets())
+
+
+def _judge(
+    ctx: Context, pull: Pull, branch: BranchRules, rulesets: list[Ruleset], *, forced: bool
+) -> tuple[Obstacle, ...]:
+    """A forced merge is spared CI, but never a review."""
     _refuse_what_only_github_can_judge(branch, rulesets)
     classic = branch.classic()
     every = [*rulesets, classic] if classic else rulesets
@@ -32,7 +66,7 @@ def unmet_rules(ctx: Context, pull: Pull, *, forced: bool = False) -> tuple[Obst
         raise Refusal(f"the rules of {code(pull.base_ref)} do not allow the merge method {code(method)}.")
     if not forced and any(ruleset.up_to_date for ruleset in every) and _is_behind(ctx, pull):
         raise Refusal(wording.behind(pull.base_ref))
-    unreviewed = _lacks_approvals(ctx, pull, max(ruleset.approvals for ruleset in every)) or (
+    unreviewed = _lacks_approvals(ctx, pull, max((ruleset.approvals for ruleset in every), default=0)) or (
         classic and branch.lacks_reviews(pull.number)
     )
     return (

@@ -9,7 +9,7 @@ from bot.config.merge_rules import MERGE_RULES, MergeRule
 from bot.config.probot import PROBOT
 from bot.git.landing import try_landing
 from bot.model.errors import Refusal
-from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
+from bot.model.merging import Decision, Landing, Merge, Obstacle
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report
 from bot.policy.exported import exported_revision
@@ -18,8 +18,9 @@ from bot.policy.merging import decide, last_retargeted
 from bot.store.merges import Heads
 from bot.tasks.context import Context
 from bot.tasks.merging.people import KnownPeople
-from bot.tasks.merging.protection import unmet_rules
+from bot.tasks.merging.protection import githubs_verdict
 from bot.tasks.releases import gate
+from bot.tasks.triage.status import fresh_report
 
 
 def merging_is_on(ctx: Context) -> bool:
@@ -72,26 +73,13 @@ def assess(ctx: Context, merge: Merge, pull: Pull, landing: Landing, report: Rep
     return decide(merge, _covering_rules(ctx, landing), reviewers, people, report)
 
 
+def judge(ctx: Context, merge: Merge, pull: Pull, landing: Landing) -> Decision:
+    """Whether one pull request deserves to land, on evidence that is read afresh."""
+    return assess(ctx, merge, pull, landing, fresh_report(ctx, pull))
+
+
 def protection_obstacles(merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
-    """GitHub would let an App on the bypass list through, so its verdict is heeded here unless forced."""
-    if pull.mergeable is False:
-        raise Refusal(f"GitHub finds that it conflicts with {code(pull.base_ref)}.")
-    if merge.force_reason:
-        return ()
-    if pull.mergeable_state == "behind":
-        raise Refusal(wording.behind(pull.base_ref))
-    if pull.mergeable_state == "blocked":
-        return (Obstacle(Hold.PROTECTION),)
-    return () if pull.mergeable and pull.mergeable_state != "unknown" else (Obstacle(Hold.GITHUB),)
-
-
-def branch_obstacles(ctx: Context, merge: Merge, pull: Pull) -> tuple[Obstacle, ...]:
-    """GitHub's verdict, or where "blocked" may only mean that nobody but the bot may merge, the bot's own."""
-    obstacles = protection_obstacles(merge, pull)
-    # A forced merge waits for no verdict of GitHub's, so it may come before GitHub says "blocked".
-    if pull.mergeable_state == "blocked" or merge.force_reason:
-        return unmet_rules(ctx, pull, forced=bool(merge.force_reason))
-    return obstacles
+    return githubs_verdict(pull, forced=bool(merge.force_reason))
 
 
 def _covering_rules(ctx: Context, landing: Landing) -> list[MergeRule]:

@@ -1,0 +1,57 @@
+"""Lands one pull request through GitHub. Whether it deserves to land is the caller's question."""
+
+import re
+from collections.abc import Callable
+
+from bot.comments import merging as wording
+from bot.comments.text import text
+from bot.github.errors import GitHubError
+from bot.github.merging import Merging
+from bot.model.errors import Refusal
+from bot.model.merging import Hold, Obstacle, Outcome
+from bot.model.pulls import Pull
+from bot.policy.harmless import harmless
+from bot.tasks.context import Context
+from bot.tasks.merging.protection import rule_obstacles
+
+_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|already in progress", re.IGNORECASE)
+_RULE_VIOLATIONS = "Repository rule violations found"
+
+
+def land(
+    ctx: Context,
+    pull: Pull,
+    *,
+    title: str,
+    message: str,
+    forced: bool = False,
+    before_writing: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """Merges `pull.head_sha`, and no later commit, if the branch's own rules are met.
+
+    `pull` must be freshly read, and the caller holds the lock `land/{base}`. What waiting may mend is in the
+    outcome; anything else is a `Refusal`. GitHub's answer can be lost, so look at `pull.merged` first.
+    """
+    if obstacles := rule_obstacles(ctx, pull, forced=forced):
+        return Outcome(obstacles=obstacles)
+    before_writing()
+    try:
+        commit = Merging(ctx.github.api).merge(
+            pull.number, pull.head_sha, ctx.config.merge.method, harmless(title), harmless(message)
+        )
+    except GitHubError as error:
+        return Outcome(obstacles=(_refused(error, pull, forced=forced),))
+    return Outcome(commit)
+
+
+def _refused(error: GitHubError, pull: Pull, *, forced: bool) -> Obstacle:
+    if error.status == 409:
+        raise Refusal(wording.replaced_by_push(pull.head_sha))
+    if error.status == 405 and _PASSING_REFUSAL.search(error.message):
+        return Obstacle(Hold.GITHUB)
+    if "Cannot update this protected ref" in error.message:
+        raise Refusal(wording.NOT_ON_BYPASS_LIST)
+    if error.message.startswith(_RULE_VIOLATIONS) and not forced:
+        said = " ".join(error.message.removeprefix(_RULE_VIOLATIONS).split())
+        return Obstacle(Hold.RULE_VIOLATION, (said,))
+    raise Refusal(f"GitHub refused it: {text(error.message, 600)}")
