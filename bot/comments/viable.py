@@ -4,6 +4,8 @@ from bot.comments.merging import short
 from bot.comments.text import cell, code, count, link, text
 from bot.model.merging import HeldCommit, ViableStanding
 
+_ROWS = 10
+
 
 def standing(viable: ViableStanding, trunk: str) -> str:
     branch = code(viable.branch)
@@ -18,7 +20,10 @@ def standing(viable: ViableStanding, trunk: str) -> str:
     if viable.problem:
         lines += ["", f"**It cannot move**: {text(viable.problem, 600)}"]
     if viable.held:
-        lines += ["", "| Newest commits | Held back by |", "|---|---|", *map(_row, viable.held)]
+        lines += ["", "| Newest commits | Held back by |", "|---|---|", *map(_row, viable.held[:_ROWS])]
+    if len(viable.held) > _ROWS:
+        reasons = (f"{code(one.workflow)} ({text(one.state)}) on {one.commits}" for one in viable.reasons)
+        lines += ["", f"Of the newest {len(viable.held)}: {', '.join(reasons)}."]
     return "\n".join(lines)
 
 

@@ -1,5 +1,6 @@
 """Merges that were asked for, what holds them, and how viable/strict stands."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -141,6 +142,18 @@ class HeldCommit:
 
 
 @dataclass(frozen=True, slots=True)
+class LagReason:
+    """One way in which a required workflow holds commits back."""
+
+    workflow: str
+    state: str
+    commits: int
+    newest: str
+    url: str | None
+    """Of its run on `newest`."""
+
+
+@dataclass(frozen=True, slots=True)
 class ViableStanding:
     branch: str
     sha: str | None
@@ -153,3 +166,11 @@ class ViableStanding:
     """The newest of the trunk commits that it has not reached, newest first."""
     problem: str | None = None
     """Why it cannot move even to a green commit, in plain text."""
+
+    @property
+    def reasons(self) -> list[LagReason]:
+        """The commonest first."""
+        unmet = [(commit.sha, one) for commit in self.held for one in commit.unmet]
+        newest = {(one.workflow, one.state): (sha, one.url) for sha, one in reversed(unmet)}
+        counts = Counter((one.workflow, one.state) for _, one in unmet)
+        return [LagReason(*reason, total, *newest[reason]) for reason, total in counts.most_common()]

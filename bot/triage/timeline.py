@@ -1,13 +1,13 @@
-"""Trunk over time: how each job stands on each commit, and where each cause began and ended."""
+"""How each job stands on each commit of trunk."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from bot.model.ci import CANCELLED, PASSING, Job, Source
 from bot.model.snapshots import Marked
 from bot.triage.attempts import recoveries, successors
+from bot.triage.history import Breakage, TrunkHistory
 from bot.triage.marks import naming_job
 
 Standing = Literal["began", "failed", "cancelled", "flaky", "unstable", "pending", "passed", "skipped"]
@@ -19,28 +19,6 @@ class Result(NamedTuple):
 
     job: Job
     standing: Standing
-
-
-@dataclass
-class Breakage:
-    """One stretch of commits that fail with one cause."""
-
-    text: str | None
-    """None if no log names a cause."""
-    first: Job
-    last_good: str | None
-    """The latest earlier commit on which that job passed, if history has one."""
-    fixed_by: str | None = None
-    first_ids: set[int] = field(default_factory=set)
-    """Every job that showed it on the first commit."""
-    job_names: set[str] = field(default_factory=set)
-    failing_families: set[str] = field(default_factory=set)
-
-    def add(self, job: Job, family: str) -> None:
-        self.job_names.add(job.full_name)
-        self.failing_families.add(family)
-        if job.sha == self.first.sha:
-            self.first_ids.add(job.id)
 
 
 def latest_results(
@@ -90,71 +68,7 @@ def _standing(job: Job, flaky_ids: Collection[int], unstable: Sequence[Marked]) 
 
 
 def breakages(shas: Sequence[str], results: Sequence[Result]) -> list[Breakage]:
-    """In the order they began. `shas` are oldest first.
-
-    Only a pass of every shard ends one, since a job that fails otherwise, or is unfinished, may hide it.
-    Once some of its jobs pass, those that fail otherwise are taken to be rid of it too.
-    """
-    by_commit = _failing_families(results)
-    found: list[Breakage] = []
-    ongoing: dict[str, Breakage] = {}
-    last_good: dict[str, str] = {}
-    for sha in shas:
-        for family, shards in by_commit[sha].items():
-            for job in (result.job for result in shards if result.standing == "failed"):
-                for key, text in _causes(job, family, ongoing).items():
-                    if key not in ongoing:
-                        ongoing[key] = Breakage(text, job, last_good.get(family))
-                        found.append(ongoing[key])
-                    ongoing[key].add(job, family)
-        passed = {family for family, shards in by_commit[sha].items() if all(map(_passed, shards))}
-        last_good |= dict.fromkeys(passed, sha)
-        for key, breakage in list(ongoing.items()):
-            if not breakage.failing_families.isdisjoint(passed):
-                breakage.failing_families -= passed
-                breakage.failing_families -= {
-                    family for family, shards in by_commit[sha].items() if _fails_otherwise(shards, key)
-                }
-            if not breakage.failing_families:
-                ongoing.pop(key).fixed_by = sha
-    return found
-
-
-def _fails_otherwise(shards: list[Result], signature: str) -> bool:
-    shown = {cause.signature for result in shards for cause in result.job.causes if cause.specific}
-    return bool(shown) and signature not in shown
-
-
-def _passed(result: Result) -> bool:
-    return result.standing == "passed"
-
-
-def _failing_families(results: Sequence[Result]) -> defaultdict[str, dict[str, list[Result]]]:
-    """By commit and family, the results of every family that fails on any commit."""
-    by_name: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
-    for result in results:
-        by_name[result.job.workflow, result.job.name].append(result)
-    named = [(listed[0].job.family, listed) for listed in by_name.values()]
-    failing = {family for family, listed in named if any(result.standing == "failed" for result in listed)}
-    by_commit: defaultdict[str, dict[str, list[Result]]] = defaultdict(dict)
-    for family, listed in named:
-        for result in listed if family in failing else ():
-            by_commit[result.job.sha].setdefault(family, []).append(result)
-    # A workflow that failed to start has a stand-in only while it fails. Any job of it shows that it started.
-    stand_ins = {
-        listed[0].job.workflow: family for family, listed in named if listed[0].job.source is Source.RUN
-    }
-    for job, _ in results:
-        if (family := stand_ins.get(job.workflow, "")) in failing:
-            by_commit[job.sha].setdefault(family, [Result(job, "passed")])
-    return by_commit
-
-
-def _causes(job: Job, family: str, ongoing: dict[str, Breakage]) -> dict[str, str | None]:
-    specific: dict[str, str | None] = {cause.signature: cause.text for cause in job.causes if cause.specific}
-    if specific:
-        return specific
-    # An illegible failure does not show that something new broke in a job that was failing already.
-    if any(family in breakage.failing_families for breakage in ongoing.values()):
-        return {}
-    return {family: job.causes[0].text if job.causes else None}
+    """`TrunkHistory`'s, going by the latest attempts alone. `shas` are oldest first."""
+    return TrunkHistory(
+        shas, (job for job, standing in results if standing not in ("flaky", "unstable"))
+    ).breakages

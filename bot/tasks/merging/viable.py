@@ -16,7 +16,6 @@ from bot.tasks.runs import latest_runs
 from bot.tasks.task import task
 
 _WINDOW = 100
-_HELD_SHOWN = 10
 
 
 @task(lock="viable-strict")
@@ -71,7 +70,7 @@ def _advance(ctx: Context) -> ViableStanding:
         committed_at=contents.commits(sha, 1)[0].committed_at if sha else None,
         behind=Merging(ctx.github.api).lag(sha, history[0].sha)[0] if sha else None,
         checked_at=ctx.now(),
-        held=tuple(held[:_HELD_SHOWN]),
+        held=tuple(held),
         problem=problem,
     )
     ViableRecord(ctx.db, ctx.repo).save(standing)

@@ -20,8 +20,15 @@ _WATCHED_FOR = timedelta(days=7)
 
 
 def note_flakes(ctx: Context, report: Report) -> None:
+    # A partial rerun lists an untouched job again under a new id, and it must not count again.
+    originals = {
+        _run_of(judged.job): judged.job for judged in sorted(report.jobs, key=lambda one: -one.job.id)
+    }
     excused = [
-        (judged.job, judged.findings[0].cause or _described(judged.findings[0].evidence.text))
+        (
+            originals[_run_of(judged.job)],
+            judged.findings[0].cause or _described(judged.findings[0].evidence.text),
+        )
         for judged in report.having(Verdict.FLAKY)
     ]
     recovered = _recovered(judged.job for judged in report.jobs)
@@ -60,6 +67,10 @@ def find_wrong_excuses(ctx: Context) -> None:
 def _recovered(jobs: Iterable[Job]) -> Iterator[tuple[Job, Cause]]:
     for job in recoveries(jobs):
         yield job, next(iter(job.causes), None) or _described("failed without a legible log")
+
+
+def _run_of(job: Job) -> object:
+    return job.run_id, job.name, job.conclusion, job.started_at, job.completed_at
 
 
 def _described(text: str) -> Cause:

@@ -30,6 +30,7 @@ _MARKS = {
     "passed": Mark("Passed", "check", "good"),
     "failed": Mark("Failed", "cross", "bad"),
     "began": Mark("A cause began", "boxed", "bad"),
+    "partly_run": Mark("Partly run", "half", "warn"),
     "skipped": Mark("Skipped", "dash", "quiet"),
     "superseded": Mark("Superseded", "again", "quiet"),
     # Pull requests

@@ -1,31 +1,32 @@
 """The default branch: commits against jobs, where each cause began, and viable/strict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, get_args
 
 from fastapi import Query
 
 from bot.model.ci import Job, TrunkCommit
-from bot.store.ci import CiHistory
-from bot.store.database import Database
+from bot.model.pulls import Issue
 from bot.store.marks import HonouredIssues
 from bot.store.trunk_grid import TrunkGrid
+from bot.store.trunk_history import RECENT_COMMITS, trunk_history
 from bot.store.viable import ViableRecord
 from bot.triage import marks
 from bot.triage.attempts import with_runs
-from bot.triage.timeline import Breakage, Result, Standing, breakages, latest_results
+from bot.triage.history import Breakage, TrunkHistory
+from bot.triage.timeline import Result, Standing, latest_results
 from bot.web.dashboard.access import Bot, Repo
+from bot.web.dashboard.pages.trunk_summary import HeldRow as HeldRow
+from bot.web.dashboard.pages.trunk_summary import NewestCommit, ViableView, newest_commit
+from bot.web.dashboard.pages.trunk_summary import UnmetRow as UnmetRow
 from bot.web.dashboard.paging import PageNumber, Paging, paged
 from bot.web.dashboard.view import View
 
-_COMMITS_A_PAGE = 20
+_COMMITS_A_PAGE = RECENT_COMMITS
 _OWN_ROWS = 25
 _BREAKAGES_SHOWN = 50
-# How far back a cause that was there before the page's oldest commit is followed.
-_EARLIER_COMMITS = 200
-_EARLIER_JOBS = 1000
 _WORST_FIRST: tuple[Standing, ...] = get_args(Standing)
 
 
@@ -68,39 +69,33 @@ class BreakageRow(View):
     """It began in one of this many commits, ending with `began`. Null if no earlier pass is on record."""
     fixed_by: str | None
     """Null unless it was fixed by the newest commit of this page."""
+    ending: str | None
+    """`fixed`; `rerun` if a commit that showed it then passed; `removed` if its job is gone."""
+    infrastructure: bool
+    """The machines or the network failed, so no commit is to blame."""
+    last_seen: str
+    """The latest commit that showed it."""
 
 
-class UnmetRow(View):
-    workflow: str
-    state: str
-    url: str | None
-
-
-class HeldRow(View):
-    sha: str
+class SevRow(View):
+    number: int
     title: str
-    unmet: list[UnmetRow]
-
-
-class ViableView(View):
-    branch: str
-    sha: str | None
-    committed_at: datetime | None
-    behind: int | None
-    """How many commits trunk has that it lacks."""
-    checked_at: datetime
-    held: list[HeldRow]
-    problem: str | None
+    url: str
+    blocks_merges: bool
 
 
 class TrunkPage(View):
     branch: str
+    sevs: list[SevRow]
+    """The open `ci: sev` issues."""
+    newest: NewestCommit | None
     viable: ViableView | None
     commits: list[CountedCommit]
     """Newest first."""
     workflow: str | None
     rows: list[JobRow]
     breakage_count: int
+    unfixed_count: int
     breakages: list[BreakageRow]
     """Those not fixed first, then the newest."""
     paging: Paging
@@ -113,59 +108,63 @@ def trunk(
     page: PageNumber = 1,
 ) -> TrunkPage:
     """Trunk's commits against their jobs, the commit where each cause began, and viable/strict's lag."""
-    grid = TrunkGrid(bot.db, repo.name)
+    grid, skipped = TrunkGrid(bot.db, repo.name), (page - 1) * _COMMITS_A_PAGE
     commits, paging = paged(grid.commits, page, _COMMITS_A_PAGE)
     runs = grid.runs([commit.sha for commit in commits])
-    results = _results(bot.db, repo.name, with_runs(grid.jobs(runs), runs))
-    history = [*commits, *grid.commits(_EARLIER_COMMITS, page * _COMMITS_A_PAGE)]
-    found = _breakages(bot.db, repo.name, history, len(commits), results)
-    beginnings = {job_id for breakage in found if breakage.last_good for job_id in breakage.first_ids}
-    results = [Result(one.job, "began") if one.job.id in beginnings else one for one in results]
+    history = trunk_history(bot.db, repo.name, bot.clock(), skip=skipped)
+    issues = HonouredIssues(bot.db, repo.name).all().values()
+    results = _results(with_runs(grid.jobs(runs), runs), history, issues)
+    found = _worth_showing(history, commits)
+    known = {commit.sha: commit for commit in grid.commits(len(history.shas), skipped)}
     counts = Counter((result.job.sha, result.standing) for result in results)
     viable = ViableRecord(bot.db, repo.name).get()
     return TrunkPage(
         branch=repo.default_branch,
+        sevs=[SevRow.model_validate(sev) for sev in marks.sevs(issues)],
+        newest=newest_commit(commits, results, found, viable),
         viable=ViableView.model_validate(viable) if viable else None,
         commits=[_counted(commit, counts) for commit in commits],
         workflow=workflow,
         rows=_rows(commits, results, workflow),
         breakage_count=len(found),
-        breakages=[_breakage(breakage, history) for breakage in found[:_BREAKAGES_SHOWN]],
+        unfixed_count=sum(not one.fixed_by for one in found),
+        breakages=[_breakage(one, history.shas, known) for one in found[:_BREAKAGES_SHOWN]],
         paging=paging,
     )
 
 
-def _results(db: Database, repo: str, jobs: list[Job]) -> list[Result]:
-    issues = HonouredIssues(db, repo).all().values()
+def _results(jobs: list[Job], history: TrunkHistory, issues: Iterable[Issue]) -> list[Result]:
     named = (marks.marked_by(issue, word) for issue in issues for word in (marks.UNSTABLE, marks.DISABLED))
-    flaky_ids = TrunkGrid(db, repo).flaky_job_ids([job.id for job in jobs if job.failed])
-    return latest_results(jobs, flaky_ids, [marked for marked in named if marked])
+    blamed = [one for one in history.breakages if not one.excuse]
+    beginnings = {job_id for one in blamed if one.last_good for job_id in one.first_ids}
+    results = latest_results(jobs, (), [marked for marked in named if marked])
+    return [
+        Result(job, "began" if job.id in beginnings else "flaky" if history.is_excused(job.id) else "failed")
+        if standing == "failed"
+        else Result(job, standing)
+        for job, standing in results
+    ]
 
 
-def _breakages(
-    db: Database, repo: str, history: list[TrunkCommit], shown: int, results: list[Result]
-) -> list[Breakage]:
-    shas = [commit.sha for commit in history]
-    found = breakages(shas[:shown][::-1], results)
-    if older := [breakage for breakage in found if breakage.last_good is None]:
-        depth = _EARLIER_JOBS // len({name for breakage in older for name in breakage.job_names})
-        families = {breakage.first.family for breakage in older}
-        earlier = _results(db, repo, CiHistory(db, repo).trunk_jobs(shas[shown:][:depth], families))
-        found = breakages(shas[::-1], [*earlier, *results])
-    on_page = [breakage for breakage in reversed(found) if breakage.fixed_by in (None, *shas[:shown])]
-    return sorted(on_page, key=lambda breakage: breakage.fixed_by is not None)
+def _worth_showing(history: TrunkHistory, commits: Sequence[TrunkCommit]) -> list[Breakage]:
+    """A flake or a lost runner is only a cell of the grid. A fault of the machines that lasts is more."""
+    ends = (None, *(commit.sha for commit in commits))
+    found = [one for one in reversed(history.breakages) if one.fixed_by in ends and not one.is_passing_fault]
+    return sorted(found, key=lambda one: one.fixed_by is not None)
 
 
-def _breakage(breakage: Breakage, history: list[TrunkCommit]) -> BreakageRow:
-    shas = [commit.sha for commit in history]
-    began, first = shas.index(breakage.first.sha), breakage.first.full_name
+def _breakage(breakage: Breakage, shas: list[str], commits: dict[str, TrunkCommit]) -> BreakageRow:
+    first = breakage.first
     return BreakageRow(
         cause=breakage.text,
-        html_url=breakage.first.html_url,
-        jobs=[first, *sorted(breakage.job_names - {first})],
-        began=CommitRow.model_validate(history[began]),
-        suspects=shas.index(breakage.last_good) - began if breakage.last_good else None,
+        html_url=first.html_url,
+        jobs=[first.full_name, *sorted(breakage.job_names - {first.full_name})],
+        began=CommitRow.model_validate(commits[first.sha]),
+        suspects=shas.index(first.sha) - shas.index(breakage.last_good) if breakage.last_good else None,
         fixed_by=breakage.fixed_by,
+        ending=breakage.ending,
+        infrastructure=breakage.excuse == "infrastructure",
+        last_seen=breakage.latest.sha,
     )
 
 

@@ -1,0 +1,171 @@
+"""Loads trunk's history. A busy trunk has too many jobs to read, so only those that bear on a failure are."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, select
+
+from bot.config.flaky_rules import FLAKY_RULES
+from bot.model.ci import FAILING, Job, Source, TrunkCommit
+from bot.store.ci import CiHistory, jobs, runs
+from bot.store.database import Database
+from bot.store.excuses import flakes
+from bot.store.marks import FlakyMarks, HonouredIssues
+from bot.store.repositories import Repositories
+from bot.store.trunk_grid import TrunkGrid
+from bot.triage import marks
+from bot.triage.attempts import with_runs
+from bot.triage.history import RUNS_UNTIL_REMOVED, Known, Roster, TrunkHistory
+
+COMMITS = 200
+RECENT_COMMITS = 20
+_EARLIER_JOBS = 3000
+_FLAKES_REMEMBERED = timedelta(days=14)
+_OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
+
+
+def trunk_history(
+    db: Database, repo: str, now: datetime, *, skip: int = 0, whole: bool = False
+) -> TrunkHistory:
+    """Every cause that is not fixed, and those of the recent commits, each back to where it began.
+
+    `skip` leaves out that many of the newest commits. With `whole`, the jobs that still fail are also read
+    from before their last pass.
+    """
+    commits = TrunkGrid(db, repo).commits(COMMITS, skip)
+    return _Loader(db, repo, commits, now).load(whole)
+
+
+class _Loader:
+    def __init__(self, db: Database, repo: str, commits: Sequence[TrunkCommit], now: datetime) -> None:
+        """`commits` are newest first."""
+        self._db = db
+        self._repo = repo
+        self._store = CiHistory(db, repo)
+        self._shas = [commit.sha for commit in commits]
+        self._jobs: dict[tuple[Source, int], Job] = {}
+        self._whole_runs: set[Roster] = set()
+        self._known = _known(db, repo, commits, now, self._whole_runs)
+
+    def load(self, whole: bool) -> TrunkHistory:
+        recent, earlier = self._shas[:RECENT_COMMITS], self._shas[RECENT_COMMITS:]
+        failing = self._families(recent, jobs.c.conclusion.in_(FAILING))
+        # These may be a nightly's, with no result on the recent commits.
+        if dormant := self._families(earlier, jobs.c.conclusion.in_(FAILING)) - failing:
+            dormant -= self._families(recent, jobs.c.conclusion == "success")
+        self._add(self._store.trunk_jobs(recent, failing))
+        self._add(self._store.trunk_jobs(self._shas, dormant))
+        ended = self._ended_runs()
+        self._add_failed_starts(ended)
+        history = self._history()
+        if self._add_earlier(history, earlier, failing, whole):
+            history = self._history()
+        return self._history() if self._add_heirs(history, ended) else history
+
+    def _add_earlier(self, history: TrunkHistory, earlier: list[str], among: set[str], whole: bool) -> bool:
+        """Follows each cause back to a pass."""
+        followed = (one for one in history.breakages if not one.last_good or (whole and not one.fixed_by))
+        families = {family for one in followed for family in one.families} & among
+        read = 0
+        for start in range(0, len(earlier), RECENT_COMMITS):
+            if not families or read > _EARLIER_JOBS:
+                break
+            found = self._store.trunk_jobs(earlier[start:][:RECENT_COMMITS], families)
+            read += self._add(found)
+            spoilt = {(job.sha, job.family) for job in found if not job.succeeded}
+            if not whole:
+                families -= {job.family for job in found if (job.sha, job.family) not in spoilt}
+        return read > 0
+
+    def _add_heirs(self, history: TrunkHistory, ended: dict[Roster, str | None]) -> bool:
+        """Where a failing job is missing from its workflow's later runs, reads what these have instead."""
+        present = {(job.sha, job.family) for job in self._jobs.values()}
+        wanted: set[Roster] = set()
+        for breakage in (one for one in history.breakages if not one.fixed_by):
+            for job in {job.family: job for job in breakage.failures}.values():
+                later = reversed(self._shas[: self._shas.index(job.sha)])
+                lacking = [
+                    run
+                    for sha in later
+                    if (run := (sha, job.workflow, job.event)) in ended and (sha, job.family) not in present
+                ]
+                if lacking and job.family in breakage.failing_families:
+                    ends = {*lacking[:RUNS_UNTIL_REMOVED], *lacking[-RUNS_UNTIL_REMOVED:]}
+                    wanted |= {(job.sha, job.workflow, job.event), *ends}
+        self._add_whole(wanted)
+        return bool(wanted)
+
+    def _add_failed_starts(self, ended: dict[Roster, str | None]) -> None:
+        """A run that failed with no job has a stand-in, which the runs before and after it answer."""
+        failed = {run for run, conclusion in ended.items() if conclusion in FAILING}
+        query = select(jobs.c.sha, jobs.c.workflow).where(*self._on({sha for sha, _, _ in failed}))
+        with self._db.read() as connection:
+            explained = set(map(tuple, connection.execute(query.where(jobs.c.conclusion.in_(FAILING)))))
+        for sha, workflow, event in (run for run in failed if run[:2] not in explained):
+            order = [(other, workflow, event) for other in self._shas if (other, workflow, event) in ended]
+            at = order.index((sha, workflow, event))
+            self._add_whole(set(order[max(0, at - 1) : at + 2]))
+
+    def _add_whole(self, wanted: set[Roster]) -> None:
+        by_commit = defaultdict(set)
+        for sha, workflow, event in wanted - self._whole_runs:
+            by_commit[sha].add((workflow, event))
+        for sha, named in by_commit.items():
+            own = [
+                run
+                for run in TrunkGrid(self._db, self._repo).runs([sha])
+                if (run.workflow, run.event) in named
+            ]
+            ids = {run.id for run in own}
+            self._add(with_runs([job for job in self._store.trunk_jobs([sha]) if job.run_id in ids], own))
+        self._whole_runs |= wanted
+
+    def _ended_runs(self) -> dict[Roster, str | None]:
+        """The conclusion of each workflow's latest run that went to its end."""
+        said = (runs.c.run[name].as_string() for name in ("workflow", "conclusion"))
+        query = select(runs.c.id, runs.c.sha, runs.c.event, *said)
+        query = query.where(runs.c.repo == self._repo, runs.c.sha.in_(self._shas), runs.c.on_trunk)
+        with self._db.read() as connection:
+            rows = sorted(connection.execute(query))
+        counted = ("success", *FAILING)
+        return {(sha, workflow, event): end for _, sha, event, workflow, end in rows if end in counted}
+
+    def _families(self, shas: Collection[str], condition: ColumnElement[bool]) -> set[str]:
+        with self._db.read() as connection:
+            return set(connection.scalars(select(jobs.c.family).where(*self._on(shas), condition).distinct()))
+
+    def _on(self, shas: Collection[str]) -> tuple[ColumnElement[bool], ...]:
+        is_trunks = select(runs.c.id).where(_OF_JOB, runs.c.on_trunk).exists()
+        return jobs.c.repo == self._repo, jobs.c.sha.in_(shas), is_trunks
+
+    def _add(self, found: Sequence[Job]) -> int:
+        self._jobs |= {(job.source, job.id): job for job in found}
+        return len(found)
+
+    def _history(self) -> TrunkHistory:
+        return TrunkHistory(
+            self._shas[::-1], sorted(self._jobs.values(), key=lambda job: job.id), self._known
+        )
+
+
+def _known(
+    db: Database, repo: str, commits: Sequence[TrunkCommit], now: datetime, whole_runs: set[Roster]
+) -> Known:
+    issues = HonouredIssues(db, repo).all().values()
+    unstable, disabled = (
+        [marked for issue in issues if (marked := marks.marked_by(issue, word))]
+        for word in (marks.UNSTABLE, marks.DISABLED)
+    )
+    seen = select(flakes.c.signature).where(flakes.c.repo == repo, flakes.c.at >= now - _FLAKES_REMEMBERED)
+    with db.read() as connection:
+        flaky = set(connection.scalars(seen.distinct()))
+    rules = Repositories(db).file(repo, FLAKY_RULES.path)
+    return Known(
+        flaky=flaky | {one.mark.signature for one in FlakyMarks(db, repo).active(now)},
+        rules=FLAKY_RULES.parse(rules.last_good, FLAKY_RULES.path) if rules else (),
+        unstable=unstable,
+        disabled=disabled,
+        reverts={one.sha for one in commits if one.title.lower().startswith(("revert", "back out"))},
+        whole_runs=whole_runs,
+    )
