@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 from textwrap import indent
 
 import click
@@ -18,6 +17,7 @@ _CHUNK = 1 << 20
 _PROGRESS_EVERY = 100 << 20
 _ARCHIVES = (b"PK\x03\x04", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd", b"BZh91AY")  # zip, xz, zstd, bzip2
 _LOG = click.Path(exists=True, dir_okay=False, allow_dash=True)
+_JSON_KEYS = ("line", "text", "signature", "kind", "excerpt", "specific", "test", "report")
 _UNPRINTABLE = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
 
 
@@ -80,11 +80,11 @@ def _as_json(path: str, causes: list[Cause], explanation: Explanation) -> dict[s
         "path": path,
         "line": causes[0].line if causes else None,
         "text": causes[0].text if causes else None,
-        "causes": [
-            {key: value for key, value in asdict(cause).items() if key != "routine"} for cause in causes
-        ],
+        "causes": [{key: getattr(cause, key) for key in _JSON_KEYS} for cause in causes],
         "complete": explanation.complete,
         "reached_tests": explanation.reached_tests,
+        "stopped_early": explanation.stopped_early,
+        "signature_version": explanation.signature_version,
     }
 
 

@@ -1,24 +1,41 @@
-"""What a log says went wrong."""
+"""What a log says went wrong, and how two such failures relate."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """One distinct failure in a log. Secrets in `text` and `excerpt` are masked."""
+    """One distinct failure in a log. Secrets are masked in all of its text."""
 
     line: int
     text: str
     signature: str
-    """Equal for the same failure in another run; differs with the test's name or the kind of error."""
+    """Finds candidates for the same failure in other runs. It leaves out values, so it proves nothing."""
     kind: str
     """The family: test, compiler, linker, linter, traceback, install, git, network, memory, timeout..."""
     excerpt: str = ""
     specific: bool = True
-    """False for a line such as "exit code 1", which two unrelated failures can share. It proves nothing."""
+    """False where no rule names the failure, as for "exit code 1". Only its surroundings can tell it."""
     test: str | None = None
     routine: bool = False
     """A passing run prints this too, so it is not worth showing. It must still be explained to be excused."""
+    report: tuple[str, ...] = ()
+    """The lines that state the failure. Both their words and their values are compared."""
+    nearby: tuple[str, ...] = ()
+    """The lines around it, less those of a passing run. Only their words are compared."""
+    former_signatures: tuple[str, ...] = ()
+    """How earlier versions signed it, where they signed it otherwise."""
+
+    @property
+    def signatures(self) -> tuple[str, ...]:
+        """Every signature under which a mark or a record of this failure may be stored."""
+        return self.signature, *self.former_signatures
+
+    @property
+    def comparable(self) -> bool:
+        """Whether enough is known of it to find it the same as another."""
+        return self.specific or bool(self.report)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,4 +50,38 @@ class Explanation:
     """False when a limit cut the log or the list short, so that a failure may be missing."""
     reached_tests: bool = False
     edition: str = ""
-    """Of the rules that a stored one was read with. Another edition may sign the same failure otherwise."""
+    """Of the rules that a stored one was read with. Another edition may find other causes."""
+    stopped_early: str | None = None
+    """Why some of the job's tests did not run, as a phrase. None if they all did, or the log cannot tell."""
+    seen: str = ""
+    """Packed hashes of the lines near its failures, and of those with which its failed steps end."""
+    signature_version: int = 1
+
+
+class Relation(StrEnum):
+    SAME = "same"
+    """The only relation that excuses."""
+    UNSURE = "unsure"
+    DIFFERENT = "different"
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A line as each side has it. None where that side has no such line."""
+
+    base: str | None
+    head: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    relation: Relation
+    reason: str = ""
+    """A phrase for a comment, such as "the values differ"."""
+    differences: tuple[Difference, ...] = ()
+    counterpart: Cause | None = None
+    """The other log's failure that comes closest, if one does."""
+
+    @property
+    def same(self) -> bool:
+        return self.relation is Relation.SAME

@@ -43,6 +43,10 @@ def body(hit: Hit, below: list[str]) -> list[int]:
     return sorted(taken)
 
 
+def is_frame(line: str) -> bool:
+    return bool(_STACK_FRAME.match(line))
+
+
 def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
@@ -68,7 +72,7 @@ def _indented(hit: Hit, below: list[str], start: int) -> Iterable[int]:
 
 
 def _is_source(line: str) -> bool:
-    return bool(_STACK_FRAME.match(line)) or line.lstrip().startswith("code: ")
+    return is_frame(line) or line.lstrip().startswith("code: ")
 
 
 def _own_frames(below: list[str], filled: list[int]) -> Iterable[int]:

@@ -17,6 +17,14 @@ PARAGRAPH_LINES = 6
 _LAST_WORDS = Rule("last-words", "", kind="unknown", role=Role.WRAPPER, rank=18)
 _SILENT_ROLES = (Role.WRAPPER, Role.IGNORE, Role.TESTS)
 _PYTHON_FRAMES = re.compile(rb"Traceback \(most recent call last\):\r?\n(?:  .*\n)+")
+_BOILERPLATE = re.compile(
+    r"(?i)\W*(?:(?:all )?done|finished|completed?|exiting|aborting|stop(?:ping)?|cleaning up|bye)"
+    r"(?: (?:in|after) [\d.: hms]+)?\W*$"
+    # Where to read on, and what to try next.
+    r"|.{0,40}?\b(?:for (?:more|further|additional)\b|(?:more|further) (?:info|details|help)|learn more"
+    r"|(?:see|visit|read|refer to|(?:documentation|docs|help) (?:at|on))\W.{0,60}https?://)"
+    r"|\W*https?://\S+$|\W*(?:re-?)?run .{0,40}(?:with|again)\b.* -|.*\blog of this run\b"
+)
 _WORDS = re.compile(r"(?!\++ ?\w|\$ ).*?[^\W\d_]{3}")
 
 
@@ -27,8 +35,8 @@ def last_words(step: Step, rules: RuleSet, baseline: Baseline | None) -> Finding
     for number, raw in _backwards(step):
         text, matching = rules.classify(raw[:LINE_LIMIT])
         rule = next((rule for rule in matching if not rule.reads_context), None)
-        silent = is_runner_line(text) or (rule is not None and rule.role in _SILENT_ROLES)
-        if _WORDS.match(text) and not silent and not (baseline and text in baseline):
+        silent = is_boilerplate(text) or (rule is not None and rule.role in _SILENT_ROLES)
+        if not silent and not (baseline and text in baseline):
             paragraph.insert(0, (number, text))
             only_totals &= rule is not None and rule.sums_up
         elif not only_totals:
@@ -40,7 +48,13 @@ def last_words(step: Step, rules: RuleSet, baseline: Baseline | None) -> Finding
     number, text = paragraph[0 if len(paragraph) <= PARAGRAPH_LINES else -1]
     lines = [line for _, line in paragraph[-PARAGRAPH_LINES:]]
     identity = [steady(line) for line in lines]
-    return Finding(_LAST_WORDS, number, mask_secrets(text.strip()), quote(lines), identity, paragraph[-1][0])
+    shown = mask_secrets(text.strip())
+    return Finding(_LAST_WORDS, number, shown, quote(lines), identity, paragraph[-1][0], lines)
+
+
+def is_boilerplate(line: str) -> bool:
+    """Whether a line could stand under any failure: a shell's trace, "Done.", a link to a tool's manual."""
+    return not _WORDS.match(line) or is_runner_line(line) or bool(_BOILERPLATE.match(line))
 
 
 def _backwards(step: Step) -> Iterator[tuple[int, bytes]]:

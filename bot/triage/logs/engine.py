@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.model.causes import Cause, Explanation
 from bot.triage.logs.baseline import Baseline
@@ -13,13 +13,17 @@ from bot.triage.logs.hits import Hit
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import Role, RuleSet, built_in_rules
+from bot.triage.logs.seen import pack
 from bot.triage.logs.selection import NEAR_THE_END, score, select, unexplained
-from bot.triage.logs.signatures import signature, steady_name
+from bot.triage.logs.signatures import VERSION, signatures, steady_name
 from bot.triage.logs.steps import Step, read_steps
+from bot.triage.logs.surroundings import Surroundings
 
 CAUSE_LIMIT = 2_000
 FAILED_STEP_LIMIT = 1_000
 EARLIER_LIMIT = 200
+SURROUNDED_LIMIT = 100
+SEEN_STEP_LIMIT = 4
 # Later steps often fail because of the first, so only a much plainer failure goes ahead of it.
 FIRST_STEP_BONUS = 15
 FIRST_STEP_FLOOR = 69
@@ -47,7 +51,13 @@ def explain(
             break
     causes = survey.causes()
     complete = reader.complete and survey.complete and not survey.full
-    return Explanation(tuple(causes[:CAUSE_LIMIT]), complete, survey.reached_tests)
+    return Explanation(
+        tuple(causes[:CAUSE_LIMIT]),
+        complete,
+        survey.reached_tests,
+        seen=pack(survey.seen),
+        signature_version=VERSION,
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +78,7 @@ class _Survey:
         self._last: Step | None = None
         """The latest step of which the log does not say how it ended."""
         self._earlier_tests: deque[Hit] = deque(maxlen=EARLIER_LIMIT)
+        self.seen: list[str] = []
         self.complete = True
         self.reached_tests = False
 
@@ -83,7 +94,7 @@ class _Survey:
         elif step.cleanup and self._accounts:
             # How clean-up ended is not always told, but a program that died there did fail. It comes last.
             if deaths := [hit for hit in step.hits if hit.rule.is_uncaught_exception]:
-                self._account_for(select(deaths, step), -math.inf)
+                self._account_for(select(deaths, step), step, -math.inf)
         elif not (self._accounts or step.cleanup or step.passed) and (
             step.title or step.hits or not self._last
         ):
@@ -99,8 +110,7 @@ class _Survey:
         causes = [cause for account in accounts for cause in account.causes]
         if not any(cause.specific for cause in causes):
             # A step may only pass on the verdict of an earlier one, whose tests were allowed to fail.
-            earlier = self._as_causes(select(list(self._earlier_tests), Step()))
-            causes[:0] = {cause.signature: cause for cause in earlier}.values()
+            causes[:0] = self._as_causes(select(list(self._earlier_tests), Step()), Step())
         return sorted(causes, key=lambda cause: cause.routine)
 
     def _add_failed(self, step: Step, *, named: bool = False) -> None:
@@ -111,15 +121,10 @@ class _Survey:
             strength = math.inf
         elif not self._accounts:
             strength = max(strength + FIRST_STEP_BONUS, FIRST_STEP_FLOOR)
-        self._account_for(findings, strength)
+        self._account_for(findings, step, strength)
 
-    def _account_for(self, findings: list[Finding], strength: float) -> None:
-        causes = []
-        for cause in self._as_causes(findings):
-            if cause.signature not in self._signatures:
-                self._signatures.add(cause.signature)
-                causes.append(cause)
-        self._accounts.append(_Account(causes, strength))
+    def _account_for(self, findings: list[Finding], step: Step, strength: float) -> None:
+        self._accounts.append(_Account(list(self._as_causes(findings, step)), strength))
 
     def _findings_of(self, step: Step) -> list[Finding]:
         hits = step.hits
@@ -155,26 +160,49 @@ class _Survey:
             return False
         return all(line in baseline for line in (finding.text, *finding.context))
 
-    def _as_causes(self, findings: Iterable[Finding]) -> Iterator[Cause]:
-        places: dict[str, dict[str, int]] = defaultdict(dict)
-        for found in findings:
-            kind = found.rule.kind
+    def _as_causes(self, findings: list[Finding], step: Step) -> Iterator[Cause]:
+        """Those that no earlier step has shown."""
+        around = Surroundings(step, self._rules, self._baseline)
+        around.add_borders(found for found in findings if found.rule.specific)
+        ending = next((found for found in findings if found.rule.kind == "unknown"), None)
+        for at, (found, signed) in enumerate(_signed(findings)):
+            if signed[0] in self._signatures:
+                continue
+            self._signatures.add(signed[0])
+            report = around.report(found)
+            if not found.rule.specific:
+                report = (*report, *around.report(ending)) if ending else ()
+            in_full = len(self._signatures) <= SURROUNDED_LIMIT
             cause = Cause(
                 found.line,
                 found.text,
-                signature(kind, [steady_name(found.test or ""), *found.identity]),
-                kind,
+                signed[0],
+                found.rule.kind,
                 found.excerpt,
                 specific=found.rule.specific,
                 test=found.test and mask_secrets(found.test),
                 routine=self._is_routine(found),
+                report=tuple(dict.fromkeys(report)),
+                nearby=around.nearby(found, leads=at == 0) if in_full else (),
+                former_signatures=signed[1:],
             )
-            if kind in _COUNTED_KINDS:
-                # Line numbers are not part of a signature, yet the same mistake made once more is new.
-                seen = places[cause.signature]
-                if repeat := seen.setdefault("\n".join([found.text, *found.context]), len(seen)):
-                    cause = replace(cause, signature=f"{cause.signature}+{repeat}")
+            if in_full:
+                self.seen += (*cause.report, *cause.nearby)
             yield cause
+        if len(self._accounts) < SEEN_STEP_LIMIT:
+            self.seen += around.seen()
+
+
+def _signed(findings: list[Finding]) -> Iterator[tuple[Finding, tuple[str, ...]]]:
+    places: dict[str, dict[str, int]] = defaultdict(dict)
+    for found in findings:
+        signed = signatures(found.rule.kind, steady_name(found.test or ""), found.identity)
+        if found.rule.kind in _COUNTED_KINDS:
+            # Line numbers are not part of a signature, yet the same mistake made once more is new.
+            seen = places[signed[0]]
+            if repeat := seen.setdefault("\n".join([found.text, *found.context]), len(seen)):
+                signed = tuple(f"{one}+{repeat}" for one in signed)
+        yield found, signed
 
 
 def _tie_to_ending(findings: list[Finding], ending: Finding | None) -> None:

@@ -35,6 +35,8 @@ class Finding:
     """Not yet masked: two names may differ only in what looks like a secret."""
     count: int = 0
     """How many failures a summary line reports."""
+    hits: list[Hit] = field(default_factory=list)
+    """Each place where the log tells of it, the best first."""
 
 
 def examine(hit: Hit) -> Finding:
@@ -64,6 +66,7 @@ def examine(hit: Hit) -> Finding:
         context,
         test.strip() if test else None,
         int(groups["count"][:9]) if groups.get("count", "").isdecimal() else 0,
+        [hit],
     )
 
 

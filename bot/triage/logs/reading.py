@@ -17,6 +17,8 @@ _PADDING = re.compile(rb"\0{4,}|\0+(?=[^\0]{8})")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
+# As a terminal's capture spells the escape character.
+_SPELLED_COLOUR = re.compile(rb"\^\[\[[0-9;]{0,40}[mK]")
 _COLOUR = re.compile(rb"\x1b[\[0-9;]++[mK](?:\x1b[\[0-9;]++[mK])*+")
 # What runners and launchers put before a tool's own line.
 _ACTIONS_TIME = re.compile(rb"\n20..-.{5}T.{16}Z ")
@@ -159,6 +161,8 @@ def _clean(block: bytes) -> bytes:
     for escape in (_COLOUR, _ESCAPE):
         if b"\x1b" in block:
             block = escape.sub(b"", block)
+    if b"^" in block:
+        block = _SPELLED_COLOUR.sub(b"", block)
     if b"\0" in block:
         block = block.replace(b"\0", b"")
     if b"\xc2" in block:

@@ -146,6 +146,7 @@ class _Report:
         if mention.context and not report.context:
             report.excerpt = mention.excerpt
         report.context += mention.context
+        report.hits += mention.hits
         report.last_line = max(report.last_line, mention.last_line)
 
 

@@ -13,6 +13,7 @@ HIT_LIMIT = 2_000
 RECENT_LIMIT = 200
 MATCHING_LIMIT = 400_000
 ENDING_SIZE = 6_000
+TAIL_SIZE = 48_000
 
 
 @dataclass(slots=True)
@@ -26,7 +27,7 @@ class Step:
     """There were too many hits to keep. Only the first and the latest are here."""
     first_test_line: int | None = None
     last_line: int = 0
-    ending: bytes = b""
+    tail: bytes = b"\n"
     """The last of its output, which ends on `last_line`."""
     hint_counts: Counter[Rule] = field(default_factory=Counter)
     _kept: dict[object, Hit] = field(default_factory=dict)
@@ -38,6 +39,14 @@ class Step:
     def hits(self) -> list[Hit]:
         return sorted([*self._kept.values(), *self._late, *self._hints], key=lambda hit: hit.line)
 
+    @property
+    def hints(self) -> list[Hit]:
+        return list(self._hints)
+
+    @property
+    def ending(self) -> bytes:
+        return self.tail[1:][-ENDING_SIZE:]
+
     def read(self, rules: RuleSet, window: Window, start: int, end: int) -> None:
         if start >= end:
             return
@@ -48,7 +57,7 @@ class Step:
         self._lines_matched += scan.lines_matched
         self.overflowed |= self._lines_matched > MATCHING_LIMIT
         self.last_line = window.line_at(end - 1)
-        self.ending = (self.ending + window.source[max(start, end - ENDING_SIZE) : end])[-ENDING_SIZE:]
+        self.tail = (self.tail + window.source[max(start, end - TAIL_SIZE) : end])[-TAIL_SIZE:]
 
     def _add(self, hit: Hit) -> None:
         role = hit.rule.role

@@ -1,12 +1,14 @@
 import gzip
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.triage.logs import explain, read_baseline, reading, searching
+from bot.triage.logs.relation import compare
 from bot.triage.logs.rules import built_in_rules
 from tests.unit.logs.making import EXIT, OIL, WICK, causes, failing, signatures, texts
 
@@ -32,6 +34,7 @@ SAVED_AS = {
     "gzip": gzip.compress(LOG.encode()),
     "gzip in two members": gzip.compress(LOG[:99].encode()) + gzip.compress(LOG[99:].encode()),
     "gzipped UTF-16": gzip.compress(LOG.encode("utf-16")),
+    "colours spelled with a caret": LOG.replace("FAILED", "^[[1;31mFAILED^[[0m").encode(),
     "trailing spaces": LOG.replace("\n", "  \n").encode(),
     "no-break spaces": LOG.replace(" ", "\xa0").encode(),
     "no last newline": LOG.rstrip().encode(),
@@ -39,11 +42,17 @@ SAVED_AS = {
 }
 
 
+def shown(explanation):
+    """Without the hashes of other lines: a progress bar is one, and Latin-1 loses letters."""
+    return replace(explanation, seen="")
+
+
 @pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
 @pytest.mark.parametrize("size", [1, 7, 4096])
 def test_a_log_reads_the_same_however_it_was_saved_and_delivered(content, size):
     found = explain(content[at : at + size] for at in range(0, len(content), size))
-    assert found == explain([LOG.encode()])
+    assert shown(found) == shown(explain([LOG.encode()]))
+    assert all(compare(cause, found).same for cause in explain([LOG.encode()]).causes)
     assert [cause.line for cause in found.causes] == [6, 7]
 
 

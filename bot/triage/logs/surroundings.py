@@ -1,0 +1,146 @@
+"""Picks the lines that are kept beside a signature, by which two failures are compared."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
+
+from bot.triage.logs.baseline import Baseline
+from bot.triage.logs.bodies import indent, is_frame
+from bot.triage.logs.endings import is_boilerplate
+from bot.triage.logs.findings import Finding
+from bot.triage.logs.hits import LINE_LIMIT, Hit
+from bot.triage.logs.markers import since_runner_spoke, until_runner_speaks
+from bot.triage.logs.masking import mask_secrets
+from bot.triage.logs.reading import split_lines, with_plain_line_ends
+from bot.triage.logs.rules import Role, Rule, RuleSet
+from bot.triage.logs.steps import Step
+
+WIDTH = 400
+REPORT_LINES = 12
+AROUND_KNOWN = 3
+AROUND_UNKNOWN = 40
+BELOW_A_TEST = 20
+COMPLAINTS = 20
+SEEN_LINES = 500
+
+_RULER = re.compile(r"\s*[-=_─━]{4}")
+_ENCODED_LINE = re.compile(rb"(?m)^[ \t]*[A-Za-z0-9+/=]{8,}(?=\s*$)")
+_SOURCE = re.compile(r"\s*>? *\d+ *[|│:]")
+
+
+class Surroundings:
+    """Of the findings of one failed step."""
+
+    def __init__(self, step: Step, rules: RuleSet, baseline: Baseline | None) -> None:
+        self._step, self._rules, self._baseline = step, rules, baseline
+        self._borders: set[str] = set()
+
+    def add_borders(self, findings: Iterable[Finding]) -> None:
+        """What belongs to one failure is no part of its neighbour, which may be excused on other grounds."""
+        self._borders.update(hit.text.strip() for found in findings for hit in found.hits)
+
+    def report(self, found: Finding) -> tuple[str, ...]:
+        lines = [*(hit.text for hit in found.hits[:1]), found.text, *found.context]
+        for hit in found.hits[:3]:
+            lines += self._message(hit, found.context)
+        return kept(lines, REPORT_LINES * 2)
+
+    def nearby(self, found: Finding, *, leads: bool) -> tuple[str, ...]:
+        """The step's leading failure also answers for what no other one does."""
+        lines: list[str] = []
+        for hit in found.hits[:3]:
+            lines += self._around(hit)
+        if leads:
+            lines += self._complaints()
+        if not found.rule.specific or (leads and _is_guess(found.rule)):
+            lines += self.ending()
+        return kept(filter(self._tells, lines), 3 * AROUND_UNKNOWN)
+
+    def ending(self) -> list[str]:
+        return self._last_lines(AROUND_UNKNOWN)
+
+    def seen(self) -> tuple[str, ...]:
+        return kept([*self._last_lines(SEEN_LINES), *(hit.text for hit in self._step.hints)], 2 * SEEN_LINES)
+
+    def _last_lines(self, count: int) -> list[str]:
+        return list(filter(None, _lines(self._step.tail[-200 * count :])[1:]))[-count:]
+
+    def _message(self, hit: Hit, context: Sequence[str]) -> Iterator[str]:
+        """The lines that go on with the message: they keep its margin, or pytest's `E`."""
+        below = list(self._below(hit))
+        start = max((at for at, line in enumerate(below[:200]) if line in context), default=-1)
+        last = below[start] if start >= 0 else hit.text
+        if last.startswith("E "):
+            going_on = takewhile(lambda line: line[:2] in ("E", "E "), below[start + 1 :])
+        else:
+            margin = indent(last) + (start < 0 and hit.rule.kind != "traceback")
+            going_on = takewhile(
+                lambda line: indent(line) >= margin and not _is_code(line) and self._is_plain(line),
+                filter(None, below[start + 1 :]),
+            )
+        return islice(going_on, REPORT_LINES)
+
+    def _around(self, hit: Hit) -> list[str]:
+        below = filter(None, self._below(hit))
+        if hit.rule.kind == "test" and hit.rule.role is Role.FAILURE:
+            # Above a test's name is what other tests printed, and after a ruler is what this one did.
+            own = takewhile(lambda line: not _RULER.match(line), below)
+            if not hit.rule.reads_context:
+                own = takewhile(lambda line: indent(line) > indent(hit.text), own)
+            return list(islice(takewhile(self._is_plain, own), BELOW_A_TEST))
+        above = list(filter(None, _lines(since_runner_spoke(with_plain_line_ends(hit.before)))))
+        if hit.rule.kind == "traceback":
+            while above and (indent(above[-1]) or above[-1].startswith("Traceback")):
+                above.pop()
+        reach = 2 * AROUND_KNOWN if _is_guess(hit.rule) else AROUND_KNOWN
+        if any(line.strip() in self._borders for line in above[-REPORT_LINES:]):
+            above = []
+        return [*above[-reach:], *islice(below, reach)]
+
+    def _below(self, hit: Hit) -> Iterator[str]:
+        # The last piece is left out, since the end of what was kept may have cut it.
+        text = with_plain_line_ends(hit.after)
+        own = until_runner_speaks(text)
+        lines = _lines(own)[1 : -1 if own == text else None]
+        return takewhile(lambda line: line.strip() not in self._borders, lines)
+
+    def _complaints(self) -> list[str]:
+        """Lines that sound like trouble outside a test run, which may be another tool's failure."""
+        return [hit.text for hit in self._step.hints if hit.rule.specific][-COMPLAINTS:]
+
+    def _rule(self, line: str) -> Rule | None:
+        _, matching = self._rules.classify(line[:LINE_LIMIT].encode())
+        return next((rule for rule in matching if not rule.reads_context), None)
+
+    def _is_plain(self, line: str) -> bool:
+        """False where a runner goes on to another test, or to its totals."""
+        rule = self._rule(line)
+        if rule is None or is_frame(line):
+            return True
+        return not (rule.sums_up or rule.role in (Role.WRAPPER, Role.TESTS, Role.IGNORE, Role.FAILURE))
+
+    def _tells(self, line: str) -> bool:
+        if line.strip() in self._borders or (self._baseline and line in self._baseline):
+            return False
+        return self._is_plain(line) and not is_boilerplate(line) and not is_frame(line)
+
+
+def kept(lines: Iterable[str], limit: int) -> tuple[str, ...]:
+    """Masked, then cut, lest half a secret escape."""
+    distinct = dict.fromkeys(line[:LINE_LIMIT].removeprefix("##[error]").strip() for line in lines)
+    masked = mask_secrets("\n".join(islice(filter(None, distinct), limit))).split("\n")
+    return tuple(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…" for line in masked if line)
+
+
+def _lines(text: bytes) -> list[str]:
+    """A private key's lines go at once, since one of them alone would not look like a secret."""
+    return split_lines(_ENCODED_LINE.sub(b"", text) if b"PRIVATE KEY" in text else text)
+
+
+def _is_guess(rule: Rule) -> bool:
+    """Such a rule knows nothing of the tool, so it cannot say where the failure's report begins or ends."""
+    return rule.role in (Role.HINT, Role.WRAPPER) or rule.is_general_error
+
+
+def _is_code(line: str) -> bool:
+    return is_frame(line) or bool(_SOURCE.match(line) or _RULER.match(line))
