@@ -7,6 +7,7 @@ from bot.sim.state.base import Json
 from bot.sim.state.checks import CheckRun, Status
 from bot.sim.state.github import GitHub
 from bot.sim.state.issues import Comment, Issue, Label
+from bot.sim.state.merge_queue import Group
 from bot.sim.state.pulls import Pull, Review
 from bot.sim.state.refs import Push
 from bot.sim.state.repository import Repository
@@ -50,6 +51,14 @@ def _show(github: GitHub, key: str, fact: object, facts: Json) -> object:  # noq
             return issues.review(fact) | {"state": fact.state.lower(), "body": fact.body or None}
         case Label():
             return issues.label(facts["repository"], fact)
+        case Group():
+            return {
+                "head_sha": fact.sha,
+                "head_ref": f"refs/heads/{fact.branch}",
+                "base_sha": fact.parent,
+                "base_ref": f"refs/heads/{fact.base}",
+                "head_commit": commits.simple_commit(fact.repository.objects.commit(fact.sha)),
+            }
         case Workflow():
             return ci.workflow(facts["repository"], fact)
         case Run():

@@ -166,6 +166,7 @@ def pull_summary(request: Pull, *, settled: bool = False) -> Json:
         "merge_commit_sha": request.merge_commit_sha if settled or request.merged else None,
         "draft": request.draft,
         "auto_merge": None,
+        **({"stack": {"base": {"ref": base, "sha": repo.sha(base)}}} if (base := request.stack_base) else {}),
         "requested_reviewers": [],
         "requested_teams": [],
     }

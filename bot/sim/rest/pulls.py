@@ -109,6 +109,8 @@ def merge(call: Call) -> Json:
     pull, body = _pull(call), call.body
     if pull.state == "open" and body.get("sha", pull.head_sha) != pull.head_sha:
         raise ApiError(409, "Head branch was modified. Review and try the merge again.")
+    if pull.stack_base:
+        raise ApiError(405, "Stacked pull requests must be merged with the asynchronous merge API.")
     method = body.get("merge_method", "merge")
     sha = pull.merge(method, by=call.user, title=body.get("commit_title"), message=body.get("commit_message"))
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}

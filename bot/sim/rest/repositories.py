@@ -8,7 +8,7 @@ from bot.sim.render import accounts, commits
 from bot.sim.rest.routing import REPO, Call, Reply, Routes
 from bot.sim.state.accounts import User
 from bot.sim.state.base import ApiError, Json, found
-from bot.sim.state.refs import Protection
+from bot.sim.state.refs import Protection, Push
 from bot.sim.state.repository import Repository
 
 routes = Routes("contents")
@@ -91,6 +91,33 @@ def _required_checks(rules: Protection) -> Json:
     }
 
 
+@routes(f"GET {REPO}/activity")
+def list_activity(call: Call) -> Reply:
+    repository, query = call.repository, call.query
+    listed = [
+        {
+            **accounts.identity("PSH", number),
+            "before": push.before or commits.ZERO_SHA,
+            "after": push.after or commits.ZERO_SHA,
+            "ref": push.ref,
+            "timestamp": accounts.time(at),
+            "activity_type": kind,
+            "actor": accounts.user(call.github, push.by),
+        }
+        for number, (at, push) in enumerate(repository.pushes, start=1)
+        if push.ref.startswith("refs/heads/")
+        and query.get("ref", push.ref) in (push.ref, push.ref.removeprefix("refs/heads/"))
+        and query.get("activity_type", kind := _kind_of(repository, push)) == kind
+    ]
+    return call.page(listed[::-1], dict)
+
+
+def _kind_of(repository: Repository, push: Push) -> str:
+    if push.before and push.after:
+        return "push" if repository.objects.contains(push.after, push.before) else "force_push"
+    return "branch_creation" if push.after else "branch_deletion"
+
+
 @routes(f"GET {REPO}/branches")
 def list_branches(call: Call) -> Reply:
     repository = call.repository
@@ -171,6 +198,8 @@ def _rules_of(rules: Protection) -> list[Json]:
     listed: list[Json] = [{"type": "deletion"}, {"type": "non_fast_forward"}]
     if rules.restrict_updates:
         listed.append({"type": "update"})
+    if rules.merge_queue:
+        listed.append({"type": "merge_queue"})
     if rules.checks or rules.strict:
         checks = {
             "required_status_checks": [{"context": name} for name in rules.checks],

@@ -13,13 +13,14 @@ ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
 EVERY_PERMISSION = {
     **dict.fromkeys(("actions", "checks", "contents", "issues", "pull_requests", "statuses"), "write"),
-    **dict.fromkeys(("administration", "members", "metadata"), "read"),
+    **dict.fromkeys(("administration", "members", "merge_queues", "metadata"), "read"),
     "workflows": "write",
 }
 EVERY_EVENT = (
     "check_run",
     "issue_comment",
     "issues",
+    "merge_group",
     "pull_request",
     "pull_request_review",
     "push",

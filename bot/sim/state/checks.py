@@ -153,9 +153,12 @@ class Checks:
             {status.context.lower(): status for status in self.statuses if status.sha == sha}.values()
         )
 
-    def unmet(self, sha: str, required: Iterable[str]) -> list[str]:
+    def outcomes(self, sha: str) -> dict[str, str | None]:
         outcomes: dict[str, str | None] = {
             status.context: status.state for status in self.latest_statuses(sha)
         }
-        outcomes |= {check.name: check.conclusion for check in self.on(sha, latest=False)}
+        return outcomes | {check.name: check.conclusion for check in self.on(sha, latest=False)}
+
+    def unmet(self, sha: str, required: Iterable[str]) -> list[str]:
+        outcomes = self.outcomes(sha)
         return [name for name in required if outcomes.get(name) not in PASSING]

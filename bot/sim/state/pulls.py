@@ -41,6 +41,8 @@ class Pull(Issue):
         self.maintainer_can_modify = False
         self.mergeability_known = True
         """Set it to False for `mergeable: null`."""
+        self.stack_base: str | None = None
+        """Set it to make this one of GitHub's own stacks, which lands on that branch."""
         self.reviews: list[Review] = []
         self.merged_at: datetime | None = None
         self.merged_by: User | None = None
@@ -149,6 +151,7 @@ class Pull(Issue):
     @atomic
     def set_draft(self, draft: bool) -> None:
         self.draft = draft
+        self.record("convert_to_draft" if draft else "ready_for_review", self.user)
         self.announce("converted_to_draft" if draft else "ready_for_review", self.user)
 
     @atomic
@@ -264,6 +267,8 @@ class Pull(Issue):
         user = self.github.user(by)
         if obstacle := self.obstacle(user):
             raise ApiError(405, obstacle[1])
+        if any(rules.merge_queue for rules in self.repository.rules_on(self.base, user)):
+            raise ApiError(405, "Changes must be made through the merge queue")
         if method not in self.repository.merge_methods:
             raise ApiError(405, f"{method.capitalize()} merges are not allowed on this repository.")
         self.base_sha = self._base_tip

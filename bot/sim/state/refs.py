@@ -38,6 +38,7 @@ class Protection:
     code_owners: list[str] = field(default_factory=list)
     """One of them must approve."""
     id: int = 1
+    merge_queue: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
@@ -14,6 +15,7 @@ from bot.sim.state.actions import Run
 from bot.sim.state.base import ApiError, Files, Json, atomic, found, invalid
 from bot.sim.state.checks import CheckRun, Checks
 from bot.sim.state.issues import Issue, Label, Remark
+from bot.sim.state.merge_queue import MergeQueue
 from bot.sim.state.objects import Signature
 from bot.sim.state.policies import permits
 from bot.sim.state.pulls import Pull
@@ -63,6 +65,8 @@ class Repository:
         self.workflows = Workflows(self)
         self.runs: list[Run] = []
         self.ci = Runners(self)
+        self.merge_queue = MergeQueue(self)
+        self.pushes: list[tuple[datetime, Push]] = []
         self.repository_dispatches: list[Json] = []
         self.checks = Checks(self)
         self._numbers = count(1)
@@ -94,6 +98,7 @@ class Repository:
             elif isinstance(fact, Push):
                 self.github.replica.note_push(self.refs, fact)
         self.ci.hear(event, sender, facts)
+        self.merge_queue.hear(event, sender, facts)
         if not self.github.webhooks.wants(event, self):
             return
         envelope: Json = {"repository": self}
@@ -232,6 +237,7 @@ class Repository:
         if before == sha:
             return
         self.refs.write(ref, sha)
+        self.pushes.append((self.github.now(), Push(ref, before, sha, user)))
         if announce:
             self.emit("push", user, lambda: {"push": Push(ref, before, sha, user)})
         for pull in (self.parent or self).pulls:
@@ -371,7 +377,7 @@ class Repository:
             raise ApiError(403, f"Permission to {self.full_name}.git denied to {by.login}.")
         for rules in self.rules_on(branch, by) if ref.startswith("refs/heads/") else ():
             rewrites = before and not (sha and self.objects.contains(sha, before))
-            closed = rules.reviews or rules.restrict_updates
+            closed = rules.reviews or rules.restrict_updates or rules.merge_queue
             if rewrites or (before and sha and (closed or self.checks.unmet(sha, rules.checks))):
                 raise ApiError(422, f"GH006: Protected branch update failed for {ref}.")
         if sha and not may_edit_workflows and (path := self._new_workflow_change(sha)):

@@ -12,6 +12,7 @@ from wcmatch import glob
 from bot.sim.state.accounts import User
 from bot.sim.state.actions import Job, Run
 from bot.sim.state.base import Json, atomic
+from bot.sim.state.merge_queue import Group
 from bot.sim.state.pulls import Pull
 from bot.sim.state.refs import Push
 from bot.sim.state.workflows import Workflow
@@ -108,6 +109,8 @@ class Runners:
             later(0, partial(self._start_for_push, facts["push"]))
         elif event == "pull_request" and action in _PULL_ACTIONS:
             later(0, partial(self._start_for_pull, facts["pull_request"], facts["pull_request"].head_sha))
+        elif event == "merge_group" and action == "checks_requested":
+            later(0, partial(self._start_for_group, facts["merge_group"]))
         elif event == "workflow_run" and action == "requested":
             later(0, partial(self._fill, facts["workflow_run"]))
         elif event == "workflow_job" and action == "queued":
@@ -139,6 +142,13 @@ class Runners:
                 definition = self._definitions[workflow]
                 run = pull.start_run(workflow.name, definition.jobs, awaiting_approval=held)
                 self._test_merges[run] = merge if definition.checkout == "merge" else head
+
+    def _start_for_group(self, group: Group) -> None:
+        for workflow, _ in self._listening("merge_group"):
+            jobs = self._definitions[workflow].jobs
+            self._repository.start_run(
+                workflow.name, jobs, sha=group.sha, branch=group.branch, event="merge_group"
+            )
 
     def _fill(self, run: Run) -> None:
         """A dispatched run starts with no jobs."""
