@@ -192,7 +192,7 @@ class TrunkHistory:
         if freed:
             # Once some of its jobs pass, those that fail otherwise are taken to be rid of it too.
             freed |= {family for family in silent if self._fails_otherwise(family, sha)}
-        removed = set()
+        removed: set[str] = set()
         for family in silent - freed:
             if (heirs := self._heirs(breakage, family, sha)) is not None:
                 (freed if heirs else removed).add(family)
