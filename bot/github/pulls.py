@@ -59,9 +59,9 @@ class Pulls:
     def reviews(self, number: int) -> list[Review]:
         return [parse_review(data) for data in self._api.pages(f"pulls/{number}/reviews")]
 
-    def create(self, title: str, body: str, *, branch: str, base: str) -> Pull | None:
+    def create(self, title: str, body: str, *, branch: str, base: str, draft: bool = False) -> Pull | None:
         """None in shadow mode."""
-        proposal = {"title": title, "body": body, "head": branch, "base": base}
+        proposal = {"title": title, "body": body, "head": branch, "base": base, "draft": draft}
         with self._api.own_writes.making({_subject(branch, base): PRESENT}):
             created = self._api.write("POST", "pulls", proposal)
         return parse_pull(created) if created else None

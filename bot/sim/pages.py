@@ -121,6 +121,14 @@ def file(call: Call) -> Reply:
     return _page(call, path, lines=content.split("\n"))
 
 
+@routes(f"GET {_REPO}/releases/tag/{{tag:path}}")
+def release(call: Call) -> Reply:
+    shown = found(next((one for one in call.repository.releases if one.slug == call.params["tag"]), None))
+    notes = {"author": shown.author.login, "html": _markdown().render(shown.body or "")}
+    tags = [shown.tag_name, "draft" if shown.draft else "published"]
+    return _page(call, shown.name or shown.tag_name, tags=tags, remarks=[notes])
+
+
 @routes(f"GET {_REPO}")
 def front(call: Call) -> Reply:
     issues = reversed(call.repository.issues.values())

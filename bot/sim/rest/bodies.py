@@ -6,6 +6,7 @@ from bot.sim.state.base import ApiError
 _RERUN = "enable_debug_logging"
 _CHECK = "actions completed_at conclusion details_url external_id name output started_at status"
 _ISSUE = "assignee assignees body issue_field_values labels milestone title type"
+_RELEASE = "body discussion_category_name draft make_latest name prerelease tag_name target_commitish"
 
 PERMITTED_KEYS = {
     (method, f"{REPO}/{path}"): set(keys.split())
@@ -30,6 +31,8 @@ PERMITTED_KEYS = {
         ("POST", "check-runs", f"{_CHECK} head_sha"),
         ("PATCH", "check-runs/{check_run_id}", _CHECK),
         ("POST", "statuses/{sha}", "context description state target_url"),
+        ("POST", "releases", f"{_RELEASE} generate_release_notes"),
+        ("PATCH", "releases/{release_id}", _RELEASE),
         ("POST", "git/refs", "ref sha"),
         ("PATCH", "git/refs/{ref}", "force sha"),
     )
@@ -41,6 +44,7 @@ _KINDS: dict[str, type] = {
     "labels": list,
 }
 _CHOICES = {
+    "make_latest": ("true", "false", "legacy"),
     "merge_method": ("merge", "squash", "rebase"),
     "state_reason": ("completed", "not_planned", "duplicate", "reopened"),
     "status": ("queued", "in_progress", "completed"),

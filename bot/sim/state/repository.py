@@ -20,6 +20,7 @@ from bot.sim.state.objects import Signature
 from bot.sim.state.policies import permits
 from bot.sim.state.pulls import Pull
 from bot.sim.state.refs import Protection, Push, Refs
+from bot.sim.state.releases import Release
 from bot.sim.state.runners import Runners
 from bot.sim.state.workflows import Workflows
 
@@ -64,6 +65,7 @@ class Repository:
         self.issues: dict[int, Issue] = {}
         self.workflows = Workflows(self)
         self.runs: list[Run] = []
+        self.releases: list[Release] = []
         self.ci = Runners(self)
         self.merge_queue = MergeQueue(self)
         self.pushes: list[tuple[datetime, Push]] = []
