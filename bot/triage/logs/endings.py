@@ -20,6 +20,8 @@ _PYTHON_FRAMES = re.compile(rb"Traceback \(most recent call last\):\r?\n(?:  .*\
 _BOILERPLATE = re.compile(
     r"(?i)\W*(?:(?:all )?done|finished|completed?|exiting|aborting|stop(?:ping)?|cleaning up|bye)"
     r"(?: (?:in|after) [\d.: hms]+)?\W*$"
+    # A progress bar, and a package manager's echo of its script.
+    r"|.*\[[=#]*>? {2,}\]|.*\[[=#]{5,}>? *\]|> \S+@\S+ "
     # Where to read on, and what to try next.
     r"|.{0,40}?\b(?:for (?:more|further|additional)\b|(?:more|further) (?:info|details|help)|learn more"
     r"|(?:see|visit|read|refer to|(?:documentation|docs|help) (?:at|on))\W.{0,60}https?://)"

@@ -14,10 +14,11 @@ from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import Role, RuleSet, built_in_rules
 from bot.triage.logs.seen import pack
-from bot.triage.logs.selection import NEAR_THE_END, score, select, unexplained
+from bot.triage.logs.selection import NEAR_THE_END, score, select, unexplained, unreported
 from bot.triage.logs.signatures import VERSION, signatures, steady_name
 from bot.triage.logs.steps import Step, read_steps
-from bot.triage.logs.surroundings import Surroundings
+from bot.triage.logs.stopping import why_stopped
+from bot.triage.logs.surroundings import Surroundings, kept
 
 CAUSE_LIMIT = 2_000
 FAILED_STEP_LIMIT = 1_000
@@ -55,6 +56,7 @@ def explain(
         tuple(causes[:CAUSE_LIMIT]),
         complete,
         survey.reached_tests,
+        stopped_early=survey.stopped_early(),
         seen=pack(survey.seen),
         signature_version=VERSION,
     )
@@ -78,6 +80,8 @@ class _Survey:
         self._last: Step | None = None
         """The latest step of which the log does not say how it ended."""
         self._earlier_tests: deque[Hit] = deque(maxlen=EARLIER_LIMIT)
+        self._test_runs = 0
+        self._stopped: str | None = None
         self.seen: list[str] = []
         self.complete = True
         self.reached_tests = False
@@ -87,13 +91,14 @@ class _Survey:
         return len(self._signatures) > CAUSE_LIMIT or len(self._accounts) >= FAILED_STEP_LIMIT
 
     def add(self, step: Step) -> None:
+        self._test_runs += step.progress.runs
         self.reached_tests |= step.first_test_line is not None
         named = bool(step.title) and step.title == self._failed_step
         if step.failed or named:
             self._add_failed(step, named=named)
         elif step.cleanup and self._accounts:
             # How clean-up ended is not always told, but a program that died there did fail. It comes last.
-            if deaths := [hit for hit in step.hits if hit.rule.is_uncaught_exception]:
+            if deaths := [hit for hit in step.hits if hit.rule.uncaught]:
                 self._account_for(select(deaths, step), step, -math.inf)
         elif not (self._accounts or step.cleanup or step.passed) and (
             step.title or step.hits or not self._last
@@ -113,9 +118,14 @@ class _Survey:
             causes[:0] = self._as_causes(select(list(self._earlier_tests), Step()), Step())
         return sorted(causes, key=lambda cause: cause.routine)
 
+    def stopped_early(self) -> str | None:
+        fewer = self._accounts and self._baseline and self._test_runs < self._baseline.test_runs
+        return self._stopped or ("a passing run goes on to more tests" if fewer else None)
+
     def _add_failed(self, step: Step, *, named: bool = False) -> None:
         self.complete &= not step.overflowed
         findings = self._findings_of(step)
+        self._stopped = self._stopped or why_stopped(step, findings, tests_began=self.reached_tests)
         strength = score(findings[0].rule, findings[0].line, step) if findings else 0
         if named:
             strength = math.inf
@@ -132,6 +142,7 @@ class _Survey:
         if findings and not any(found.rule.role is Role.FAILURE for found in findings):
             _tie_to_ending(findings, last_words(step, self._rules, None))
         wrappers = unexplained(hits, findings)
+        findings += unreported(step, findings)
         if self._baseline:
             # What a passing run prints too may have crowded out the real cause.
             listed = {found.line for found in findings}
@@ -165,13 +176,17 @@ class _Survey:
         around = Surroundings(step, self._rules, self._baseline)
         around.add_borders(found for found in findings if found.rule.specific)
         ending = next((found for found in findings if found.rule.kind == "unknown"), None)
+        follows_a_failure = any(cause.comparable for account in self._accounts for cause in account.causes)
         for at, (found, signed) in enumerate(_signed(findings)):
             if signed[0] in self._signatures:
                 continue
             self._signatures.add(signed[0])
             report = around.report(found)
             if not found.rule.specific:
-                report = (*report, *around.report(ending)) if ending else ()
+                more = around.report(ending) if ending else kept([step.script], 10)
+                told = ending or follows_a_failure or any(other.rule.specific for other in findings)
+                # Tests that were counted but not named may be any.
+                report = (*report, *more) if told and not (found.count and found.rule.kind == "test") else ()
             in_full = len(self._signatures) <= SURROUNDED_LIMIT
             cause = Cause(
                 found.line,

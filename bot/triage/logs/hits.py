@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from bot.triage.logs.markers import until_runner_speaks
+from bot.triage.logs.progress import match_progress
 from bot.triage.logs.reading import MARGIN, Window, split_lines, with_plain_line_ends
 from bot.triage.logs.rules import Role, Rule, RuleSet
 from bot.triage.logs.searching import LONG_LOG, compiled
@@ -49,6 +50,7 @@ class Scan:
         self._hints: deque[_Place] = deque(maxlen=HINT_LIMIT)
         self.hint_counts: Counter[Rule] = Counter()
         self.lines_matched = 0
+        self.progress: list[tuple[int, re.Match[bytes]]] = []
         self._search(rules, start, end)
 
     def hits(self) -> Iterator[Hit]:
@@ -66,6 +68,8 @@ class Scan:
             self.lines_matched += 1
             first, done = text.rfind(b"\n", 0, offset) + 1, text.find(b"\n", offset)
             raw = text[first:done] if done - first <= LINE_LIMIT else _telling_part(rules, text, first, done)
+            if progress := match_progress(raw):
+                self.progress.append((self._window.line_at(first), progress))
             line, matching = rules.classify(raw)
             for rule in matching:
                 if not rule.reads_context or _context_fits(rule, self._window, first, done):

@@ -24,6 +24,7 @@ class Marker:
     end: int
     """After a step's header, its output begins here."""
     title: str = ""
+    script: str = ""
 
 
 _MARKER = re.compile(
@@ -93,4 +94,7 @@ def _read(text: bytes, name: str, start: int, rest: int) -> Marker | None:
     is_header = text.startswith(b"\n##[endgroup]", max(close, 0)) and (
         not text[end:close].strip() or _ACTIONS_SETTINGS.search(text, end - 1, close + 1)
     )
-    return Marker(Event.BEGINS, start, close + 1, f"Run {title}") if is_header else None
+    if not is_header:
+        return None
+    script = _ACTIONS_SETTINGS.split(text[end - 1 : close + 1], 1)[0].decode(errors="replace").strip()
+    return Marker(Event.BEGINS, start, close + 1, f"Run {title}", script)

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 
 from bot.model.causes import Cause, Comparison, Difference, Explanation, Relation
 from bot.triage.logs.seen import holds_line, holds_words
-from bot.triage.logs.values import values_agree, wording
+from bot.triage.logs.values import DURATION, values_agree, wording
 
 DIFFERENCE_LIMIT = 6
 
@@ -36,14 +36,19 @@ def _candidates(cause: Cause, others: Sequence[Cause]) -> Iterator[Cause]:
     """Those with its signature. Then, as a signature may take in noise, those that begin with its words."""
     signatures = cause.signatures
     yield from (other for other in others if other.signature in signatures and other.comparable)
-    if not cause.report or cause.kind in _COUNTED_KINDS:
+    if not cause.report or cause.kind in _COUNTED_KINDS or (cause.kind == "test" and not cause.test):
         return
+    sort = _sort(cause)
     for other in others:
-        alike = (other.kind, other.test, other.specific) == (cause.kind, cause.test, cause.specific)
-        if not alike or not other.report or other.signature in signatures:
+        if _sort(other) != sort or not other.report or other.signature in signatures:
             continue
         if cause.kind == "unknown" or wording(other.text) == wording(cause.text):
             yield other
+
+
+def _sort(cause: Cause) -> tuple[str, bool, str]:
+    """A general rule may take a test's duration for part of its name."""
+    return cause.kind, cause.specific, DURATION.sub("", cause.test or "")
 
 
 def _compare_with(cause: Cause, candidate: Cause, other: Explanation) -> Comparison:
@@ -69,6 +74,7 @@ def _without_candidate(cause: Cause, others: Sequence[Cause]) -> Comparison:
     differences = _side_by_side(
         _lacking(_lines(cause), _lines(shown)), _lacking(_lines(shown), _lines(cause))
     )
+    differences = differences or [Difference(shown.text, cause.text)]
     if not (cause.specific and any(other.specific for other in others)):
         return _unsure("the failed steps end differently", differences, None)
     reason = "the same test fails in another way" if namesake else "it fails differently"

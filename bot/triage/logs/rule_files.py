@@ -1,7 +1,7 @@
 """A repository's own log rules."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import re2
 from pydantic import AfterValidator, Field, model_validator
@@ -57,6 +57,9 @@ class _Rule(Strict):
     points_at: Literal["previous", "next"] | None = None
     explained_by: tuple[Kind, ...] = ()
     example: str = ""
+    ends_job: bool | None = None
+    uncaught: bool | None = None
+    vague: bool | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -71,8 +74,19 @@ class _File(Strict):
     rules: tuple[_Rule, ...] = Field(default=(), max_length=RULE_LIMIT)
 
 
+def _as_rule(given: _Rule) -> Rule:
+    """Before these keys existed, a rank stood for them. Where a file leaves them out, it still does."""
+    rule = Rule(**given.model_dump(exclude_none=True))
+    by_rank: dict[str, Any] = {
+        "ends_job": rule.kind in ("runner", "timeout") and rule.weight >= 95,
+        "uncaught": rule.kind == "traceback" and rule.weight >= 68,
+        "vague": rule.role is Role.HINT and rule.weight < 30,
+    }
+    return Rule(**by_rank | given.model_dump(exclude_none=True))
+
+
 def read_rules(text: str, source: str) -> RuleSet:
-    own = [Rule(**rule.model_dump()) for rule in read_yaml(_File, text, source, empty={}).rules]
+    own = [_as_rule(rule) for rule in read_yaml(_File, text, source, empty={}).rules]
     built_in = built_in_rules()
     if not own:
         return built_in

@@ -51,7 +51,6 @@ class Role(StrEnum):
     IGNORE = "ignore"
 
 
-_UNCAUGHT_RANK = 68
 _ROLE_RANKS = {Role.FAILURE: 70, Role.ERROR: 55, Role.HINT: 30}
 _FAILURE_RANKS = {"runner": 98, "timeout": 95, "compiler": 85, "linker": 84, "test": 80, "linter": 75}
 
@@ -75,21 +74,22 @@ class Rule:
     points_at: Literal["previous", "next"] | None = None
     explained_by: Sequence[str] = ()
     example: str = ""
+    ends_job: bool = False
+    uncaught: bool = False
+    vague: bool = False
 
     @cached_property
     def specific(self) -> bool:
         """Whether two jobs that share such a line share a cause."""
-        return self.role is not Role.WRAPPER and (
-            self.role is not Role.HINT or self.weight >= _ROLE_RANKS[Role.HINT]
-        )
+        return self.role is not Role.WRAPPER and not self.vague
 
-    @cached_property
-    def ends_the_job(self) -> bool:
-        return self.kind in ("runner", "timeout") and self.weight >= _FAILURE_RANKS["timeout"]
+    # Their names in 0.1.0.
+    ends_the_job = property(lambda self: self.ends_job)
+    is_uncaught_exception = property(lambda self: self.uncaught)
 
     @property
-    def is_uncaught_exception(self) -> bool:
-        return self.kind == "traceback" and self.weight >= _UNCAUGHT_RANK
+    def is_test_totals(self) -> bool:
+        return (self.role is Role.WRAPPER or self.sums_up) and "test" in (self.kind, *self.explained_by[:1])
 
     @property
     def is_general_error(self) -> bool:

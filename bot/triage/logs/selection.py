@@ -7,8 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from bot.triage.logs.findings import Finding, examine
+from bot.triage.logs.findings import EXCERPT_LINES, Finding, examine, quote
 from bot.triage.logs.hits import Hit
+from bot.triage.logs.masking import mask_secrets
+from bot.triage.logs.progress import UNREPORTED
 from bot.triage.logs.rules import Role, Rule
 from bot.triage.logs.signatures import steady, steady_name
 from bot.triage.logs.steps import Step
@@ -43,7 +45,7 @@ def select(hits: Sequence[Hit], step: Step) -> list[Finding]:
             return True
         # After one run's totals, though, a script may have died before the next run began.
         earlier = test_hits[: bisect(test_hits, hit.line, key=lambda test: test.line)]
-        return hit.rule.is_uncaught_exception and bool(earlier) and earlier[-1].rule.role is Role.WRAPPER
+        return hit.rule.uncaught and bool(earlier) and earlier[-1].rule.role is Role.WRAPPER
 
     errors = [examine(hit) for hit in hits if hit.rule.role is Role.ERROR and stands_alone(hit)]
     claimed.update(line.strip() for finding in errors for line in finding.context)
@@ -76,6 +78,19 @@ def unexplained(hits: Sequence[Hit], findings: Sequence[Finding]) -> list[Findin
             if sum(found.rule.kind in hit.rule.explained_by for found in findings) < max(1, wrapper.count):
                 left.setdefault(hit.rule.name, wrapper)
     return list(left.values())
+
+
+def unreported(step: Step, findings: Sequence[Finding]) -> list[Finding]:
+    """Failures that only progress marks show, because the run ended before it could report them."""
+    reports = [found.line for found in findings if found.rule.kind == "test"]
+    totals = [hit.line for hit in step.hits if hit.rule.is_test_totals] if step.progress.marked else []
+    if not (marked := step.progress.unreported(reports, totals)):
+        return []
+    lines = [text for _, text in marked]
+    text = f"Tests failed, but the run ended before it reported them: {mask_secrets(lines[0])[:200]}"
+    return [
+        Finding(UNREPORTED, marked[0][0], text, quote(lines[:EXCERPT_LINES]), lines, marked[-1][0], lines)
+    ]
 
 
 def _fresh_hints(hits: Sequence[Hit], findings: list[Finding]) -> Iterator[Hit]:

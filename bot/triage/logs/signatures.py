@@ -84,7 +84,7 @@ def signatures(kind: str, name: str, parts: Sequence[str]) -> tuple[str, ...]:
 
 def without_chance(text: str) -> str:
     """`text` without ids, addresses, dates' names, temporary paths and the order of sets. Numbers stay."""
-    text = _ERROR_NUMBER.sub(r"\1\2", _without_paths(text))
+    text = _ERROR_NUMBER.sub(r"\1\2", _without_paths(text)).replace("\\n", " ")
     return _without_shuffling(_DATE.sub("@", _RANDOM_WORD.sub(" ", _HEX_ID.sub(" ", text))))
 
 

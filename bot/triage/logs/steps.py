@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from bot.triage.logs.hits import HINT_LIMIT, Hit, Scan
 from bot.triage.logs.markers import Event, find_markers
+from bot.triage.logs.progress import Progress
 from bot.triage.logs.reading import MARGIN, Window
 from bot.triage.logs.rules import Role, Rule, RuleSet
 
@@ -30,6 +31,9 @@ class Step:
     tail: bytes = b"\n"
     """The last of its output, which ends on `last_line`."""
     hint_counts: Counter[Rule] = field(default_factory=Counter)
+    script: str = ""
+    """The commands that it was to run, as far as the log shows them."""
+    progress: Progress = field(default_factory=Progress)
     _kept: dict[object, Hit] = field(default_factory=dict)
     _late: deque[Hit] = field(default_factory=lambda: deque(maxlen=RECENT_LIMIT))
     _hints: deque[Hit] = field(default_factory=lambda: deque(maxlen=HINT_LIMIT))
@@ -53,6 +57,8 @@ class Step:
         scan = Scan(rules, window, max(start, end - MARGIN) if self.overflowed else start, end)
         for hit in scan.hits():
             self._add(hit)
+        for line, found in scan.progress:
+            self.progress.note(line, found)
         self.hint_counts += scan.hint_counts
         self._lines_matched += scan.lines_matched
         self.overflowed |= self._lines_matched > MATCHING_LIMIT
@@ -65,7 +71,7 @@ class Step:
             self.first_test_line = self.first_test_line or hit.line
         if role is Role.TESTS:
             return
-        self.failed |= hit.rule.ends_the_job
+        self.failed |= hit.rule.ends_job
         if role is Role.HINT:
             self._hints.append(hit)
         elif (key := hit.key) in self._kept:
@@ -92,6 +98,7 @@ def read_steps(windows: Iterable[Window], rules: RuleSet) -> Iterator[Step]:
             step.read(rules, window, start, marker.start if begins else marker.end)
             yield step
             step = Step(marker.title if begins else "", step.cleanup or marker.event is Event.CLEANUP_BEGINS)
+            step.script = (marker.script or marker.title) if begins else ""
             start = marker.end
         step.read(rules, window, start, window.end)
         resume = max(0, start - window.end)

@@ -14,6 +14,7 @@ from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import split_lines, with_plain_line_ends
 from bot.triage.logs.rules import Role, Rule, RuleSet
 from bot.triage.logs.steps import Step
+from bot.triage.logs.values import DURATION
 
 WIDTH = 400
 REPORT_LINES = 12
@@ -23,8 +24,14 @@ BELOW_A_TEST = 20
 COMPLAINTS = 20
 SEEN_LINES = 500
 
+_STALLS = ("timeout", "cancelled", "memory")
 _RULER = re.compile(r"\s*[-=_─━]{4}")
 _ENCODED_LINE = re.compile(rb"(?m)^[ \t]*[A-Za-z0-9+/=]{8,}(?=\s*$)")
+_LIBRARY = re.compile(
+    r"-packages/|node_modules|/gems/|/lib/(?:python|ruby)|/usr/|/rustc/|\bnode:|\binternal/|<anonymous>|0x[\da-f]"
+    r"|at (?:java|jdk|sun|org\.junit|System)\."
+)
+_PERCENT_DONE = re.compile(rb"\[ *(\d+)%\]")
 _SOURCE = re.compile(r"\s*>? *\d+ *[|│:]")
 
 
@@ -43,6 +50,8 @@ class Surroundings:
         lines = [*(hit.text for hit in found.hits[:1]), found.text, *found.context]
         for hit in found.hits[:3]:
             lines += self._message(hit, found.context)
+        if found.rule.kind in _STALLS and (done := _PERCENT_DONE.findall(self._step.tail)):
+            lines.insert(1, f"(got as far as {int(done[-1][:3])} of 100)")
         return kept(lines, REPORT_LINES * 2)
 
     def nearby(self, found: Finding, *, leads: bool) -> tuple[str, ...]:
@@ -122,7 +131,11 @@ class Surroundings:
     def _tells(self, line: str) -> bool:
         if line.strip() in self._borders or (self._baseline and line in self._baseline):
             return False
-        return self._is_plain(line) and not is_boilerplate(line) and not is_frame(line)
+        if is_frame(line):
+            return not _LIBRARY.search(line)
+        # Many tools list how long things took, in no fixed order.
+        is_timing = DURATION.search(line) and self._rule(line) is None
+        return self._is_plain(line) and not is_boilerplate(line) and not is_timing
 
 
 def kept(lines: Iterable[str], limit: int) -> tuple[str, ...]:

@@ -10,9 +10,10 @@ from bot.triage.logs.signatures import without_chance
 
 WORD_LIMIT = 40
 
+DURATION = re.compile(r"(?<![\w.])\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds)\b")
 _NEVER_COMPARED = re.compile(
     # Dates, clock times, durations, rates and network addresses.
-    r"(?:(?<![\w.])|(?<=\\n))(?:\d{4}[-/.]\d\d[-/.]\d\d"
+    r"(?<![\w.])(?:\d{4}[-/.]\d\d[-/.]\d\d"
     r"(?:[T _]\d\d[:_-]\d\d[:_-]\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)?"
     r"|\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?|\d+(?:\.\d+){3}(?::\d+)?"
     r"|(?:\d+(?:[.,]\d+)? ?(?:[mnµu]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|[hm]|\w{1,3}/s)(?![A-Za-z]))+)"
@@ -24,18 +25,19 @@ _NEVER_COMPARED = re.compile(
     r"|gw|offset|position|time|took|duration|elapsed)s?\W{0,3}\d+(?:[.,] ?\d+)*)"
     r"|\d{7,}(?<!\.\d{7})(?![\d.])"
     # An array's elements, which are mostly random and always cut short.
-    r"|-?\d+\.\d*(?:e[+-]?\d+)? *, *-?\d+\.(?:[-\d., ]|e[+-]|\\n)*"
+    r"|-?\d+\.\d*(?:e[+-]?\d+)? *, *-?\d+\.(?:[-\d., ]|e[+-])*"
 )
 _NUMBER = re.compile(r"(?<![\w.])(?P<digits>-?\d+(?:,\d{3})*(?:\.\d*)*(?:e[+-]?\d+)?)(?P<percent> ?%)?")
 _WORD = re.compile(r"[^\W\d]\w*|[=!<>]=|^(?:E +| *)[-+](?![-+])")
 _NAMES_A_VERSION = re.compile(r"(?:\w[=<>~!]=|\w@|[\^~]|(?i:version|python|node)s?\W{1,3})$")
+_FAILURES = re.compile(r"(?i) (?:\w+ )?(?:fail|error|problem|violation)")
 _COUNTS_BEFORE = re.compile(r"[a-z]{3}(?<![su])s\W{1,3}$|\d ?(?:/|of) ?$")
 _COUNTS_AFTER = re.compile(r" ?(?:/|(?:out )?of) ?\d| ?[kKMGT]i?B\b| (?:[a-z]+ )?[a-z]{3,}(?<![su])s\b")
 
 
 class Sort(Enum):
     EXACT = auto()
-    """A status, a version, or a whole number that an assertion compared."""
+    """A status, a version, a number of failures, or a whole number that an assertion compared."""
     COUNT = auto()
     PERCENT = auto()
     MEASURE = auto()
@@ -91,7 +93,7 @@ def _values(line: str) -> tuple[Value, ...]:
 
 def _value(found: re.Match[str], text: str) -> Value:
     digits, before = found["digits"].replace(",", "").rstrip("."), text[: found.start()][-20:]
-    if digits.count(".") > 1 or _NAMES_A_VERSION.search(before):
+    if digits.count(".") > 1 or _NAMES_A_VERSION.search(before) or _FAILURES.match(text, found.end()):
         sort = Sort.EXACT
     elif found["percent"]:
         sort = Sort.PERCENT

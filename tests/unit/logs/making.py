@@ -9,7 +9,14 @@ OIL = "FAILED tests/test_lamp.py::test_oil - KeyError: 'oil'"
 
 def step(command, *output):
     return "\n".join(
-        [f"##[group]Run {command}", command, "shell: /usr/bin/bash -e {0}", "##[endgroup]", *output, ""]
+        [
+            f"##[group]Run {command.splitlines()[0]}",
+            command,
+            "shell: /usr/bin/bash -e {0}",
+            "##[endgroup]",
+            *output,
+            "",
+        ]
     )
 
 

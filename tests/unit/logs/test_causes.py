@@ -216,3 +216,11 @@ class TestBaseline:
     def test_no_failure_is_lost_even_if_the_baseline_holds_it(self, output):
         specific = {cause.signature for cause in causes(failing(output)) if cause.specific}
         assert specific <= signatures(failing(output), baseline=read_baseline([output.encode()]))
+
+
+@pytest.mark.parametrize("logged", ['install.go:218: [debug] chart version: ""', "main.go:12: starting up"])
+def test_what_a_go_program_logs_is_no_compiler_error(logged):
+    error = "Error: the lamp could not be hung"
+    found = causes(failing(logged, error))
+    assert found[0].text == error
+    assert "compiler" not in {cause.kind for cause in found}
