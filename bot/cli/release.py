@@ -26,7 +26,7 @@ from bot.model.releases import AuditFinding, BranchHistory, Concern, Release, Ro
 from bot.policy.releases.audit import audit_clone
 from bot.policy.releases.notes import arrange, describe
 from bot.policy.releases.versions import VERSION_TAG_PREFIXES, release_tags, title_version
-from bot.tasks.releases.crediting import pulls_by_commit
+from bot.tasks.origins import pulls_behind
 from bot.tasks.releases.cutting import make_cut, plan_cut
 from bot.tasks.releases.survey import survey_afresh
 
@@ -156,7 +156,7 @@ def notes(ref: str, since: str | None, directory: Path | None, github: str | Non
             trunk_tip = mirror.fetch_branch(ctx.repository.default_branch)
             commits, since = _changes(mirror, ref, since, trunk_tip)
             click.echo(f"Reading the pull requests of {len(commits):,} commits…", err=True)
-            changes = describe(commits, pulls_by_commit(ctx, commits))
+            changes = describe(commits, pulls_behind(ctx, commits))
             arranged = arrange(changes, ctx.file(CHANGELOG), ctx.config.release.notes_label_prefix)
     else:
         with in_clone(directory, trunk) as (repository, tip):

@@ -8,6 +8,7 @@ from bot.commands.grammar import UsageError, argument, command
 from bot.comments.reverting import CATEGORIES
 from bot.model.errors import Refusal
 from bot.model.pulls import Role
+from bot.tasks.landings import landing_branch
 from bot.tasks.merging.revert import revert_pull
 
 
@@ -42,8 +43,7 @@ def revert(ctx: CommandContext, args: RevertArgs) -> None:
         revert_pull.work(
             ctx.repo,
             number=pull.number,
-            # What was closed by a pushed commit, rather than merged, landed on trunk whatever its base.
-            base=pull.base_ref if pull.merged else ctx.repository.default_branch,
+            base=landing_branch(ctx, pull),
             request=request_of(ctx),
             category=args.category,
             reason=args.reason,

@@ -9,6 +9,8 @@ from bot.model.notices import Notice
 _LABEL_CHECK = "Lamplighter / required label"
 _CONFIG_CHECK = "Lamplighter / configuration"
 
+REVERT_NEEDS_NO_LABEL = CheckReport(_LABEL_CHECK, "A revert needs no label", "Nothing to do.", "success")
+
 
 def ciflow_waits(labels: Sequence[str], sha: str) -> Notice:
     return Notice(

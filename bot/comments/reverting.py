@@ -1,7 +1,10 @@
 """What the bot says about reverts."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from bot.comments.merging import some
-from bot.comments.text import code, link, mention, text
+from bot.comments.text import code, link, listing, mention, text
 from bot.model.merging import Request
 from bot.model.pulls import Pull
 
@@ -16,8 +19,11 @@ CATEGORIES = {
 
 
 def description(repo: str, pull: Pull, request: Request, category: str, reason: str) -> str:
-    asked = f"{mention(request.by)} {link('asked for this', request.url)}."
-    return f"Reverts {repo}#{pull.number}\n\n{asked}\n\n{_why(category, reason)}"
+    return f"Reverts {repo}#{pull.number}\n\n{asked(request)}\n\n{_why(category, reason)}"
+
+
+def asked(request: Request) -> str:
+    return f"{mention(request.by)} {link('asked for this', request.url)}."
 
 
 def opened(pull: Pull, revert: Pull | None, request: Request, category: str, reason: str) -> str:
@@ -30,7 +36,32 @@ def pushed(pull: Pull, sha: str, request: Request, category: str, reason: str) -
 
 
 def landed(pull: Pull, revert: Pull) -> str:
-    return f"{mention(pull.author)} {_reverted(pull, f'#{revert.number}')}"
+    return f"{mention(pull.author)} {_reverted(replace(pull, base_ref=revert.base_ref), f'#{revert.number}')}"
+
+
+def not_landed(pull: Pull, branch: str) -> str:
+    where = (
+        f"It was merged only into {code(pull.base_ref)}." if pull.merged and pull.base_ref != branch else ""
+    )
+    return f"this pull request has not landed on {code(branch)}. {where}".strip()
+
+
+def refused_export(revision: str) -> str:
+    return f"this change was exported from {code(revision)}, and must be reverted there."
+
+
+def warnings(revision: str | None, together: Sequence[int]) -> str:
+    """Paragraphs to append to a reply or a description."""
+    said = []
+    if revision:
+        said.append(
+            f"This change was exported from another review system, as {code(revision)}. Revert it there too, "
+            "or the two will differ and a later export may bring it back."
+        )
+    if together:
+        others = listing(f"#{number}" for number in together)
+        said.append(f"The revert also undoes {others}, which landed in the same commit.")
+    return "".join(f"\n\n> [!WARNING]\n> {warning}" for warning in said)
 
 
 def push_refused(base: str) -> str:

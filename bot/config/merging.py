@@ -33,6 +33,8 @@ class RevertConfig(Feature):
 
     push: bool = False
     """Push the revert straight to the branch, instead of opening a pull request."""
+    refuse_exported: bool | None = None
+    """Refuse, rather than warn, where another review system has the change. If unset, as for `merge`."""
 
 
 class ViableStrictConfig(Feature):

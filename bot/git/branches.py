@@ -7,6 +7,7 @@ from bot.git.patches import patches, touched_paths
 from bot.git.repository import GitRepository
 from bot.model.commits import Commit
 from bot.model.releases import BranchHistory, Original
+from bot.policy.ghstack import landed_pulls
 from bot.policy.releases import messages
 from bot.policy.releases.matching import Matcher
 from bot.policy.releases.reverts import relandings, undone
@@ -69,17 +70,20 @@ def unmerged_pick_branches(repository: GitRepository, branch: str, history: Bran
     return {found[1]: int(found[2]) for found in map(_PICK_BRANCH.fullmatch, refs) if found}
 
 
-def landed_as(repository: GitRepository, trunk_tip: str, number: int) -> list[Commit]:
-    """The trunk commits whose messages say that they land pull request `number`."""
-    pattern = f"(#|/pull/){number}([^0-9]|$)"
-    found = repository.run("rev-list", "--reverse", "-E", f"--grep={pattern}", trunk_tip, "--").out.split()
-    commits = map(repository.commit, found)
-    return [
-        commit
-        for commit in commits
-        if messages.pull_number(commit.message) == number
-        and not messages.is_revert_of(commit.message, number)
-    ]
+def landed_as(
+    repository: GitRepository, trunk_tip: str, number: int, *, ghstack_in: str | None = None
+) -> list[Commit]:
+    """The trunk commits whose messages say that they land pull request `number`.
+
+    For one of ghstack's, `ghstack_in` names the repository, and a merge bot's commits count too.
+    """
+
+    def lands_it(message: str) -> bool:
+        named = landed_pulls(message, ghstack_in) if ghstack_in else [messages.pull_number(message)]
+        return number in named and not messages.is_revert_of(message, number)
+
+    found = repository.log(trunk_tip, matching=f"(#|/pull/){number}([^0-9]|$)")
+    return [commit for commit in found if lands_it(commit.message)]
 
 
 def conflict_markers(repository: GitRepository, base: str, head: str) -> list[tuple[str, int]]:

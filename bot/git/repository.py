@@ -87,12 +87,17 @@ class GitRepository:
         first_parent: bool = False,
         merges: bool = True,
         limit: int | None = None,
+        matching: str | None = None,
     ) -> list[Commit]:
-        """The commits that `tip` has and `exclude` lacks, oldest first. `limit` keeps the newest."""
+        """The commits that `tip` has and `exclude` lacks, oldest first. `limit` keeps the newest.
+
+        `matching` is an extended regular expression for their messages.
+        """
         options = ["-z", "--date=raw", f"--format={'%x00'.join(_FIELDS)}", "--reverse"]
         options += ["--first-parent"] if first_parent else [] if limit == 1 else ["--topo-order"]
         options += [] if merges else ["--no-merges"]
         options += [] if limit is None else [f"--max-count={limit}"]
+        options += [] if matching is None else ["--extended-regexp", f"--grep={matching}"]
         revisions = [tip, *(f"^{other}" for other in exclude)]
         fields = self.run("log", *options, "--end-of-options", *revisions, "--", *paths).out.split("\0")
         size = len(_FIELDS)

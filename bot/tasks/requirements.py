@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from bot.comments.lifecycle import label_check, label_missing
+from bot.comments.lifecycle import REVERT_NEEDS_NO_LABEL, label_check, label_missing
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.work import Priority
 from bot.policy.autolabel import likely_label, with_prefix
+from bot.policy.reverts import reverted_by
 from bot.tasks.checks import publish_check
 from bot.tasks.context import Context
 from bot.tasks.facts import Fact, changed_files
@@ -20,7 +21,9 @@ _CHECKED = Fact("required label checked", bool)
 @task(lock="requirements/{number}")
 def check_required_label(ctx: Context, *, number: int) -> None:
     pull, prefix = ctx.known_pull(number), ctx.config.requirements.label_prefix
-    if with_prefix(pull.labels, prefix) or _candidates(ctx, pull):
+    if reverted_by(pull, ctx.github.login):
+        publish_check(ctx, pull.head_sha, REVERT_NEEDS_NO_LABEL)
+    elif with_prefix(pull.labels, prefix) or _candidates(ctx, pull):
         publish_check(ctx, pull.head_sha, label_check(prefix, next(label_notices(ctx, pull), None)))
         ctx.enqueue(refresh_status.work(ctx.repo, number=number))
     _CHECKED.put(ctx, number, _basis(ctx, pull), True)
@@ -53,6 +56,8 @@ def notice_first_label(ctx: Context) -> None:
 def label_notices(ctx: Context, pull: Pull) -> Iterator[Notice]:
     config = ctx.config.requirements
     if not config.enabled or with_prefix(pull.labels, config.label_prefix):
+        return
+    if reverted_by(pull, ctx.github.login):  # Trunk is broken, and the bot has no author to wait for.
         return
     if candidates := _candidates(ctx, pull):
         likely = likely_label(candidates, config.label_prefix, pull, changed_files(ctx, pull).paths)

@@ -6,6 +6,7 @@ from bot.config.releases import Changelog, Exclusions
 from bot.model.commits import Commit
 from bot.model.pulls import Pull
 from bot.model.releases import Change, Notes
+from bot.policy import ghstack
 from bot.policy.releases import messages
 
 
@@ -16,8 +17,9 @@ def describe(commits: Sequence[Commit], pulls: Mapping[str, Pull]) -> list[Chang
         if pull := pulls.get(commit.sha):
             change = Change(pull.title, pull.number, commit.sha, pull.author, pull.author, pull.labels)
         else:
-            number = messages.pull_number(commit.message)
-            change = Change(messages.title(commit.message), number, commit.sha, commit.author.name)
+            own = messages.pull_number(commit.message), commit.author.name
+            number, author = ghstack.original_author(commit.message) or own
+            change = Change(messages.title(commit.message), number, commit.sha, author)
         changes.setdefault(change.number or commit.sha, change)
     return list(changes.values())
 

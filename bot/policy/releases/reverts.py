@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bot.model.commits import Commit
+from bot.policy import ghstack
 from bot.policy.releases import messages
 from bot.policy.releases.landings import landed_with
 
@@ -38,7 +39,7 @@ def revert_targets(history: Sequence[Commit], *, in_part: bool = False) -> dict[
                 one.sha for merge in merges for one in landed_with(merge, known, ())
             ]
         by_prefix[commit.sha[:7]] = commit.sha
-        for name in (messages.pull_number(commit.message), *messages.review_ids(commit.message)):
+        for name in (*ghstack.landed_pulls(commit.message), *messages.review_ids(commit.message)):
             by_name.setdefault(name, []).append(commit.sha)
         by_title[messages.plain_title(commit.subject)] = commit.sha
     return targets

@@ -8,6 +8,7 @@ from bot.model.commits import Commit
 from bot.model.pulls import Pull
 from bot.model.releases import BranchHistory, Decision, Entry, PickRequest, PickState, Row
 from bot.model.verdicts import State
+from bot.policy import ghstack
 from bot.policy.releases import messages
 from bot.policy.releases.landings import landed_with
 from bot.policy.releases.versions import in_release_order
@@ -34,7 +35,8 @@ class Facts:
     def _by_number(self) -> dict[int | None, list[Commit]]:
         numbered: dict[int | None, list[Commit]] = {}
         for commit in (*self.history.shared, *self.history.trunk):
-            numbered.setdefault(messages.pull_number(commit.message), []).append(commit)
+            for number in ghstack.landed_pulls(commit.message):
+                numbered.setdefault(number, []).append(commit)
         return numbered
 
     @cached_property

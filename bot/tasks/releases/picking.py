@@ -17,12 +17,14 @@ from bot.model.work import Priority
 from bot.policy.releases.reverts import undone
 from bot.store.merges import Heads
 from bot.tasks.context import Context
-from bot.tasks.releases.landing import landed_commits, pull_of
+from bot.tasks.landings import find_landing, landed_commits, landed_together
+from bot.tasks.origins import pull_of
 from bot.tasks.releases.proposing import Proposal
 from bot.tasks.releases.tracker import Tracker
 from bot.tasks.task import task
 
 _NEVER_LANDED = "It was closed without landing."
+_SHORT_OF_TRUNK = "It was merged into a branch of its stack, and trunk does not have it yet."
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def rehearse_pick(ctx: Context, *, number: int, request: PickRequest) -> None:
             onto = mirror.commit(mirror.fetch_branch(request.branch))
             commits = [_as_squashed(mirror, pull)] if pull.is_open else landed_commits(ctx, mirror, pull)
             if not commits:
-                raise Refusal(_NEVER_LANDED)
+                raise Refusal(_SHORT_OF_TRUNK if pull.merged else _NEVER_LANDED)
             result = preflight(mirror, commits, onto)
     except Refusal as refusal:
         said = say.failed(request, str(refusal))
@@ -91,7 +93,10 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
         return _Outcome(replace(request, state=PickState.WAITING), say.NOT_LANDED)
     with ctx.mirror() as mirror:
         onto = mirror.commit(mirror.fetch_branch(request.branch))
-        commits = landed_commits(ctx, mirror, pull)
+        landed = find_landing(ctx, mirror, pull)
+        commits = list(landed.commits)
+        if not commits and pull.merged:
+            return _Outcome(replace(request, state=PickState.WAITING), f"{say.NOT_LANDED} {_SHORT_OF_TRUNK}")
         if not commits:
             raise Refusal(_NEVER_LANDED)
         result = preflight(mirror, commits, onto)
@@ -108,6 +113,8 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
             )
         request = replace(request, prerequisites=included)
         warning = _trunk_warning(ctx, mirror, commits)
+        if others := landed_together(ctx, mirror, pull, landed):
+            warning += f"\n\nIt also holds {say.numbers(others)}, which landed in the same commit."
         return replace(
             _opened(ctx, request, pull, Proposal(ctx, request).open(mirror, pull, result)), said=warning
         )

@@ -1,6 +1,5 @@
 """Brings the stored CI history in line with GitHub, in few requests."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from bot.github.errors import NotFound
 from bot.model.ci import CODE_EVENTS, PASSING, CheckRun, Job, Run, Source, TrunkCommit
 from bot.model.errors import TryLater
 from bot.model.pulls import CommitSummary
+from bot.policy.ghstack import landed_pulls
 from bot.store.ci import CiHistory
 from bot.store.trunk import Syncs, TrunkCommits
 from bot.store.workflows import WorkflowNames
@@ -21,11 +21,6 @@ HISTORY_COMMITS = 100
 
 _SCHEDULED_RUNS_READ = 3
 _CHORES_LISTED = 100
-
-_LANDED = re.compile(
-    r"\A(?:Merge pull request #(\d{1,9}) |.*\(#(\d{1,9})\)$)|^Pull Request resolved: \S+/pull/(\d{1,9})\b",
-    re.MULTILINE,
-)
 
 
 def is_trunk(ctx: Context, branch: str | None) -> bool:
@@ -138,7 +133,7 @@ def sync_trunk_commits(ctx: Context) -> None:
     by_sha = {commit.sha: commit for commit in listed}
     chain, commit = [], next(iter(listed), None)
     while commit:
-        chain.append(_trunk_commit(commit))
+        chain.append(_trunk_commit(commit, ctx.repo))
         commit = by_sha.get(commit.parents[0]) if commit.parents else None
     TrunkCommits(ctx.db, ctx.repo).follow(chain)
 
@@ -193,8 +188,7 @@ def _not_jobs(listed: list[CheckRun], jobs: list[Job], runs: list[Run]) -> list[
     ]
 
 
-def _trunk_commit(commit: CommitSummary) -> TrunkCommit:
-    landed = _LANDED.search(commit.message)
-    number = int(next(filter(None, landed.groups()))) if landed else None
+def _trunk_commit(commit: CommitSummary, repo: str) -> TrunkCommit:
+    number = next(iter(landed_pulls(commit.message, repo)), None)
     title = commit.message.partition("\n")[0]
     return TrunkCommit(commit.sha, title[:300], commit.author or "", commit.committed_at, number)
