@@ -56,7 +56,8 @@ def some(names: Sequence[str], conjunction: str = "and", show: Callable[[str], s
 
 def describe(obstacle: Obstacle, show: Callable[[str], str] = code) -> str:
     anyone = some(obstacle.names, "or", show) or "someone with write access"
-    return _WAITS[obstacle.hold].format(any=anyone, all=some(obstacle.names, "and", show))
+    where = f"on #{obstacle.pull}, " if obstacle.pull else ""
+    return where + _WAITS[obstacle.hold].format(any=anyone, all=some(obstacle.names, "and", show))
 
 
 def waiting(merge: Merge, decision: Decision, obstacles: Sequence[Obstacle], bot: str) -> str:

@@ -52,6 +52,10 @@ class Merge:
     """What to say once it has landed. It is stored before the attempt, whose answer may be lost."""
     polled: bool = False
     """Whether it waits only for GitHub's verdict on the branch's rules, of which no event tells."""
+    stacked: bool = False
+    """Whether the pull requests beneath it in its stack land with it."""
+    beneath: "tuple[Merge, ...] | None" = None
+    """Their merges, the lowest first. None until they have been looked up."""
 
 
 class Hold(StrEnum):
@@ -80,6 +84,8 @@ class Obstacle:
     hold: Hold
     names: tuple[str, ...] = ()
     """People, jobs or issues, in plain text. For a notice, its Markdown."""
+    pull: int | None = None
+    """In a stack, the pull request that it is about."""
 
 
 @dataclass(frozen=True, slots=True)

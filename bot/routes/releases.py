@@ -8,6 +8,7 @@ from bot.github.events import ISSUE_COMMENT, ISSUES, PULL_REQUEST, PUSH
 from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent
 from bot.model.pulls import Issue, Pull
 from bot.model.verdicts import Report
+from bot.policy.ghstack import is_orig_pull
 from bot.policy.releases.versions import branch_version, tag_version
 from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context, StatusHooks
@@ -23,6 +24,8 @@ def follow_pull(ctx: Context, event: PullEvent) -> None:
     if event.action == "closed":
         for request in PickRequests(ctx.db, ctx.repo).of(pull.number):
             ctx.enqueue(refresh_release.work(ctx.repo, branch=request.branch))
+        if pull.merged and is_orig_pull(pull):  # The pick that waits for it was asked for on the original.
+            ctx.enqueue(refresh_releases.work(ctx.repo))
     if event.action in _CHANGES_A_PICK and is_guarded(ctx, pull):
         ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
         ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))

@@ -1,5 +1,6 @@
 """Pull requests as last seen. A fork's runs name no pull request, so they are found here by head commit."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -54,6 +55,11 @@ class PullIndex:
 
     def get(self, number: int) -> Pull | None:
         return next(iter(self._read(_BY_NUMBER, number=number)), None)
+
+    def latest(self, listed: Iterable[Pull]) -> list[Pull]:
+        """Each as a webhook has told of it, where GitHub's listing is still behind that."""
+        pairs = ((pull, self.get(pull.number)) for pull in listed)
+        return [known if known and known.updated_at > pull.updated_at else pull for pull, known in pairs]
 
     def with_head(self, sha: str) -> list[Pull]:
         return self._read(_BY_HEAD, sha=sha)

@@ -115,16 +115,20 @@ def _merged_onward(ctx: Context, mirror: Mirror, pull: Pull) -> list[Pull]:
     """The merged pull requests that took its change further: its orig pull, or the one it went into."""
     found = []
     if ghstack.is_ghstack_pull(pull):
-        origs = ctx.github.pulls.where("closed", branch=ghstack.sibling(pull.head_ref, "orig"))
-        found += [one for one in origs if one.merged and original_of(ctx, one).number == pull.number]
+        origs = _merged_from(ctx, ghstack.sibling(pull.head_ref, "orig"))
+        found += [one for one in origs if original_of(ctx, one).number == pull.number]
     if pull.merge_commit and ghstack.is_stacked(pull):
         # One that was merged before this went into its branch left this behind.
         found += [
             one
-            for one in ctx.github.pulls.where("closed", branch=pull.base_ref)
-            if one.merged and mirror.is_ancestor(pull.merge_commit, mirror.fetch_commit(one.head_sha))
+            for one in _merged_from(ctx, pull.base_ref)
+            if mirror.is_ancestor(pull.merge_commit, mirror.fetch_commit(one.head_sha))
         ]
     return found
+
+
+def _merged_from(ctx: Context, branch: str) -> list[Pull]:
+    return [one for one in ctx.known_pulls.latest(ctx.github.pulls.where("all", branch=branch)) if one.merged]
 
 
 def _ending_in(ctx: Context, mirror: Mirror, pull: Pull, sha: str) -> list[Commit]:

@@ -19,6 +19,7 @@ from bot.tasks.merging import readiness
 from bot.tasks.merging.landing import land
 from bot.tasks.merging.protection import rule_obstacles
 from bot.tasks.merging.rebase import rebase_branch
+from bot.tasks.merging.stacks import for_stack
 from bot.tasks.runner import report as reply_later
 from bot.tasks.task import task
 from bot.tasks.triage.status import fresh_report, refresh_status
@@ -67,9 +68,8 @@ def _in_words(obstacles: tuple[Obstacle, ...]) -> tuple[str, ...]:
 
 
 def wake(ctx: Context, merge: Merge, delay: float = 0) -> None:
-    ctx.enqueue(
-        advance_merge.work(ctx.repo, number=merge.number, base=merge.base, key=merge.request.key), delay
-    )
+    work = advance_merge.work(ctx.repo, number=merge.number, base=merge.base, key=merge.request.key)
+    ctx.enqueue(for_stack(work) if merge.stacked else work, delay)
 
 
 class MergeStep:
@@ -162,7 +162,7 @@ class MergeStep:
         merge = replace(
             before,
             waits_for=_in_words(obstacles),
-            polled=all(one.hold in _POLLED for one in obstacles),
+            polled=not before.stacked and all(one.hold in _POLLED for one in obstacles),
             failure_announced=before.failure_announced or failed is not None,
             account=None,
         )

@@ -36,7 +36,8 @@ def survey(
     for request in written.requests.values():
         store.restore(request, ctx.now())
     requests = {request.number: request for request in store.onto(branch)}
-    picks = {pull.number: pull for pull in reversed(ctx.github.pulls.where("all", base=branch))}
+    listed = ctx.known_pulls.latest(ctx.github.pulls.where("all", base=branch))
+    picks = {pull.number: pull for pull in reversed(listed)}
     entries = gather_entries(written.entries, requests.values(), picks.values())
     reports = {number: report_on(ctx, pull) for number, pull in picks.items() if pull.is_open}
     ci = {number: report.state for number, report in reports.items() if report}

@@ -117,7 +117,9 @@ def test_a_pick_waits_until_trunk_has_the_change(world, body, lag):
     world.wait(30)
     pull.expect_reply("has not landed yet", "trunk does not have it")
     assert release.picks() == []
-    sha = merge_bots_pull(world, pull, body=body).merge()
+    second = merge_bots_pull(world, pull, body=body)
+    world.wait(10)
+    sha = second.merge()
     world.wait(60)
     pull.expect_reply("the pick onto")
     (pick,) = release.picks()
