@@ -17,6 +17,7 @@ def _described(report: Report, comments: list[str]) -> dict[str, object]:
     return {
         "verdicts": {str(judged.job.id): judged.verdict for judged in report.jobs},
         "blocking": report.blocking,
+        "untested": [judged.job.id for judged in report.untested],
         "state": report.state,
         "incidents": [
             {

@@ -221,7 +221,7 @@ def _mark(ctx: CommandContext, report: Report, typed: str, reason: str) -> str:
         )
     expires_at = ctx.now() + timedelta(days=ctx.config.triage.flaky_days)
     mark = FlakyMark(
-        causes[0].signature, causes[0].text, ctx.user, reason, expires_at, ctx.utterance.html_url
+        causes[0].signature, causes[0].text, ctx.user, reason, expires_at, ctx.utterance.html_url, causes[0]
     )
     store.add(mark, ctx.number, ctx.key)
     others = {found.cause and found.cause.signature for found in unexcused} - {mark.signature}
@@ -239,7 +239,7 @@ def _unmark(ctx: CommandContext, report: Report, typed: str) -> str:
 def _end_marks(ctx: CommandContext, report: Report, typed: str) -> None:
     store = FlakyMarks(ctx.db, ctx.repo)
     jobs = _current_jobs(report, typed) if typed else report.jobs
-    signatures = {cause.signature for judged in jobs for cause in judged.job.causes}
+    signatures = {one for judged in jobs for cause in judged.job.causes for one in cause.signatures}
     if not typed:
         signatures |= {made.mark.signature for made in store.active(ctx.now()) if made.number == ctx.number}
     store.end(signatures, ctx.user, ctx.key, ctx.now())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.comments.status_entries import evidence_link, history_notes, job_link, verdict_name
+from bot.comments.status_notes import differences, untested_notes
 from bot.comments.text import block, code, count, listing, text
 from bot.model.ci import Job
 from bot.model.snapshots import FlakyMark, Subject
@@ -65,7 +66,7 @@ def some_jobs(jobs: Sequence[Job], shown: int = 5) -> str:
 def _job_evidence(judged: JobVerdict, pull: Subject) -> str:
     job = judged.job
     step = f" Attempt {job.attempt} failed in the step {code(job.failed_step)}." if job.failed_step else ""
-    parts = [f"#### {job_link(job)}: {verdict_name(judged.verdict)}", step.strip()]
+    parts = [f"#### {job_link(job)}: {verdict_name(judged.verdict)}", step.strip(), *untested_notes([judged])]
     parts += [_finding_evidence(finding, pull) for finding in judged.findings[:_EXPLAINED_CAUSES]]
     if len(judged.findings) > _EXPLAINED_CAUSES:
         parts.append(f"Its log has {count(len(judged.findings) - _EXPLAINED_CAUSES, 'more cause')}.")
@@ -79,6 +80,7 @@ def _finding_evidence(finding: Finding, pull: Subject) -> str:
         return f"{verdict}: {facts}."
     where = f", at line {cause.line:,} of the log" if cause.line else ""
     vague = (
-        "" if cause.specific else " This line names no cause, so it cannot be matched with another failure."
+        "" if cause.comparable else " This line names no cause, so it cannot be matched with another failure."
     )
-    return f"{verdict}{where}: {facts}.{vague}\n\n{block(cause.excerpt or cause.text, limit=1500)}"
+    parts = f"{verdict}{where}: {facts}.{vague}", block(cause.excerpt or cause.text, limit=1500)
+    return "\n\n".join(filter(None, (*parts, differences(finding))))

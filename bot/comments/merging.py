@@ -17,6 +17,7 @@ _WAITS = {
     Hold.NOTICE: "the status comment's open items",
     Hold.SEV: "the end of a CI incident that blocks merges: {all}",
     Hold.FAILED: "these jobs to pass: {all}",
+    Hold.UNTESTED: "a full run of {all}: an excused failure left tests unrun. `merge -i` lands without them",
     Hold.RUN_APPROVAL: "a maintainer to approve the workflow runs",
     Hold.NOT_STARTED: "CI to start: nothing has run on this commit yet",
     Hold.MISSING: "mandatory checks that have not reported: {all}",
@@ -28,7 +29,15 @@ _WAITS = {
     Hold.RULE_VIOLATION: "the branch's rules, of which GitHub says {all}",
     Hold.GITHUB: "GitHub to work out whether it can be merged",
 }
-_ABOUT_CHECKS = {Hold.FAILED, Hold.RUN_APPROVAL, Hold.NOT_STARTED, Hold.MISSING, Hold.SKIPPED, Hold.RUNNING}
+_ABOUT_CHECKS = {
+    Hold.FAILED,
+    Hold.UNTESTED,
+    Hold.RUN_APPROVAL,
+    Hold.NOT_STARTED,
+    Hold.MISSING,
+    Hold.SKIPPED,
+    Hold.RUNNING,
+}
 
 NO_RULES = (
     f"{code(MERGE_RULES.path)} on the default branch is absent, empty or unusable, so nothing says who may "
@@ -77,8 +86,9 @@ def waiting(merge: Merge, decision: Decision, obstacles: Sequence[Obstacle], bot
 
 
 def held_by_failure(merge: Merge, failed: Obstacle, bot: str) -> str:
+    why = ", where an excused failure left tests unrun" if failed.hold is Hold.UNTESTED else ""
     return (
-        f"{_to(merge)} **The merge is held up** by {some(failed.names)}. It still goes ahead if a rerun "
+        f"{_to(merge)} **The merge is held up** by {some(failed.names)}{why}. It still goes ahead if a rerun "
         f"passes. Someone with write access can overrule the failure with {code(f'@{bot} merge -i')}."
     )
 
@@ -188,9 +198,10 @@ def _exceptions(merge: Merge, decision: Decision) -> list[str]:
 
 def _jobs(jobs: Sequence[JobVerdict]) -> str:
     ranked = sorted(jobs, key=lambda judged: (judged.verdict.rank, judged.job.full_name))
-    lines = [
-        f"- {link(code(one.job.full_name), one.job.html_url)} ({one.verdict.replace('_', ' ')})"
-        for one in ranked[:50]
-    ]
+    lines = [f"- {link(code(one.job.full_name), one.job.html_url)} ({_standing(one)})" for one in ranked[:50]]
     rest = [f"- and {len(ranked) - len(lines):,} more"] if len(ranked) > len(lines) else []
     return "\n".join([count(len(jobs), "job"), *lines, *rest])
+
+
+def _standing(judged: JobVerdict) -> str:
+    return judged.verdict.replace("_", " ") + (", not all tests ran" if judged.untested else "")

@@ -123,9 +123,10 @@ def _room_beside(body: str) -> int:
 
 def _top(report: Report, style: Style) -> list[str]:
     actions = status_actions.actions(report, style.mention, style.cla_checks)
+    icon = "⚠️" if report.state is State.PASSING and report.untested else _ICONS[report.state]
     return [
         DRCI_START,
-        f"## {_ICONS[report.state]} {status_actions.headline(report, actions)}",
+        f"## {icon} {status_actions.headline(report, actions)}",
         "\n".join(f"- {line}" for line in _within(_ACTIONS_ROOM, [action.line for action in actions])),
         _sevs(report),
         f"**{counts(report)}** {_commits(report)}",

@@ -30,6 +30,7 @@ def actions(report: Report, mention: str | None, cla_checks: tuple[str, ...]) ->
         *_other_systems(report, cla_checks),
         *_approvals(report),
         *_retries(report, mention),
+        *_untested(report, mention),
         *_trunk_advice(report),
         *_chores(report),
         *(Action(notice.who, notice.summary, notice.blocking) for notice in report.notices),
@@ -38,6 +39,15 @@ def actions(report: Report, mention: str | None, cla_checks: tuple[str, ...]) ->
 
 
 def headline(report: Report, found: list[Action]) -> str:
+    standing = _standing(report, found)
+    if not report.untested:
+        return standing
+    joint = ", but" if report.state is State.PASSING else ";"
+    tests = "its tests" if len(report.untested) == 1 else "their tests"
+    return f"{standing}{joint} {count(len(report.untested), 'job')} did not run all {tests}"
+
+
+def _standing(report: Report, found: list[Action]) -> str:
     people = dict.fromkeys(action.who for action in found if action.needed and action.who)
     if people:
         named = {AUTHOR: "the author", MAINTAINER: "a maintainer"}
@@ -46,6 +56,8 @@ def headline(report: Report, found: list[Action]) -> str:
         if report.incidents:
             return "No failure comes from this pull request"
         ran = any(judged.job.succeeded for judged in report.having(Verdict.PASSED))
+        if reruns := sum(bool(judged.failed_before) for judged in report.jobs):
+            return f"CI passed, {count(reruns, 'job')} only on a rerun"
         return "CI passed" if ran else "Nothing blocks, but no job has passed"
     return {State.NOT_STARTED: "CI has not started", State.PENDING: "CI is running"}.get(
         report.state, "Not ready to merge"
@@ -94,6 +106,16 @@ def _retries(report: Report, mention: str | None) -> Iterator[Action]:
     if cancelled := report.having(Verdict.CANCELLED):
         how = f" with `{mention} retry`" if mention else ""
         yield Action(AUTHOR, f"rerun {count(len(cancelled), 'cancelled job')}{how}.")
+
+
+def _untested(report: Report, mention: str | None) -> Iterator[Action]:
+    if not report.untested:
+        return
+    said = f"This change is partly untested: an excused failure cut {_some(report.untested)} short."
+    rerun = f"`{mention} retry`" if mention else "A rerun"
+    overrule = f", and `{mention} merge` needs `-i` until then" if mention else ""
+    advice = f"{rerun}, or a rebase once trunk is mended, runs the rest{overrule}."
+    yield Action(None, f"{said} {advice}", needed=report.untested_blocks)
 
 
 def _trunk_advice(report: Report) -> Iterator[Action]:

@@ -31,6 +31,8 @@ def gate_check(report: Report, details_url: str | None) -> CheckReport:
     """Can be required: it is green only when nothing blocks."""
     title, conclusion = _GATE[report.state]
     summary = f"{counts(report)}." if report.state is State.PASSING else "The status comment has the details."
+    if report.untested and not report.having(Verdict.NEW, Verdict.UNCLASSIFIED, Verdict.CANCELLED):
+        title = "Not all tests ran" if report.untested_blocks else f"{title}, but not all tests ran"
     return CheckReport(GATE_CHECK, title, summary, conclusion, details_url)
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from bot.comments.status_names import LEGEND, NAME_LIMIT, fold_names
+from bot.comments.status_notes import differences, flake_rate, untested_notes
+from bot.comments.status_notes import never_tested as never_tested
 from bot.comments.text import COMMENT_LIMIT, block, code, count, link, text
-from bot.model.ci import Job, Source
+from bot.model.ci import Job
 from bot.model.snapshots import Subject
 from bot.model.verdicts import Evidence, Finding, Incident, JobVerdict, Report, Verdict
 
@@ -52,6 +54,8 @@ def render_sections(report: Report, blocking: Detail, excused: Detail) -> Iterat
             body = _entries([found for found in incidents if found.verdict is verdict], report.pull, detail)
         if body:
             yield f"### {heading}\n\n{body}"
+    if recovered := [judged for judged in report.jobs if judged.failed_before]:
+        yield f"### 🔁 Passed on a rerun\n\n{_recovered_jobs(recovered, excused)}"
     if blocking.folded:
         yield LEGEND
 
@@ -82,6 +86,14 @@ def _plain_jobs(jobs: list[JobVerdict], detail: Detail) -> str:
     return fold(count(len(jobs), "job"), _job_list(jobs, detail))
 
 
+def _recovered_jobs(jobs: list[JobVerdict], detail: Detail) -> str:
+    """A change can make a test unreliable, so a pass after failures is worth a reviewer's glance."""
+    shown = sorted(jobs, key=lambda judged: -judged.failed_before)[: 1 if detail.jobs else _UNFOLDED_JOBS]
+    lines = [f"- {job_link(one.job)} passed after {count(one.failed_before, 'failure')}" for one in shown]
+    rest = len(jobs) - len(shown)
+    return "\n".join([*lines, f"- and {rest:,} more"] if rest else lines)
+
+
 def _entries(incidents: list[Incident], pull: Subject, detail: Detail) -> str:
     shown, rest = incidents[: detail.entries], incidents[detail.entries :] if detail.entries else []
     if detail.terse:
@@ -92,7 +104,7 @@ def _entries(incidents: list[Incident], pull: Subject, detail: Detail) -> str:
         jobs = [judged for incident in rest for judged in incident.jobs]
         where = "See the list of names" if rest[0].verdict.blocks else "`lamplighter status --json` lists all"
         said = f"**{count(len(jobs), 'more job')}** failed in other ways. {where}."
-        parts.append(" ".join([said, *_untested(jobs)]))
+        parts.append(" ".join([said, *untested_notes(jobs)]))
     return "\n\n".join(parts)
 
 
@@ -116,6 +128,8 @@ def _entry(incident: Incident, pull: Subject, detail: Detail) -> str:
     )
     others = _other_causes(incident, detail)
     parts = ["  \n".join(lines)]
+    if detail.excerpts and incident.finding.differences:
+        parts.append(differences(incident.finding))
     if others and incident.verdict.blocks:
         listed = "\n".join(f"- {other}" for other in others[:_UNFOLDED_CAUSES])
         parts.append(f"Also failing on this commit:\n{listed}")
@@ -151,6 +165,7 @@ def _folded_jobs(jobs: Sequence[JobVerdict]) -> Iterator[str]:
 def history_notes(finding: Finding, pull: Subject) -> Iterator[str]:
     if finding.via:
         yield f"as seen in {text(finding.via, 150)}"
+    yield from flake_rate(finding)
     if finding.first_seen:
         yield f"first seen in {commit_link(pull, finding.first_seen)}"
     if finding.fixed_by:
@@ -161,24 +176,7 @@ def _notes(incident: Incident, pull: Subject) -> Iterator[str]:
     yield from history_notes(incident.finding, pull)
     if any(judged.lacks_secret for judged in incident.jobs):
         yield "needs a secret, so it cannot pass on forks"
-    yield from _untested(incident.jobs)
-
-
-def _untested(jobs: Sequence[JobVerdict]) -> Iterator[str]:
-    untested = sum(judged.verdict.excused and never_tested(judged.job) for judged in jobs)
-    if untested:
-        alone = len(jobs) == 1
-        yield "⚠️ never reached its tests" if alone else f"⚠️ {untested:,} of them never reached their tests"
-
-
-def never_tested(job: Job) -> bool:
-    if job.source is not Source.JOB:
-        return False
-    if job.explanation is None:
-        return job.runner is None
-    # A linter's job has no tests to reach.
-    checked = any(cause.kind in ("test", "linter") for cause in job.causes)
-    return not job.explanation.reached_tests and not checked
+    yield from untested_notes(incident.jobs)
 
 
 def _other_causes(incident: Incident, detail: Detail) -> list[str]:

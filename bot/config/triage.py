@@ -19,6 +19,8 @@ class StatusConfig(Feature):
 
     links: tuple[HelpfulLink, ...] = Field(default=(), max_length=10)
     """Helpful links, such as a preview of the docs. The dashboard's is added by itself."""
+    untested_blocks: bool = False
+    """Whether `Lamplighter CI` fails when an excused job stopped before all of its tests had run."""
     check_runs: bool = True
     """Whether to write the `Dr.CI` and `Lamplighter CI` check runs."""
     ignore: tuple[str, ...] = ()

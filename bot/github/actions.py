@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 
 from bot.github.api import Api, segment
 from bot.github.downloads import download
@@ -184,6 +184,7 @@ def parse_job(data: Json) -> Job:
     stopped = [step["name"] for step in steps if step.get("conclusion") == "failure"] or [
         step["name"] for step in steps if step.get("conclusion") in ("cancelled", "timed_out")
     ]
+    after = dropwhile(lambda step: step["name"] != stopped[0], steps) if stopped else steps
     return Job(
         id=int(data["id"]),
         workflow=data.get("workflow_name") or "",
@@ -196,6 +197,7 @@ def parse_job(data: Json) -> Job:
         html_url=data.get("html_url"),
         runner=data.get("runner_name") or None,
         failed_step=next(iter(stopped), None),
+        skipped_steps=tuple(step["name"] for step in after if step.get("conclusion") == "skipped"),
         created_at=moment_in(data, "created_at"),
         started_at=moment_in(data, "started_at"),
         completed_at=moment_in(data, "completed_at"),

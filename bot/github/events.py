@@ -48,7 +48,12 @@ def _review_event(data: Json) -> ReviewEvent:
 
 def _push_event(data: Json) -> PushEvent:
     return PushEvent(
-        data["ref"], data["before"], data["after"], bool(data.get("deleted")), login(data.get("sender"))
+        data["ref"],
+        data["before"],
+        data["after"],
+        bool(data.get("deleted")),
+        login(data.get("sender")),
+        bool(data.get("forced")),
     )
 
 

@@ -8,13 +8,17 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from bot.model.causes import Cause, Explanation
+from bot.model.tests import ReportedTests, is_same_test
 
 PASSING = frozenset({"success", "neutral", "skipped"})
 CANCELLED = frozenset({"cancelled", "stale"})
 FAILING = frozenset({"failure", "timed_out", "startup_failure"})
 CODE_EVENTS = ("pull_request", "push", "merge_group", "workflow_dispatch", "schedule")
 """What starts CI. Other events, such as `pull_request_target`, mostly start chores like labelling."""
+INFRASTRUCTURE_KINDS = frozenset({"runner", "network", "disk"})
+RUNNER_SETUP = "Set up job"
 
+_REVERT = re.compile(r"(?:\[[^\]]*\] ?)*(?:Revert|Back out)\b", re.IGNORECASE)
 _SHARD = re.compile(
     r"(?:(?<=\()|, )\d{1,3}, \d{1,3}(?:, [^()]*)?(?=\)|\.\.\.)"  # (default, 1, 3, linux.2xlarge)
     r"|\b\d{1,3}(?:/| of |-of-)\d{1,3}\b"
@@ -108,6 +112,10 @@ class Job:
     """With `pull`, set only on jobs of other pull requests."""
     workflow_path: str | None = None
     """Its workflow's file, where known. Two files may give their workflows one name."""
+    skipped_steps: tuple[str, ...] = ()
+    """If a step failed, those after it."""
+    report: ReportedTests | None = None
+    """None until its run's artifacts have been looked at."""
 
     @property
     def full_name(self) -> str:
@@ -116,7 +124,7 @@ class Job:
 
     @property
     def family(self) -> str:
-        """The full name without shard numbers. Tests move between the shards of a family."""
+        """The full name without what may be shard numbers. `Suites` tells whether they are."""
         return _SHARD.sub("", self.full_name)
 
     @property
@@ -156,7 +164,32 @@ class Job:
 
     @property
     def causes(self) -> tuple[Cause, ...]:
-        return self.explanation.causes if self.explanation else ()
+        """Its log's, then those that only its JUnit reports name."""
+        logged = self.explanation.causes if self.explanation else ()
+        if not self.report or not self.report.causes:
+            return logged
+        named = [cause.test for cause in logged if cause.test]
+        others = (
+            one for one in self.report.causes if not any(is_same_test(one.test or "", n) for n in named)
+        )
+        return (*logged, *others)
+
+    @property
+    def stopped_early(self) -> str | None:
+        """Why a failed job did not run all of its tests, if that is known."""
+        if self.source is not Source.JOB or not self.failed:
+            return None
+        if self.explanation and self.explanation.stopped_early:
+            return self.explanation.stopped_early
+        if self.conclusion == "timed_out":
+            return "it ran out of time"
+        if self.explanation is None and self.failed_step is None:
+            return "its runner was lost" if self.runner else "it never got a runner"
+        kinds = {cause.kind for cause in self.causes}
+        if "runner" in kinds or self.failed_step == RUNNER_SETUP:
+            return "its runner failed"
+        began = (self.explanation and self.explanation.reached_tests) or kinds & {"test", "linter"}
+        return "it failed before any test ran" if kinds & INFRASTRUCTURE_KINDS and not began else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,3 +230,7 @@ class TrunkCommit:
     committed_at: datetime
     pull: int | None = None
     """The pull request that it landed, going by its message."""
+
+    @property
+    def is_revert(self) -> bool:
+        return bool(_REVERT.match(self.title))

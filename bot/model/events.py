@@ -50,6 +50,7 @@ class PushEvent:
     after: str
     deleted: bool
     sender: str
+    forced: bool = False
 
     @property
     def branch(self) -> str | None:

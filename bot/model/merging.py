@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from bot.model.causes import Cause
 from bot.model.commits import Commit
 from bot.model.verdicts import JobVerdict
 
@@ -27,6 +28,8 @@ class IgnoredFailure:
     sha: str
     ended_at: datetime | None
     signatures: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    """Empty in what an earlier release stored, which is then matched by its signatures."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,7 @@ class Hold(StrEnum):
     NOTICE = "notice"
     SEV = "sev"
     FAILED = "failed"
+    UNTESTED = "untested"
     RUN_APPROVAL = "run_approval"
     NOT_STARTED = "not_started"
     MISSING = "missing"

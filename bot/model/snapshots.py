@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from bot.model.causes import Cause
 from bot.model.ci import Job
 from bot.model.notices import Notice
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """The pull request under judgement."""
+    """The commit under judgement and its base. Without a pull request, `number` is 0 and `author` empty."""
 
     number: int
     author: str
@@ -50,6 +51,8 @@ class FlakyMark:
     reason: str
     expires_at: datetime
     url: str | None = None
+    cause: Cause | None = None
+    """The failure itself. With it, the mark covers only what is the same, values included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,7 @@ class Snapshot:
     jobs: tuple[Job, ...]
     trunk_jobs: tuple[Job, ...] = ()
     other_jobs: tuple[Job, ...] = ()
+    """On other pull requests. Those are unmerged, so they excuse nothing."""
     trunk_commits: tuple[str, ...] = ()
     """Oldest first. Without it, commits are ordered by when their jobs finished."""
     flaky_rules: tuple[FlakyRule, ...] = ()
@@ -84,6 +88,9 @@ class Snapshot:
     """Globs. If there are any, only jobs with such a name show that CI ran."""
     cla_checks: tuple[str, ...] = ()
     """Globs for other systems' checks that say nothing of the code."""
+    reverts: tuple[str, ...] = ()
+    """The trunk commits that revert others."""
+    untested_blocks: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
-from bot.model.causes import Cause
+from bot.model.causes import Cause, Difference
 from bot.model.ci import Job
 from bot.model.notices import Notice
 from bot.model.snapshots import Sev, Subject
@@ -54,6 +54,26 @@ class State(StrEnum):
     PASSING = "passing"
 
 
+class Basis(StrEnum):
+    """What a finding rests on, and so what more evidence could change it."""
+
+    BASE_SAME = "base_same"
+    BASE_UNSURE = "base_unsure"
+    BASE_DIFFERS = "base_differs"
+    BASE_PASSES = "base_passes"
+    BASE_RUNNING = "base_running"
+    BASE_MISSING = "base_missing"
+    """The job has no result on the merge base."""
+    NO_BASE = "no_base"
+    OWN_BREAKAGE = "own_breakage"
+    FLAKE_RECORD = "flake_record"
+    DECLARED = "declared"
+    """A rule, a mark or an issue."""
+    MACHINE = "machine"
+    UNREAD = "unread"
+    """The job's own log or report is missing, in whole or in part."""
+
+
 @dataclass(frozen=True, slots=True)
 class Evidence:
     text: str
@@ -75,6 +95,15 @@ class Finding:
     infrastructure: bool = False
     via: str | None = None
     """The job of the same commit whose excuse this one shares."""
+    basis: Basis | None = None
+    shown_by: int | None = None
+    """The id of the job that it was compared with."""
+    differences: tuple[Difference, ...] = ()
+    """From the merge base's failure, or from a flake's if `like_a_flake`."""
+    like_a_flake: bool = False
+    """It blocks, though a known flake has its signature."""
+    flaked: tuple[int, int] | None = None
+    """How often such a failure has flaked on trunk, and in how many runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +114,15 @@ class JobVerdict:
     """The one that decides the verdict comes first. Empty where there is nothing to explain."""
     lacks_secret: bool = False
     """It failed on a fork for want of a secret, which its author cannot mend."""
+    left_out: tuple[str, ...] = ()
+    """The steps and jobs that were skipped behind an excused job."""
+    failed_before: int = 0
+    """How often a job that has now passed failed on this commit first."""
+
+    @property
+    def untested(self) -> bool:
+        """It is excused, but tests did not run that might have shown a fault of this change."""
+        return self.verdict.excused and bool(self.job.stopped_early or self.left_out)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +152,11 @@ class Report:
     """False until CI has begun on the head commit."""
     sevs: tuple[Sev, ...] = ()
     notices: tuple[Notice, ...] = ()
+    untested_blocks: bool = False
+
+    @property
+    def untested(self) -> list[JobVerdict]:
+        return [judged for judged in self.jobs if judged.untested]
 
     def having(self, *verdicts: Verdict) -> list[JobVerdict]:
         return [judged for judged in self.jobs if judged.verdict in verdicts]
@@ -121,6 +164,8 @@ class Report:
     @property
     def state(self) -> State:
         if self.having(Verdict.NEW, Verdict.UNCLASSIFIED, Verdict.CANCELLED):
+            return State.FAILING
+        if self.untested_blocks and self.untested:
             return State.FAILING
         if self.having(Verdict.AWAITING_APPROVAL):
             return State.WAITING

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.config.merge_rules import MergeRule
+from bot.model.causes import Cause
 from bot.model.ci import Job
 from bot.model.merging import Decision, Hold, IgnoredFailure, Merge, Obstacle
 from bot.model.pulls import IssueChange
 from bot.model.verdicts import JobVerdict, Report, Verdict
 from bot.policy.merge_rules import Opinions, People, has_a_say
+from bot.triage.comparing import is_known_as
 
 _FAILED = (Verdict.NEW, Verdict.UNCLASSIFIED, Verdict.CANCELLED)
 
@@ -40,9 +42,11 @@ def decide(
 
 def failures_at(report: Report, asked_at: datetime) -> tuple[IgnoredFailure, ...]:
     """What `merge -i` ignores. The command may run late, so a failure must show that it came first."""
-    jobs = (judged.job for judged in report.having(*_FAILED, Verdict.FLAKY))
+    jobs = (one.job for one in report.jobs if one.verdict in (*_FAILED, Verdict.FLAKY) or one.untested)
     return tuple(
-        IgnoredFailure(job.full_name, job.sha, ended, tuple(cause.signature for cause in job.causes))
+        IgnoredFailure(
+            job.full_name, job.sha, ended, tuple(cause.signature for cause in job.causes), job.causes
+        )
         for job in jobs
         if (ended := _ended_at(job)) and ended <= asked_at
     )
@@ -75,7 +79,11 @@ def _lack_of_approval(rule: MergeRule, opinions: Opinions, people: People) -> Ob
 
 
 def _blocks(judged: JobVerdict, rule: MergeRule) -> bool:
-    return judged.verdict.blocks or (judged.verdict is Verdict.FLAKY and not rule.ignore_flaky_failures)
+    return judged.verdict.blocks or judged.untested or _is_unforgiven(judged, rule)
+
+
+def _is_unforgiven(judged: JobVerdict, rule: MergeRule) -> bool:
+    return judged.verdict is Verdict.FLAKY and not rule.ignore_flaky_failures
 
 
 def _from_checks(rule: MergeRule, report: Report, blocking: Sequence[JobVerdict]) -> Iterator[Obstacle]:
@@ -83,7 +91,11 @@ def _from_checks(rule: MergeRule, report: Report, blocking: Sequence[JobVerdict]
         return sorted({judged.job.full_name for judged in blocking if judged.verdict in verdicts})
 
     yield from _if_any(Hold.SEV, [f"{sev.title} (#{sev.number})" for sev in report.sevs if sev.blocks_merges])
-    yield from _if_any(Hold.FAILED, named(*_FAILED, Verdict.FLAKY))
+    failed = {*named(*_FAILED), *(one.job.full_name for one in blocking if _is_unforgiven(one, rule))}
+    yield from _if_any(Hold.FAILED, sorted(failed))
+    yield from _if_any(
+        Hold.UNTESTED, sorted({one.job.full_name for one in blocking if one.untested} - failed)
+    )
     yield from _if_any(Hold.RUN_APPROVAL, named(Verdict.AWAITING_APPROVAL))
     yield from _if_any(Hold.RUNNING, named(Verdict.PENDING))
     if not report.started:
@@ -109,10 +121,16 @@ def _is_ignored(job: Job, merge: Merge) -> bool:
     legible = bool(job.explanation and job.explanation.complete and any(c.specific for c in job.causes))
     return any(
         (known.sha, known.ended_at) == (job.sha, _ended_at(job))
-        or (legible and all(cause.signature in known.signatures for cause in job.causes))
+        or (legible and all(_was_there(cause, known) for cause in job.causes))
         for known in merge.ignored or ()
         if known.name == job.full_name
     )
+
+
+def _was_there(cause: Cause, known: IgnoredFailure) -> bool:
+    if known.causes and cause.specific:
+        return any(is_known_as(cause, one) for one in known.causes)
+    return any(signature in known.signatures for signature in cause.signatures)
 
 
 def _ended_at(job: Job) -> datetime | None:

@@ -31,6 +31,7 @@ from sqlalchemy import (
 
 from bot.model.causes import Explanation
 from bot.model.ci import Job, Run, Source
+from bot.model.tests import ReportedTests
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
 from bot.store.pulls import pulls
@@ -74,6 +75,8 @@ jobs = Table(
     Column("log_misses", Integer, nullable=False),
     Column("log_missed_at", Moment),
     Column("cancel_checked", Boolean),
+    Column("skipped_steps", JSON(none_as_null=True)),
+    Column("report", JSON(none_as_null=True)),
     Index(None, "repo", "sha", "family"),
     Index(None, "repo", "sha", "progress"),
     Index(None, "repo", "completed_at"),
@@ -107,6 +110,7 @@ checks = Table(
 _RUN = TypeAdapter(Run)
 _JOB = TypeAdapter(Job)
 _EXPLANATION = TypeAdapter(Explanation)
+_REPORT = TypeAdapter(ReportedTests)
 _FIXED = ("id", "run_id", "sha", "workflow", "name", "attempt", "html_url", "created_at")
 _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "completed_at")
 _FINISHED = 2
@@ -192,6 +196,7 @@ class CiHistory:
         rows = [
             {name: getattr(job, name) for name in (*_FIXED, *_MOVING)}
             | {"repo": self._repo, "family": job.family, "progress": _progress(job), "log_misses": 0}
+            | {"skipped_steps": job.skipped_steps or None}
             for job in sorted(named, key=lambda job: job.id)  # In one order, two writers cannot deadlock.
         ]
         if rows:
@@ -309,7 +314,9 @@ class CiHistory:
     def _jobs(self, *conditions: ColumnElement[bool]) -> list[Job]:
         columns = [jobs.c[name] for name in (*_FIXED, *_MOVING)]
         of_run = runs.c.event, runs.c.run["path"].as_string().label("workflow_path")
-        query = select(*columns, *of_run, jobs.c.explanation).select_from(jobs.outerjoin(runs, _OF_JOB))
+        query = select(
+            *columns, *of_run, jobs.c.explanation, jobs.c.report, jobs.c.skipped_steps
+        ).select_from(jobs.outerjoin(runs, _OF_JOB))
         # Sorted here: with ORDER BY, SQLite would walk the repository's whole primary key.
         rows = self._rows(query.where(jobs.c.repo == self._repo, *conditions))
         return sorted(map(_job, rows), key=lambda job: job.id)
@@ -323,7 +330,10 @@ class CiHistory:
 def _advance_jobs(db: Database) -> Executable:
     """Built once: that takes twenty times as long as running it, and it runs for most webhooks."""
     insert = db.insert(jobs)
-    changes = {name: func.coalesce(insert.excluded[name], jobs.c[name]) for name in (*_MOVING, "progress")}
+    changes = {
+        name: func.coalesce(insert.excluded[name], jobs.c[name])
+        for name in (*_MOVING, "progress", "skipped_steps")
+    }
     # GitHub goes on calling a job cancelled that is known to have run out of time.
     conclusion = case((jobs.c.conclusion == "timed_out", jobs.c.conclusion), else_=changes["conclusion"])
     forwards = jobs.c.progress <= insert.excluded.progress
@@ -334,8 +344,13 @@ def _advance_jobs(db: Database) -> Executable:
 
 def _job(row: Row[Any]) -> Job:
     values = row._asdict()
-    explanation = values.pop("explanation")
-    return Job(**values, explanation=explanation and _EXPLANATION.validate_python(explanation))
+    explanation, report, skipped = map(values.pop, ("explanation", "report", "skipped_steps"))
+    return Job(
+        **values,
+        explanation=explanation and _EXPLANATION.validate_python(explanation),
+        report=report and _REPORT.validate_python(report),
+        skipped_steps=tuple(skipped or ()),
+    )
 
 
 def _progress(job: Job) -> int:

@@ -35,6 +35,7 @@ flaky_marks = Table(
     Column("ended_by", Text),
     Column("ended_with", Text),
     Column("ended_at", Moment),
+    Column("cause", JSON(none_as_null=True)),
 )
 
 retries = Table(
@@ -48,6 +49,7 @@ retries = Table(
     Index(None, "repo", "sha"),
 )
 
+_MARK = TypeAdapter(FlakyMark)
 _ISSUE = TypeAdapter(Issue)
 
 
@@ -89,7 +91,8 @@ class FlakyMarks:
         self._repo = repo
 
     def add(self, mark: FlakyMark, number: int, command: str) -> None:
-        self._db.upsert(flaky_marks, repo=self._repo, command=command, number=number, **asdict(mark))
+        stored = asdict(mark) | _MARK.dump_python(mark, mode="json", include={"cause"})
+        self._db.upsert(flaky_marks, repo=self._repo, command=command, number=number, **stored)
 
     def end(self, signatures: Collection[str], by: str, command: str, now: datetime) -> None:
         row = flaky_marks.c
@@ -114,7 +117,8 @@ class FlakyMarks:
             flaky_marks.c.expires_at.desc()
         )
         with self._db.read() as connection:
-            return [RecordedMark(FlakyMark(*mark), number) for number, *mark in connection.execute(query)]
+            rows = connection.execute(query).all()
+        return [RecordedMark(_MARK.validate_python(row._asdict()), row.number) for row in rows]
 
 
 class Retries:

@@ -39,8 +39,11 @@ class TrunkCommits:
         self._db = db
         self._repo = repo
 
-    def follow(self, chain: Sequence[TrunkCommit]) -> None:
-        """Makes history end in `chain`, newest first. Commits that a force push took away are forgotten."""
+    def follow(self, chain: Sequence[TrunkCommit], *, whole: bool = False) -> None:
+        """Makes history end in `chain`, newest first. Commits that a force push took away are forgotten.
+
+        A `whole` chain reaches back to the first commit.
+        """
         row, ours = trunk_commits.c, trunk_commits.c.repo == self._repo
         with self._db.write() as connection:
             found = select(row.sha, row.position).where(ours, row.sha.in_([commit.sha for commit in chain]))
@@ -49,6 +52,9 @@ class TrunkCommits:
             if fresh < len(chain):
                 last = known[chain[fresh].sha]
                 connection.execute(delete(trunk_commits).where(ours, row.position > last))
+            elif whole:
+                last = 0
+                connection.execute(delete(trunk_commits).where(ours))
             else:
                 last = connection.scalar(select(func.max(row.position)).where(ours)) or 0
             for position, commit in enumerate(reversed(chain[:fresh]), last + 1):

@@ -35,6 +35,19 @@ def recoveries(jobs: Iterable[Job]) -> Iterator[Job]:
                 yield failed
 
 
+def executions(jobs: Iterable[Job]) -> list[Job]:
+    """Without the copies that a partial rerun makes of the jobs that it leaves alone."""
+    distinct: dict[object, Job] = {}
+    ended = set()
+    for job in sorted(jobs, key=lambda job: (job.attempt, job.id)):
+        end = job.run_id, job.name, job.completed_at
+        listed_late = job.created_at and job.completed_at and job.created_at > job.completed_at
+        if not (listed_late and end in ended):
+            distinct.setdefault((job.sha, job.execution), job)
+        ended.add(end)
+    return list(distinct.values())
+
+
 def most_reruns(jobs: Iterable[Job]) -> int:
     """Of any one run. Attempt numbers do not tell, since approving a held run uses one up."""
     attempts: defaultdict[int | None, set[int]] = defaultdict(set)

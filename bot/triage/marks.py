@@ -11,6 +11,7 @@ from bot.model.causes import Cause
 from bot.model.ci import Job
 from bot.model.pulls import Issue, Pull
 from bot.model.snapshots import FlakyRule, Marked, Sev
+from bot.model.tests import identity
 from bot.model.text import encodable
 
 UNSTABLE = "UNSTABLE"
@@ -22,7 +23,7 @@ _PLATFORMS = re.compile(r"^\W*platforms\W*:(.*)$", re.IGNORECASE | re.MULTILINE)
 _CLOSES = re.compile(
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|\S{1,200}/issues/)(\d{1,9})", re.IGNORECASE
 )
-_UNITTEST = re.compile(r"(\S+) \(([\w.]+)\)")
+_MODULE = re.compile(r"(?<= )\((?:[a-z_]\w*\.)*(?=[A-Z][\w.]*\)$)")
 
 
 def marked_by(issue: Issue, keyword: str) -> Marked | None:
@@ -37,7 +38,11 @@ def marked_by(issue: Issue, keyword: str) -> Marked | None:
 
 def marked_for(pull: Pull, issues: Iterable[Issue], keyword: str) -> tuple[Marked, ...]:
     """A pull request that says it fixes such an issue has to show it, so that issue excuses nothing."""
-    fixed = {int(number) for number in _CLOSES.findall(pull.body)}
+    return marked_unless_fixed(pull.body, issues, keyword)
+
+
+def marked_unless_fixed(description: str, issues: Iterable[Issue], keyword: str) -> tuple[Marked, ...]:
+    fixed = {int(number) for number in _CLOSES.findall(description)}
     return tuple(filter(None, (marked_by(issue, keyword) for issue in issues if issue.number not in fixed)))
 
 
@@ -62,8 +67,7 @@ def naming_job(marks: Iterable[Marked], job: Job) -> Marked | None:
 def naming_test(marks: Iterable[Marked], job: Job, cause: Cause) -> Marked | None:
     if cause.test is None:
         return None
-    test = _test_path(cause.test)
-    return next((m for m in marks if _is_same_test(_test_path(m.name), test) and _on_platform(m, job)), None)
+    return next((m for m in marks if _names_test(m.name, cause.test) and _on_platform(m, job)), None)
 
 
 def matching_rule(rules: Iterable[FlakyRule], job: Job, cause: Cause) -> FlakyRule | None:
@@ -91,15 +95,8 @@ def _on_platform(mark: Marked, job: Job) -> bool:
     return not mark.platforms or any(re.search(rf"(?<![a-z]){re.escape(p)}", name) for p in mark.platforms)
 
 
-def _test_path(name: str) -> list[str]:
-    """`test_x (__main__.Case)` and `file.py::Case::test_x` both end in `Case`, `test_x`."""
-    if unittest := _UNITTEST.fullmatch(name):
-        method, owner = unittest.groups()
-        return [owner.removesuffix(f".{method}").rpartition(".")[2], method]
-    return name.split("::")
-
-
-def _is_same_test(named: list[str], failed: list[str]) -> bool:
-    """An issue may leave out the file, and a test's parameters."""
-    plain = [*failed[:-1], failed[-1].partition("[")[0]]
-    return named in (failed[-len(named) :], plain[-len(named) :])
+def _names_test(named: str, failed: str) -> bool:
+    """An issue may leave out the file, and a test's parameters. The module that it gives may be stale."""
+    wanted = identity(_MODULE.sub("(__main__.", named))
+    spellings = identity(failed), identity(failed.partition("[")[0])
+    return any(f".{spelling}".endswith(f".{wanted}") for spelling in spellings)

@@ -110,12 +110,13 @@ def test_a_pull_request_is_not_excused_by_its_own_landing(world):
     assert "broke trunk when this pull request last landed" in failing_pull(world, ADD).status_comment
 
 
-def test_a_flake_proven_on_someone_elses_pull_request_excuses(world):
+def test_a_flake_on_someone_elses_unmerged_change_proves_nothing(world):
     land(world)
     other = failing_pull(world, ADD, by="maintainer")
     world.settle()
     other.runs[0].rerun_failed().finish()
-    assert "failed, then passed on a rerun" in failing_pull(world, ADD).status_comment
+    assert "fix the new failure" in failing_pull(world, ADD).status_comment
+    assert "CI passed, 1 job only on a rerun" in other.status_comment
 
 
 def test_flaky_rules_come_from_the_default_branch_only(world):

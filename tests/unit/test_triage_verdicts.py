@@ -54,6 +54,7 @@ OK = "success"
 BLOCKING = {"new", "unclassified", "cancelled", "pending", "awaiting_approval"}
 GREEN = [base(OK)]
 DNS = cause("no such host", "network")
+DISK = cause("no space", "disk")
 TEST_A = cause("A", test="test_a")
 ON_WIN = (Marked("test_a", platforms=("win",)),)
 RELANDED = replace(PULL, earlier_landings=("t2",))
@@ -129,9 +130,21 @@ CASES = {
         "flaky superseded passed",
         snapshot([head("A"), head("A", "gpu"), head(OK, "gpu", attempt=2)], GREEN),
     ),
-    "the cause of an excused job": (
-        "broken_trunk broken_trunk",
+    "the cause of an excused job, in one that passes on the base": (
+        "new broken_trunk",
         snapshot([head("A"), head("A", "gpu")], [*GREEN, base("A", "gpu")]),
+    ),
+    "the cause of an excused job, in one that did not run on the base": (
+        "broken_trunk broken_trunk",
+        snapshot([head("A"), head("A", "gpu")], [base("A", "gpu")]),
+    ),
+    "the cause of an excused job, in one that still runs on the base": (
+        "unclassified broken_trunk",
+        snapshot([head("A"), head("A", "gpu")], [base(None), base("A", "gpu")]),
+    ),
+    "an outage that another job met on the base": (
+        "broken_trunk broken_trunk",
+        snapshot([head([DNS]), head([DNS], "gpu")], [*GREEN, base([DNS], "gpu")]),
     ),
     "the cause of a job that is not excused": (
         "new new",
@@ -151,9 +164,7 @@ CASES = {
     ),
     "an unstable job's cause that the base shows": (
         "broken_trunk unstable",
-        snapshot(
-            [head("A"), head("BA", "gpu")], [*GREEN, base("A", "gpu")], unstable=(Marked("pull / gpu"),)
-        ),
+        snapshot([head("A"), head("BA", "gpu")], [base("A", "gpu")], unstable=(Marked("pull / gpu"),)),
     ),
     "the cause of a runner that could not be set up": (
         "flaky flaky",
@@ -185,7 +196,8 @@ CASES = {
     "a cause that is excused at two removes": (
         "broken_trunk broken_trunk broken_trunk",
         snapshot(
-            [head("B"), head("AB", "gpu"), head("A", "mac")], [*GREEN, base("B", "gpu"), base("A", "mac")]
+            [head([DISK]), head([DNS, DISK], "gpu"), head([DNS], "mac")],
+            [*GREEN, base([DISK], "gpu"), base([DNS], "mac")],
         ),
     ),
     "a rule for one of two causes": (

@@ -158,7 +158,7 @@ class MergeStep:
 
     def _wait(self, decision: Decision, obstacles: tuple[Obstacle, ...]) -> None:
         ctx, before, key = self._ctx, self._merge, self._merge.request.key
-        failed = next((one for one in obstacles if one.hold is Hold.FAILED), None)
+        failed = next((one for one in obstacles if one.hold in (Hold.FAILED, Hold.UNTESTED)), None)
         merge = replace(
             before,
             waits_for=_in_words(obstacles),

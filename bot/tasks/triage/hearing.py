@@ -12,8 +12,8 @@ from bot.tasks.triage.issues import is_about_ci
 from bot.tasks.triage.retrying import retry_trunk_if_due
 from bot.tasks.triage.snapshots import is_ignored
 from bot.tasks.triage.status import last_report, refresh_status
-from bot.tasks.triage.syncing import ran_as_trunk, save_runs
-from bot.tasks.triage.upkeep import digest_trunk_commit, follow_trunk, review_ci_issue
+from bot.tasks.triage.syncing import is_trunk, ran_as_trunk, save_runs
+from bot.tasks.triage.upkeep import digest_trunk_commit, follow_trunk, judge_anew, review_ci_issue
 
 # Jobs that start and pass change only the counts, so their events are taken together.
 _ROUTINE_SECONDS = 20
@@ -73,6 +73,8 @@ def hear_status(ctx: Context, check: Job) -> None:
 def hear_push(ctx: Context, event: PushEvent) -> None:
     if event.branch == ctx.repository.default_branch and not event.deleted and ctx.config.triage.enabled:
         ctx.enqueue(follow_trunk.work(ctx.repo))
+    elif event.forced and event.branch and is_trunk(ctx, event.branch):
+        judge_anew(ctx, event.branch)
 
 
 def hear_issue(ctx: Context, event: IssueEvent) -> None:

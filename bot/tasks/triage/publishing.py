@@ -131,7 +131,7 @@ def _news(report: Report) -> str:
     present = [
         verdict for verdict in (Verdict.CANCELLED, Verdict.AWAITING_APPROVAL) if report.having(verdict)
     ]
-    return _digest((report.state, causes, present))
+    return _digest((report.state, causes, present, bool(report.untested)))
 
 
 def _dashboard_url(ctx: Context, number: int) -> str | None:

@@ -1,7 +1,7 @@
-"""Builds a pull request's snapshot from the store, reading from GitHub only what the store lacks."""
+"""Builds a commit's snapshot from the store, reading from GitHub only what the store lacks."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from datetime import timedelta
 
 from bot.comments.status_checks import DRCI_CHECK
 from bot.config.flaky_rules import FLAKY_RULES
@@ -29,7 +29,6 @@ from bot.triage.verdicts import is_ci
 
 _OWN_NAMES = (DRCI_CHECK, "Lamplighter*")
 _RECALLED_COMMITS = 10
-_OTHER_PULLS_SPAN = timedelta(days=7)
 
 
 def find_merge_base(ctx: Context, pull: Pull) -> str | None:
@@ -50,33 +49,58 @@ def is_ignored(ctx: Context, job: Job) -> bool:
 
 
 def build_snapshot(ctx: Context, pull: Pull, merge_base: str | None, *, thorough: bool) -> Snapshot:
-    """With `thorough`, evidence that was missing before is looked for again."""
+    """A pull request's: its head commit's, with what other features add to it."""
+    _recall_trunk(ctx, pull.head_sha)  # Its earlier landings are found there.
     landings = _earlier_landings(ctx, pull)
     subject = Subject(
         pull.number, pull.author, pull.head_sha, merge_base, landings, pull.from_fork, ctx.repository.html_url
     )
-    find_time_outs(ctx, pull.head_sha)
-    snapshot = Snapshot(subject, tuple(head_jobs(ctx, pull.head_sha)))
-    if any(job.failed and job.source is Source.JOB for job in snapshot.jobs):
-        snapshot = _with_evidence(ctx, pull, snapshot, thorough)
-    # The Action would list every open issue at each look, though most of them only ever excuse a failure.
-    needs_marks = thorough or any(job.failed or job.conclusion in CANCELLED for job in snapshot.jobs)
-    issues = honoured_issues(ctx) if needs_marks or not ctx.settings.serverless else honoured_sevs(ctx)
+    snapshot = commit_snapshot(ctx, subject, branch=pull.base_ref, description=pull.body, thorough=thorough)
     hooks = ctx.services.status_hooks
     extras = [provide(ctx, pull, merge_base) for area in hooks for provide in area.extra_jobs]
-    snapshot = replace(snapshot, ci_jobs=ctx.config.status.ci_jobs, cla_checks=ctx.config.status.cla_checks)
     return replace(
         snapshot,
         jobs=(*snapshot.jobs, *(job for extra in extras for job in extra.head)),
         trunk_jobs=(*snapshot.trunk_jobs, *(job for extra in extras for job in extra.trunk)),
+        notices=tuple(notice for area in hooks for provide in area.notices for notice in provide(ctx, pull)),
+    )
+
+
+def commit_snapshot(
+    ctx: Context,
+    subject: Subject,
+    *,
+    branch: str | None = None,
+    description: str = "",
+    thorough: bool = False,
+) -> Snapshot:
+    """Any commit's stored results against its base on `branch`, by default trunk.
+
+    An issue that `description` says it fixes excuses nothing. With `thorough`, evidence that was missing
+    before is looked for again.
+    """
+    find_time_outs(ctx, subject.head_sha)
+    snapshot = Snapshot(subject, tuple(head_jobs(ctx, subject.head_sha)))
+    if _failed(snapshot.jobs):
+        snapshot = _with_evidence(ctx, snapshot, branch or ctx.repository.default_branch, thorough)
+    # The Action would list every open issue at each look, though most of them only ever excuse a failure.
+    needs_marks = thorough or any(job.failed or job.conclusion in CANCELLED for job in snapshot.jobs)
+    issues = honoured_issues(ctx) if needs_marks or not ctx.settings.serverless else honoured_sevs(ctx)
+    snapshot = replace(snapshot, ci_jobs=ctx.config.status.ci_jobs, cla_checks=ctx.config.status.cla_checks)
+    return replace(
+        snapshot,
         flaky_marks=tuple(recorded.mark for recorded in FlakyMarks(ctx.db, ctx.repo).active(ctx.now())),
-        unstable=marks.marked_for(pull, issues, marks.UNSTABLE),
-        disabled=marks.marked_for(pull, issues, marks.DISABLED),
+        unstable=marks.marked_unless_fixed(description, issues, marks.UNSTABLE),
+        disabled=marks.marked_unless_fixed(description, issues, marks.DISABLED),
         needs_secrets=ctx.config.triage.needs_secrets,
         expects_workflows=_expects_workflows(ctx, snapshot),
         sevs=marks.sevs(issues),
-        notices=tuple(notice for area in hooks for provide in area.notices for notice in provide(ctx, pull)),
+        untested_blocks=ctx.config.status.untested_blocks,
     )
+
+
+def _failed(jobs: Iterable[Job]) -> list[Job]:
+    return [job for job in jobs if job.failed and job.source is Source.JOB]
 
 
 def _expects_workflows(ctx: Context, snapshot: Snapshot) -> bool:
@@ -93,12 +117,9 @@ def _earlier_landings(ctx: Context, pull: Pull) -> tuple[str, ...]:
     return tuple(sorted({*landed, *relands.earlier_landings(ctx, pull)} - {pull.merge_commit}))
 
 
-def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool) -> Snapshot:
-    failed = [job for job in snapshot.jobs if job.failed and job.source is Source.JOB]
-    uses_trunk = ctx.config.triage.enabled
-    if uses_trunk:
-        _recall_trunk(ctx, failed)
-    subject = replace(snapshot.pull, earlier_landings=_earlier_landings(ctx, pull))
+def _with_evidence(ctx: Context, snapshot: Snapshot, branch: str, thorough: bool) -> Snapshot:
+    failed, subject, uses_trunk = _failed(snapshot.jobs), snapshot.pull, ctx.config.triage.enabled
+    _recall_trunk(ctx, subject.head_sha)
     compared = [sha for sha in (subject.merge_base, *subject.earlier_landings) if sha and uses_trunk]
     for sha in compared:
         _complete_trunk_commit(ctx, sha, failed, thorough)
@@ -106,8 +127,9 @@ def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool)
     base = history.trunk_jobs([sha for sha in compared if sha == subject.merge_base], families)
     jobs = read_logs(ctx, snapshot.jobs, passing=base, insist=thorough)
 
-    signatures = {cause.signature for job in jobs for cause in job.causes if cause.specific}
-    commits = _trunk_order(ctx, pull, subject.merge_base) if uses_trunk else []
+    signatures = {one for job in jobs for cause in job.causes if cause.comparable for one in cause.signatures}
+    recent = TrunkCommits(ctx.db, ctx.repo).latest(HISTORY_COMMITS)[::-1] if uses_trunk else []
+    commits = _trunk_order(ctx, [commit.sha for commit in recent], branch, subject.merge_base)
     shas = {*commits, *compared}
     affected = history.families_failing(signatures, shas)
     rules_url = f"{ctx.repository.html_url}/blob/{ctx.repository.default_branch}/{FLAKY_RULES.path}"
@@ -115,20 +137,22 @@ def _with_evidence(ctx: Context, pull: Pull, snapshot: Snapshot, thorough: bool)
         subject,
         tuple(jobs),
         trunk_jobs=(*history.trunk_jobs(shas, affected), *history.trunk_jobs(compared, families - affected)),
-        other_jobs=_other_pulls_jobs(ctx, pull, signatures),
         trunk_commits=tuple(commits),
+        reverts=tuple(commit.sha for commit in recent if commit.is_revert),
         flaky_rules=tuple(replace(rule, url=rules_url) for rule in ctx.file(FLAKY_RULES)),
     )
 
 
-def _recall_trunk(ctx: Context, failed: list[Job]) -> None:
+def _recall_trunk(ctx: Context, head_sha: str) -> None:
     """With an empty database, reads the latest history of just the workflows that failed."""
     trunk = TrunkCommits(ctx.db, ctx.repo)
-    if trunk.latest(1):
+    if not ctx.config.triage.enabled or trunk.latest(1):
+        return
+    if not (failed := _failed(head_jobs(ctx, head_sha))):
         return
     sync_trunk_commits(ctx)
     shas, run_ids = {commit.sha for commit in trunk.latest(_RECALLED_COMMITS)}, {job.run_id for job in failed}
-    runs = CiHistory(ctx.db, ctx.repo).runs(failed[0].sha)
+    runs = CiHistory(ctx.db, ctx.repo).runs(head_sha)
     for run in {run.path: run for run in runs if run.id in run_ids}.values():
         own = [job for job in failed if job.workflow == run.workflow]
         for sha in sync_eventful_runs(ctx, run, shas):
@@ -145,22 +169,8 @@ def _complete_trunk_commit(ctx: Context, sha: str, failed: list[Job], thorough: 
     read_logs(ctx, history.trunk_jobs([sha], families), insist=thorough)
 
 
-def _trunk_order(ctx: Context, pull: Pull, merge_base: str | None) -> list[str]:
-    shas = [commit.sha for commit in reversed(TrunkCommits(ctx.db, ctx.repo).latest(HISTORY_COMMITS))]
-    on_release_branch = pull.base_ref != ctx.repository.default_branch and is_trunk(ctx, pull.base_ref)
-    if merge_base and on_release_branch:
+def _trunk_order(ctx: Context, shas: list[str], branch: str, merge_base: str | None) -> list[str]:
+    if merge_base and branch != ctx.repository.default_branch and is_trunk(ctx, branch):
         # Put last, no commit of the default branch is taken for a fix that a rebase would bring.
         return [*(sha for sha in shas if sha != merge_base), merge_base]
     return shas
-
-
-def _other_pulls_jobs(ctx: Context, pull: Pull, signatures: set[str]) -> tuple[Job, ...]:
-    history = CiHistory(ctx.db, ctx.repo)
-    return tuple(
-        replace(job, pull=other.number, author=other.author)
-        for sha, families in history.rerun_heads_failing(signatures, ctx.now() - _OTHER_PULLS_SPAN).items()
-        for other in ctx.known_pulls.with_head(sha)[:1]
-        if sha != pull.head_sha
-        for job in history.jobs(sha)
-        if job.family in families
-    )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from bot.comments.status import counts
 from bot.model.ci import Source
 from bot.model.pulls import Pull
-from bot.model.snapshots import Snapshot
+from bot.model.snapshots import Snapshot, Subject
 from bot.model.verdicts import Report, Verdict
 from bot.model.work import Priority
 from bot.store.ci import CiHistory
@@ -19,7 +19,7 @@ from bot.tasks.triage import record
 from bot.tasks.triage.publishing import publish
 from bot.tasks.triage.reading_logs import SECOND_TRY_SECONDS, awaits_a_log
 from bot.tasks.triage.retrying import retry_infrastructure
-from bot.tasks.triage.snapshots import build_snapshot, find_merge_base
+from bot.tasks.triage.snapshots import build_snapshot, commit_snapshot, find_merge_base
 from bot.tasks.triage.syncing import sync_commit, sync_runs
 from bot.triage.verdicts import classify
 
@@ -58,6 +58,13 @@ def fresh_report(ctx: Context, pull: Pull) -> Report:
     return classify(fresh_snapshot(ctx, pull))
 
 
+def judge_commit(ctx: Context, sha: str, base: str | None, *, branch: str | None = None) -> Report:
+    """Any commit against a base on `branch`, by default trunk, as GitHub has it now. Writes nothing there."""
+    sync_commit(ctx, sha, thorough=True)
+    subject = Subject(0, "", sha, base, repo_url=ctx.repository.html_url)
+    return classify(commit_snapshot(ctx, subject, branch=branch, thorough=True))
+
+
 def last_report(ctx: Context, pull: Pull) -> Report | None:
     """The stored report on the pull request's head commit. Takes no request, and may lag behind."""
     stored = _stored(ctx, pull)
@@ -83,6 +90,8 @@ def _refresh(ctx: Context, pull: Pull, *, doubt: bool = False) -> None:
     verified = report is None or _needs_confirming(ctx, report, stored)
     if report is None or verified:
         seen, pull = pull, ctx.pull(pull.number)
+        if doubt and stored and stored.report.incidents:
+            merge_base = None  # A forced push may have taken it, and its excuses, off the branch.
         if merge_base is None or (seen.head_sha, seen.base_ref) != (pull.head_sha, pull.base_ref):
             merge_base = find_merge_base(ctx, pull)
         sync_commit(ctx, pull.head_sha, thorough=False)

@@ -15,8 +15,8 @@ from bot.tasks.task import task
 from bot.tasks.triage import issues, record
 from bot.tasks.triage.reading_logs import read_logs
 from bot.tasks.triage.retrying import retry_trunk_if_due
-from bot.tasks.triage.status import check_status, refresh_status
-from bot.tasks.triage.syncing import sync_commit, sync_trunk_commits
+from bot.tasks.triage.status import check_status, rebuild_status, refresh_status
+from bot.tasks.triage.syncing import HISTORY_COMMITS, is_trunk, sync_commit, sync_trunk_commits
 from bot.tasks.triage.time_outs import find_time_outs
 
 _BACKFILLED_COMMITS = 20
@@ -28,7 +28,25 @@ _BYSTANDER_SECONDS = 60
 
 @task(lock="trunk")
 def follow_trunk(ctx: Context) -> None:
+    _follow(ctx)
+
+
+def _follow(ctx: Context) -> None:
+    store = TrunkCommits(ctx.db, ctx.repo)
+    tip = store.latest(1)
     sync_trunk_commits(ctx)
+    if tip and tip[0].sha not in {commit.sha for commit in store.latest(HISTORY_COMMITS)}:
+        judge_anew(ctx, ctx.repository.default_branch)
+
+
+def judge_anew(ctx: Context, branch: str) -> None:
+    """After a branch was rewritten, when pull requests' merge bases may no longer be on it."""
+    summaries = Reports(ctx.db, ctx.repo).of_open_pulls()
+    for pull in ctx.known_pulls.open():
+        summary = summaries.get(pull.number)
+        compared_with = pull.base_ref if is_trunk(ctx, pull.base_ref) else ctx.repository.default_branch
+        if summary and summary.has_failures and compared_with == branch:
+            ctx.enqueue(rebuild_status.work(ctx.repo, number=pull.number))
 
 
 @task(lock="trunk/{sha}")
@@ -102,7 +120,7 @@ def refresh_active_pulls(ctx: Context) -> None:
 
 
 def _sweep_trunk(ctx: Context) -> None:
-    sync_trunk_commits(ctx)
+    _follow(ctx)
     for commit in TrunkCommits(ctx.db, ctx.repo).latest(_BACKFILLED_COMMITS):
         synced_at = Syncs(ctx.db, ctx.repo).last(commit.sha)
         # A commit without runs may only have been read too early.

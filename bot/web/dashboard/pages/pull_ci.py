@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from datetime import datetime
 
 from bot.comments import status_actions
-from bot.comments.status_entries import never_tested
 from bot.config.schema import Config
 from bot.model.ci import Job
 from bot.model.verdicts import Finding, Incident, JobVerdict, State, Verdict
@@ -146,7 +145,7 @@ def _incident(incident: Incident) -> IncidentRow:
         **dict(_cause(incident.finding)),
         blocking=incident.verdict.blocks,
         jobs=[_link(judged.job, judged.verdict) for judged in incident.jobs],
-        untested=sum(judged.verdict.excused and never_tested(judged.job) for judged in incident.jobs),
+        untested=sum(judged.untested for judged in incident.jobs),
         other_causes=list(map(_cause, others.values())),
     )
 
