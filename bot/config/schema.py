@@ -3,6 +3,7 @@
 from bot.config.backends import BackendsConfig
 from bot.config.commands import CommandsConfig, LabelsConfig
 from bot.config.dashboard import ArtifactsConfig
+from bot.config.evidence import EvidenceConfig
 from bot.config.lifecycle import AutolabelConfig, CiflowConfig, RequirementsConfig, SubscriptionsConfig
 from bot.config.merging import LintConfig, MergeConfig, RebaseConfig, RevertConfig, ViableStrictConfig
 from bot.config.reading import ConfigFile, Strict, read_yaml
@@ -17,6 +18,7 @@ class Config(Strict):
     labels: LabelsConfig = LabelsConfig()
     status: StatusConfig = StatusConfig()
     triage: TriageConfig = TriageConfig()
+    evidence: EvidenceConfig = EvidenceConfig(enabled=False)
     artifacts: ArtifactsConfig = ArtifactsConfig()
     backends: BackendsConfig = BackendsConfig()
     release: ReleaseConfig = ReleaseConfig()

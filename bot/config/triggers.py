@@ -1,11 +1,16 @@
 """How a workflow file can be started."""
 
+import re
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
+from wcmatch import glob
 
 from bot.config.reading import Lenient, read_yaml
+from bot.model.errors import InputError
 
+_NAMES_THE_HEAD = re.compile(r"^[^#\n]*\bref:.*(pull_request\.head\.|head_ref|/head\b)", re.MULTILINE)
 _Names = Annotated[tuple[Any, ...], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 
 
@@ -29,6 +34,7 @@ class Push(Lenient):
     branches: _Names | None = None
     branches_ignore: _Names | None = Field(default=None, alias="branches-ignore")
     tags: _Names | None = None
+    tags_ignore: _Names | None = Field(default=None, alias="tags-ignore")
 
 
 class Triggers(Lenient):
@@ -50,6 +56,32 @@ class Triggers(Lenient):
             return push is not None
         return any(str(pattern).startswith(("ciflow", "*")) for pattern in push.tags)
 
+    def starts_on_tag(self, tag: str) -> bool:
+        if (push := self.push) is None:
+            return False
+        if push.tags is not None:
+            return _matches(push.tags, tag)
+        if push.tags_ignore is not None:
+            return not _matches(push.tags_ignore, tag)
+        return push.branches is None and push.branches_ignore is None
+
+
+def _matches(patterns: tuple[Any, ...], name: str) -> bool:
+    """The last pattern that fits decides, and one that starts with `!` says no."""
+    fitting = [
+        pattern
+        for pattern in map(str, patterns)
+        if glob.globmatch(name, pattern.removeprefix("!"), flags=glob.GLOBSTAR | glob.FORCEUNIX)
+    ]
+    return bool(fitting) and not fitting[-1].startswith("!")
+
+
+@dataclass(frozen=True)
+class WorkflowFile:
+    triggers: Triggers
+    checks_out_head: bool
+    """By default a pull request's run tests the merge with its base's tip instead."""
+
 
 class _Workflow(Lenient):
     on: Annotated[Triggers, BeforeValidator(_spelled_out)] = Triggers()
@@ -57,3 +89,13 @@ class _Workflow(Lenient):
 
 def parse_triggers(text: str, source: str) -> Triggers:
     return read_yaml(_Workflow, text, source, empty={}).on
+
+
+def parse_workflow(text: str, source: str) -> WorkflowFile | None:
+    """None for a file that is absent or broken. GitHub itself reports the latter."""
+    try:
+        return (
+            WorkflowFile(parse_triggers(text, source), bool(_NAMES_THE_HEAD.search(text))) if text else None
+        )
+    except InputError:
+        return None

@@ -82,6 +82,12 @@ class Run:
         names = (self.workflow, self.path, self.path.rpartition("/")[2])
         return workflow.casefold() in map(str.casefold, names)
 
+    def is_among(self, workflows: Iterable[str]) -> bool:
+        """As `retryable_workflows` reads: each names a workflow, or is the start of its name."""
+        return any(
+            self.workflow.casefold().startswith(one.casefold()) or self.is_of(one) for one in workflows
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Job:

@@ -3,6 +3,7 @@
 from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
+from bot.features import evidence
 from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
@@ -16,7 +17,16 @@ _BASICS = Area(
     files=(CONFIG, PROBOT),
 )
 
-_AREAS = (_BASICS, triage.AREA, lifecycle.AREA, backends.AREA, releases.AREA, merging.AREA, dashboard.AREA)
+_AREAS = (
+    _BASICS,
+    triage.AREA,
+    lifecycle.AREA,
+    backends.AREA,
+    releases.AREA,
+    merging.AREA,
+    dashboard.AREA,
+    evidence.AREA,
+)
 
 CONFIG_FILES = tuple(file for area in _AREAS for file in area.files)
 FEATURES = (*_AREAS, configuration.area_for(CONFIG_FILES))

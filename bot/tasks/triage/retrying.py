@@ -72,8 +72,7 @@ def _is_head(ctx: Context, number: int, sha: str) -> bool:
 
 
 def _is_retryable(ctx: Context, run: Run) -> bool:
-    prefixes = tuple(name.casefold() for name in ctx.file(PROBOT).retryable_workflows)
-    listed = run.workflow.casefold().startswith(prefixes) or any(map(run.is_of, prefixes))
+    listed = run.is_among(ctx.file(PROBOT).retryable_workflows)
     return run.finished and listed and _ran_only_once(ctx, run)
 
 

@@ -1,5 +1,6 @@
 """Brings the stored CI history in line with GitHub, in few requests."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -15,12 +16,14 @@ from bot.store.trunk import Syncs, TrunkCommits
 from bot.store.workflows import WorkflowNames
 from bot.tasks.context import Context
 from bot.tasks.triage.check_runs import list_check_runs
+from bot.tasks.workflow_files import workflow_file
 
 HISTORY_COMMITS = 100
 """How far back verdicts look on trunk."""
 
 _SCHEDULED_RUNS_READ = 3
 _CHORES_LISTED = 100
+_COMMIT_TAG = re.compile(r"ciflow/.+/([0-9a-f]{7,64})")
 
 
 def is_trunk(ctx: Context, branch: str | None) -> bool:
@@ -31,8 +34,23 @@ def is_trunk(ctx: Context, branch: str | None) -> bool:
 
 
 def ran_as_trunk(ctx: Context, run: Run) -> bool:
-    """Runs of other events, such as a dispatch, also name trunk's commit but may test anything."""
-    return run.event in ("push", "schedule") and is_trunk(ctx, run.branch)
+    """Whether it ran its commit's code as a push to trunk does. Other runs may name it, yet test anything."""
+    if not (is_trunk(ctx, run.branch) or _is_commit_tag(ctx, run)):
+        return False
+    if run.event != "workflow_dispatch":
+        return run.event in ("push", "schedule")
+    # A run does not tell its inputs, so a dispatch counts only where there can be none.
+    file = workflow_file(ctx, run.path)
+    dispatch = file.triggers.workflow_dispatch if file else None
+    return dispatch is not None and not dispatch.inputs
+
+
+def _is_commit_tag(ctx: Context, run: Run) -> bool:
+    """`ciflow/trunk/SHA` and its like, whoever pushed it."""
+    named = _COMMIT_TAG.fullmatch(run.branch or "")
+    if named and run.sha.startswith(named[1]):
+        return True
+    return run.branch is not None and run.branch == ctx.config.evidence.tag_for(run.sha)
 
 
 def sync_runs(ctx: Context, sha: str) -> list[Run]:

@@ -1,0 +1,94 @@
+"""What is wanted, what was started for it, and how that stands."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from bot.model.ci import Job
+
+TRUNK = "trunk"
+"""The asker of whatever no pull request asks for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Want:
+    """A result of one job on one commit. Any real one will do, unless `since` or `after` says otherwise."""
+
+    sha: str
+    workflow: str
+    name: str
+    since: datetime | None = None
+    """Only a result that starts at this time or later."""
+    after: int = 0
+    """Only a result newer than the job with this id."""
+    run_id: int | None = None
+    """On a pull request's head: the run to repeat. Without it, the commit must be on trunk."""
+
+    @classmethod
+    def again(cls, job: Job, *, on_head: bool = False) -> "Want":
+        """One more result, after that of `job`."""
+        return cls(job.sha, job.workflow, job.name, after=job.id, run_id=job.run_id if on_head else None)
+
+
+class Progress(StrEnum):
+    DONE = "done"
+    """Such a result is already stored."""
+    RUNNING = "running"
+    WAITING = "waiting"
+    """For a run to end, since GitHub reruns nothing until then, or for an outage to."""
+    IMPOSSIBLE = "impossible"
+    OVER_BUDGET = "over budget"
+
+    @property
+    def is_coming(self) -> bool:
+        return self in (Progress.RUNNING, Progress.WAITING)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    progress: Progress
+    reason: str = ""
+    """Plain text: why it waits or cannot be had."""
+    url: str | None = None
+    """The job or run that gives the answer, once there is one."""
+
+
+class Stage(StrEnum):
+    PLANNED = "planned"
+    SENT = "sent"
+    """GitHub has been asked, or is about to be. From here on it counts as spent, whatever the answer."""
+    ENDED = "ended"
+    """Its runs are over, and its tag is gone."""
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Experiment:
+    """One rerun or one tag, which serves everyone who needs it."""
+
+    key: str
+    """`rerun/RUN/ATTEMPT` or `tag/SHA/N`. GitHub can do each only once, and so it is stored only once."""
+    sha: str
+    wants: tuple[Want, ...]
+    reason: str
+    askers: tuple[str, ...]
+    """`TRUNK`, or `NUMBER@HEAD` for a pull request."""
+    at: datetime
+    cost: int = 1
+    """How many workflow runs it starts."""
+    run_id: int | None = None
+    attempt: int = 0
+    """The attempt that is repeated."""
+    tag: str | None = None
+    stage: Stage = Stage.PLANNED
+    refusal: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.stage in (Stage.PLANNED, Stage.SENT)
+
+    @property
+    def pulls(self) -> dict[int, str]:
+        """The pull requests that asked, each with its head at the time."""
+        parts = (asker.partition("@") for asker in self.askers if asker != TRUNK)
+        return {int(number): head for number, _, head in parts}

@@ -1,0 +1,169 @@
+"""The cheapest way to a wanted result: one that exists, a rerun of that job, or the evidence tag."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from bot.features.evidence.model import Experiment, Progress, Stage, Standing, Want
+from bot.model.ci import CANCELLED, Job, Run
+
+STARTS_WITHIN = timedelta(minutes=10)
+"""What shows no run after this long has started nothing."""
+_RERUNS_WITHIN = timedelta(days=30)
+_SHARE_KEPT_FOR_TRUNK = 5
+"""Pull requests leave one part in this many of the budget."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """What is known of one commit's CI."""
+
+    runs: Sequence[Run]
+    """Those that may serve: on a trunk commit, only those that ran it as trunk."""
+    jobs: Sequence[Job]
+    experiments: Sequence[Experiment]
+    tag: str | None
+    may_rerun: Callable[[Run], bool]
+    tag_starts: Callable[[str], bool]
+    """Given a workflow's name."""
+    now: datetime
+
+
+@dataclass(frozen=True)
+class Rerun:
+    run: Run
+
+    @property
+    def key(self) -> str:
+        return f"rerun/{self.run.id}/{self.run.attempt}"
+
+
+@dataclass(frozen=True)
+class PushTag:
+    key: str
+
+
+@dataclass(frozen=True)
+class Join:
+    """An experiment has been started that will give the result."""
+
+    experiment: Experiment
+    url: str | None = None
+
+
+Way = Standing | Rerun | PushTag | Join
+
+
+def executions(jobs: Iterable[Job]) -> list[Job]:
+    """Oldest first, without skipped jobs, and without the copies that a partial rerun makes."""
+    first: dict[object, Job] = {}
+    for job in sorted(jobs, key=lambda job: job.id):
+        if job.conclusion != "skipped":
+            first.setdefault(job.execution, job)
+    return list(first.values())
+
+
+def way_to(want: Want, commit: Commit) -> Way:
+    runs = {run.id: run for run in commit.runs if run.workflow == want.workflow}
+    runs = {key: run for key, run in runs.items() if want.run_id in (None, key)}
+    listed = [job for job in commit.jobs if job.run_id in runs and job.name == want.name]
+    real = executions(listed)
+    if fresh := [job for job in real if _serves(job, want)]:
+        return _standing_of(max(fresh, key=lambda job: (job.finished, job.id)), runs, commit)
+    having = sorted({job.run_id for job in real if job.run_id}, reverse=True)
+    ways = [_by_rerun(want, runs[run_id], commit) for run_id in having]
+    # A job that needs another does not exist until that one is over.
+    may_come = [run for run in runs.values() if not run.finished and all(j.run_id != run.id for j in listed)]
+    ways += [_joined(run, commit) or _waiting(run) for run in may_come]
+    if possible := [way for way in ways if _order(way) is not None]:
+        return min(possible, key=lambda way: _order(way) or 0)
+    by_tag = None if want.run_id else _by_tag(want, real, runs, commit)
+    if isinstance(by_tag, PushTag | Join):
+        return by_tag
+    return next(iter(ways), by_tag) or _impossible("that job has not run")
+
+
+def allowance(runs_per_day: int, *, for_trunk: bool) -> int:
+    """A search for trunk's culprit helps every pull request, so they may not starve it."""
+    return runs_per_day if for_trunk else runs_per_day - runs_per_day // _SHARE_KEPT_FOR_TRUNK
+
+
+def _serves(job: Job, want: Want) -> bool:
+    if job.conclusion in CANCELLED or job.id <= want.after:
+        return False
+    if want.since is None:
+        return True
+    began = job.started_at or job.created_at
+    ended_before = job.completed_at is not None and job.completed_at <= want.since
+    return began is not None and began >= want.since and not ended_before
+
+
+def _standing_of(job: Job, runs: dict[int, Run], commit: Commit) -> Way:
+    if job.finished:
+        return Standing(Progress.DONE, url=job.html_url)
+    joined = _joined(runs[job.run_id or 0], commit)
+    return Join(joined.experiment, job.html_url) if joined else Standing(Progress.RUNNING, url=job.html_url)
+
+
+def _joined(run: Run, commit: Commit) -> Join | None:
+    """The open experiment that started the run's present attempt."""
+    for one in commit.experiments:
+        by_tag = one.tag is not None and one.tag == run.branch
+        if one.is_open and (by_tag or (one.run_id, one.attempt + 1) == (run.id, run.attempt)):
+            return Join(one, run.html_url)
+    return None
+
+
+def _by_rerun(want: Want, run: Run, commit: Commit) -> Way:
+    if run.awaits_approval:
+        return _impossible("its run has not been approved")
+    if not commit.may_rerun(run):
+        return _impossible("neither the evidence tag nor retryable_workflows covers its workflow")
+    if commit.now - run.created_at > _RERUNS_WITHIN:
+        return _impossible("GitHub reruns nothing after 30 days")
+    own_tags = [one for one in commit.experiments if one.tag and one.tag == run.branch]
+    if own_tags and all(one.stage is Stage.ENDED for one in own_tags):
+        return _impossible("its tag is gone, and could not be checked out")
+    if not run.finished:
+        return _waiting(run)
+    started = next((one for one in commit.experiments if one.key == Rerun(run).key), None)
+    if started is None:
+        return Rerun(run)
+    if not started.is_open:
+        return _impossible(started.refusal or "its rerun did not start")
+    if any(other.name == want.name for other in started.wants):
+        return Join(started, run.html_url)
+    return _waiting(run)
+
+
+def _by_tag(want: Want, real: list[Job], runs: dict[int, Run], commit: Commit) -> Way:
+    if commit.tag is None:
+        return _impossible("it did not run on that commit, and no evidence tag is set")
+    if not commit.tag_starts(want.workflow):
+        return _impossible("the evidence tag does not start its workflow")
+    earlier = [one for one in commit.experiments if one.tag]
+    tagged = {run.id for run in runs.values() if run.branch == commit.tag}
+    ran_under_tag = any(job.run_id in tagged for job in real)
+    if tagged and not ran_under_tag:
+        return _impossible("it does not run under the evidence tag")
+    latest = max(earlier, key=lambda one: one.at, default=None)
+    if latest is None or (latest.stage is Stage.ENDED and ran_under_tag):
+        return PushTag(f"tag/{want.sha}/{len(earlier)}")
+    if latest.stage is Stage.PLANNED or (latest.is_open and commit.now < latest.at + STARTS_WITHIN):
+        return Join(latest)
+    return _impossible(latest.refusal or "the evidence tag did not start its workflow")
+
+
+def _order(way: Way) -> int | None:
+    """What is under way is free. Waiting costs nothing but time, which a rerun elsewhere saves."""
+    if isinstance(way, Standing):
+        return 2 if way.progress is Progress.WAITING else None
+    return 0 if isinstance(way, Join) else 1
+
+
+def _waiting(run: Run) -> Standing:
+    return Standing(Progress.WAITING, "its workflow is still running", run.html_url)
+
+
+def _impossible(reason: str) -> Standing:
+    return Standing(Progress.IMPOSSIBLE, reason)

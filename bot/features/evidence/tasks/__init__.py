@@ -1,0 +1,1 @@
+"""Asking for experiments, starting and following them, and using their results."""

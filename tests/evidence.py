@@ -1,0 +1,38 @@
+"""A repository whose CI answers whatever the bot starts."""
+
+TRIGGERS = "on: {pull_request: {}, workflow_dispatch: {}, push: {branches: [main], tags: [ciflow/trunk/*]}}\n"
+CONFIG = "evidence:\n  tag: 'ciflow/trunk/{sha}'\n"
+MINUTES = 10
+ROUND = 60 * MINUTES + 120
+"""Long enough for a job to end and the bot to act on it."""
+
+
+def failure(test="add", error="AssertionError: shapes differ"):
+    return f"FAILED tests/test_ops.py::test_{test} - {error}\n=== 1 failed, 40 passed in 3.10s ===\n"
+
+
+def set_up(world, config=CONFIG, jobs=("build", "test")):
+    """`ci` runs its jobs on each trunk commit but those with `[unsampled]` in their message."""
+    repo = world.repo
+
+    def unsampled(run):
+        return run.branch == "main" and run.event == "push" and "[unsampled]" in run.title
+
+    files = {".github/workflows/ci.yml": f"name: ci\n{TRIGGERS}", ".github/lamplighter.yml": config}
+    repo.commit(files, message="Set up CI")
+    repo.ci.define("ci", jobs, minutes=MINUTES, skip=unsampled)
+    world.wait(60)
+
+
+def land(world, files=None, *, sampled=True):
+    """A trunk commit, once its CI is over."""
+    name = f"step{len(world.repo.log())}"
+    sha = world.repo.commit(files or {f"{name}.py": ""}, message=name + ("" if sampled else " [unsampled]"))
+    world.wait(ROUND)
+    return sha
+
+
+def started(world):
+    """What the bot has started, as `tag`, `rerun` or `rerun-failed-jobs`."""
+    kinds = (request.path.rpartition("/")[2] for request in world.requests("POST") if request.status < 300)
+    return ["tag" if kind == "refs" else kind for kind in kinds if kind.startswith(("refs", "rerun"))]
