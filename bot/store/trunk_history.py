@@ -1,7 +1,7 @@
 """Loads trunk's history. A busy trunk has too many jobs to read, so only those that bear on a failure are."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, select
@@ -55,28 +55,34 @@ class _Loader:
         if dormant := self._families(earlier, jobs.c.conclusion.in_(FAILING)) - failing:
             dormant -= self._families(recent, jobs.c.conclusion == "success")
         self._add(self._store.trunk_jobs(recent, failing))
+        self._add_earlier(earlier, whole)
         self._add(self._store.trunk_jobs(self._shas, dormant))
         ended = self._ended_runs()
         self._add_failed_starts(ended)
         history = self._history()
-        if self._add_earlier(history, earlier, failing, whole):
-            history = self._history()
         return self._history() if self._add_heirs(history, ended) else history
 
-    def _add_earlier(self, history: TrunkHistory, earlier: list[str], among: set[str], whole: bool) -> bool:
-        """Follows each cause back to a pass."""
-        followed = (one for one in history.breakages if not one.last_good or (whole and not one.fixed_by))
-        families = {family for one in followed for family in one.families} & among
-        read = 0
+    def _add_earlier(self, earlier: list[str], whole: bool) -> None:
+        """Follows each family whose oldest result is a failure back to a pass."""
+        spans = self._failures_at_the_ends(self._jobs.values())
+        throughout = {family for family, (_, newest) in spans.items() if whole and newest}
+        families, read = throughout | {family for family, (oldest, _) in spans.items() if oldest}, 0
         for start in range(0, len(earlier), RECENT_COMMITS):
             if not families or read > _EARLIER_JOBS:
                 break
             found = self._store.trunk_jobs(earlier[start:][:RECENT_COMMITS], families)
             read += self._add(found)
             spoilt = {(job.sha, job.family) for job in found if not job.succeeded}
-            if not whole:
-                families -= {job.family for job in found if (job.sha, job.family) not in spoilt}
-        return read > 0
+            families -= {job.family for job in found if (job.sha, job.family) not in spoilt} - throughout
+
+    def _failures_at_the_ends(self, found: Iterable[Job]) -> dict[str, tuple[bool, bool]]:
+        """For each family, whether it failed on the oldest commit where it has a result, and the newest."""
+        age = {sha: at for at, sha in enumerate(self._shas)}
+        failed: defaultdict[str, dict[int, bool]] = defaultdict(dict)
+        for job in (job for job in found if job.succeeded or job.failed):
+            by_age = failed[job.family]
+            by_age[age[job.sha]] = job.failed or by_age.get(age[job.sha], False)
+        return {family: (by_age[max(by_age)], by_age[min(by_age)]) for family, by_age in failed.items()}
 
     def _add_heirs(self, history: TrunkHistory, ended: dict[Roster, str | None]) -> bool:
         """Where a failing job is missing from its workflow's later runs, reads what these have instead."""

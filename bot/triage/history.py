@@ -104,11 +104,13 @@ class TrunkHistory:
         self._sightings = Sightings([*listed, *_starts(listed)])
         self._rosters = _rosters(listed, self._known.whole_runs)
         self._parts: dict[int, list[Breakage]] = {}
-        self._recovered: set[str] = set()
+        self.recovered: list[tuple[Job, Cause]] = []
+        """The failures that went away in a rerun of their commit."""
         self._absences: Counter[tuple[int, str]] = Counter()
         self.breakages = self._follow(listed)
         """In the order they began."""
         spells = Counter(one.key for one in self.breakages if one.fixed_by not in self._known.reverts)
+        self._recovered = {cause.signature for _, cause in self.recovered}
         for breakage in self.breakages:
             breakage.excuse = self._excuse(breakage, comes_and_goes=spells[breakage.key] > 1)
 
@@ -120,6 +122,13 @@ class TrunkHistory:
             for sha in self._commits(family)
             for attempt in self._sightings.attempts(breakage.symptom, family, sha, shard)
         ]
+
+    def still_failing(self) -> list[tuple[Job, int]]:
+        """Each job whose latest result on its commit is a failure, with how often it has failed there."""
+        return [(job, times) for job, times in self._sightings.last_failures() if job.id in self._parts]
+
+    def breakages_of(self, job_id: int) -> list[Breakage]:
+        return self._parts.get(job_id, [])
 
     def is_excused(self, job_id: int) -> bool:
         """Whether a failed job has only passing faults and disabled tests."""
@@ -161,7 +170,7 @@ class TrunkHistory:
         for symptom in symptoms(job):
             seen = self._sightings.of(symptom, family, job.sha)
             if seen and seen.recovered:
-                self._recovered.add(symptom.key)
+                self.recovered += [(job, symptom.cause)] if symptom.cause else []
             elif symptom.key in (family, LOST_RUNNER) and self._is_known_to_fail(job, ongoing):
                 continue  # An illegible failure does not show that something new broke.
             elif not (symptom.cause and marks.naming_test(self._known.disabled, job, symptom.cause)):

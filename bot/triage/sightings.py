@@ -82,6 +82,11 @@ class Sightings:
         """Each run of each shard that passed or failed."""
         return [job for listed in self._on(family, sha) for job in listed]
 
+    def last_failures(self) -> list[tuple[Job, int]]:
+        """Each shard's latest result on a commit, if it is a failure, with the number of its failures there."""
+        shards = (one for commits in self._shards.values() for on in commits.values() for one in on.values())
+        return [(ran[-1], sum(job.failed for job in ran)) for ran in shards if ran and ran[-1].failed]
+
     def of(self, symptom: Symptom, family: str, sha: str) -> Sighting | None:
         """None if the commit tells nothing."""
         shards = [_telling(symptom, listed) for listed in self._on(family, sha)]
@@ -137,7 +142,8 @@ def _outcome(symptom: Symptom, job: Job) -> Outcome:
 def _passed_the_test(symptom: Symptom, job: Job) -> bool:
     """Whether the step that failed is the one with the test, ran to its end, and names only other tests."""
     test = symptom.cause and symptom.cause.test
-    if not test or job.failed_step != symptom.step or not (job.explanation and job.explanation.complete):
+    read = job.explanation
+    if not test or job.failed_step != symptom.step or not read or not read.complete or read.stopped_early:
         return False
     failed = {cause.test for cause in job.causes if cause.specific}
     return bool(failed) and failed.isdisjoint((None, test))

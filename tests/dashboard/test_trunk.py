@@ -117,6 +117,8 @@ def test_a_test_is_fixed_while_another_of_its_job_still_fails(world):
     broke, _ = land(world, {"test": f"{ADD}\n{VIEW}"})
     land(world, {"test": "ops.c:3:1: error: expected ';' before '}' token"})
     assert (ADD, broke, None) in causes(world), "a failed build hides the tests"
+    land(world, {"test": f"{VIEW}\n!!!!!!!! stopping after 1 failures !!!!!!!!\n=== 1 failed in 2.1s ==="})
+    assert (ADD, broke, None) in causes(world), "so does a run that stops at its first failure"
     mended, _ = land(world, {"test": VIEW})
     assert {(ADD, broke, mended), (VIEW, broke, None)} <= set(causes(world))
 
