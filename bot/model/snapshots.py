@@ -56,6 +56,14 @@ class FlakyMark:
 
 
 @dataclass(frozen=True, slots=True)
+class Quarantine:
+    """A flaky test, of which only the known failures are excused."""
+
+    known: tuple[Cause, ...]
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Sev:
     """An open `ci: sev` issue."""
 
@@ -91,6 +99,7 @@ class Snapshot:
     reverts: tuple[str, ...] = ()
     """The trunk commits that revert others."""
     untested_blocks: bool = False
+    quarantines: tuple[Quarantine, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

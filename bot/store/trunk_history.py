@@ -172,6 +172,6 @@ def _known(
         rules=FLAKY_RULES.parse(rules.last_good, FLAKY_RULES.path) if rules else (),
         unstable=unstable,
         disabled=disabled,
-        reverts={one.sha for one in commits if one.title.lower().startswith(("revert", "back out"))},
+        reverts={one.sha for one in commits if one.is_revert},
         whole_runs=whole_runs,
     )

@@ -19,7 +19,7 @@ from bot.model.clock import Clock
 from bot.model.commits import Person
 from bot.model.notices import Notice
 from bot.model.pulls import Pull, Repository
-from bot.model.snapshots import ExtraJobs
+from bot.model.snapshots import ExtraJobs, Quarantine
 from bot.model.verdicts import Report
 from bot.model.work import Work
 from bot.queue import Queue
@@ -47,6 +47,8 @@ class StatusHooks:
     """Called when the report has changed."""
     on_trunk: tuple[Callable[["Context"], None], ...] = ()
     """Called when trunk has new results and their logs are read."""
+    quarantines: tuple[Callable[["Context", str], Iterable[Quarantine]], ...] = ()
+    """Given the change's description."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class Excuses:
             yield self._on_merge_base(job, cause)
             yield self._proven_flake(job, cause)
         yield self._disabled(job, cause)
+        yield self._quarantined(cause)
         yield self._marked(cause)
         yield self._by_rule(job, cause)
 
@@ -84,6 +85,12 @@ class Excuses:
     def _disabled(self, job: Job, cause: Cause) -> Finding | None:
         issue = marks.naming_test(self._snapshot.disabled, job, cause)
         return _declared(cause, "an open DISABLED issue names this test", issue.url) if issue else None
+
+    def _quarantined(self, cause: Cause) -> Finding | None:
+        for one in self._snapshot.quarantines if cause.test else ():
+            if any(is_known_as(cause, known) for known in one.known):
+                return _declared(cause, "this test is in quarantine for this failure", one.url)
+        return None
 
     def _marked(self, cause: Cause) -> Finding | None:
         for mark in self._snapshot.flaky_marks if cause.specific else ():

@@ -7,10 +7,9 @@ from itertools import groupby
 from typing import Literal
 
 from bot.model.causes import Cause
-from bot.model.ci import Job, Source
+from bot.model.ci import INFRASTRUCTURE_KINDS, Job, Source
 from bot.model.snapshots import FlakyRule, Marked
 from bot.triage import marks
-from bot.triage.excuses import INFRASTRUCTURE_KINDS
 from bot.triage.sightings import LOST_RUNNER, Attempt, Outcome, Sighting, Sightings, Symptom, symptoms
 
 FAILURES_IN_A_ROW = 3
@@ -109,7 +108,8 @@ class TrunkHistory:
         self._absences: Counter[tuple[int, str]] = Counter()
         self.breakages = self._follow(listed)
         """In the order they began."""
-        spells = Counter(one.key for one in self.breakages if one.fixed_by not in self._known.reverts)
+        brief = (one for one in self.breakages if len(one.shas) == 1)
+        spells = Counter(one.key for one in brief if one.fixed_by not in self._known.reverts)
         self._recovered = {cause.signature for _, cause in self.recovered}
         for breakage in self.breakages:
             breakage.excuse = self._excuse(breakage, comes_and_goes=spells[breakage.key] > 1)

@@ -42,8 +42,12 @@ def marked_for(pull: Pull, issues: Iterable[Issue], keyword: str) -> tuple[Marke
 
 
 def marked_unless_fixed(description: str, issues: Iterable[Issue], keyword: str) -> tuple[Marked, ...]:
-    fixed = {int(number) for number in _CLOSES.findall(description)}
+    fixed = issues_fixed_by(description)
     return tuple(filter(None, (marked_by(issue, keyword) for issue in issues if issue.number not in fixed)))
+
+
+def issues_fixed_by(description: str) -> set[int]:
+    return {int(number) for number in _CLOSES.findall(description)}
 
 
 def sevs(issues: Iterable[Issue]) -> tuple[Sev, ...]:

@@ -7,7 +7,10 @@ from enum import Enum
 from typing import NamedTuple
 
 from bot.model.causes import Cause
-from bot.model.ci import Job, Source
+from bot.model.ci import Job
+from bot.model.tests import is_same_test
+from bot.triage.attempts import executions
+from bot.triage.machine import machine_fault
 
 LOST_RUNNER = "lost runner"
 
@@ -50,8 +53,8 @@ def symptoms(job: Job) -> list[Symptom]:
         return []
     if specific := [cause for cause in job.causes if cause.specific]:
         return [Symptom(cause.signature, cause, job.failed_step) for cause in specific]
-    lost = job.source is Source.JOB and job.conclusion == "failure" and job.failed_step is None
-    return [Symptom(LOST_RUNNER if lost else job.family, next(iter(job.causes), None), job.failed_step)]
+    key = LOST_RUNNER if machine_fault(job) else job.family
+    return [Symptom(key, next(iter(job.causes), None), job.failed_step)]
 
 
 class Sightings:
@@ -83,7 +86,7 @@ class Sightings:
         return [job for listed in self._on(family, sha) for job in listed]
 
     def last_failures(self) -> list[tuple[Job, int]]:
-        """Each shard's latest result on a commit, if it is a failure, with the number of its failures there."""
+        """Each shard's latest result on a commit, if it is a failure, with its number of failures there."""
         shards = (one for commits in self._shards.values() for on in commits.values() for one in on.values())
         return [(ran[-1], sum(job.failed for job in ran)) for ran in shards if ran and ran[-1].failed]
 
@@ -104,7 +107,7 @@ class Sightings:
         names = [job.name for job in results]
         name = seen.failure.name if seen and seen.failure else shard if shard in names else min(names or [""])
         own = sorted((job for job in results if job.name == name), key=_order)
-        return [Attempt(job, _outcome(symptom, job) if seen else Outcome.SILENT) for job in own]
+        return [Attempt(job, outcome_of(symptom, job) if seen else Outcome.SILENT) for job in own]
 
     def _on(self, family: str, sha: str) -> Iterable[list[Job]]:
         return self._shards.get(family, {}).get(sha, {}).values()
@@ -117,9 +120,7 @@ def _results(attempts: list[Job]) -> list[Job]:
     # Two jobs of one attempt may share a name, and the pass of one does not undo the other's failure.
     spoilt = {(job.run_id, job.attempt) for job in ended if job.failed}
     counted = (job for job in ended if job.failed or (job.run_id, job.attempt) not in spoilt)
-    # A partial rerun's copies give way to their original, unless only they have been read.
-    best_last = sorted(counted, key=lambda job: (job.explanation is not None, -job.id))
-    return sorted({(job.execution, job.conclusion): job for job in best_last}.values(), key=_order)
+    return sorted(executions(counted), key=_order)
 
 
 def _order(job: Job) -> tuple[float, int, int]:
@@ -127,13 +128,15 @@ def _order(job: Job) -> tuple[float, int, int]:
 
 
 def _telling(symptom: Symptom, results: list[Job]) -> list[Attempt]:
-    attempts = (Attempt(job, _outcome(symptom, job)) for job in results)
+    attempts = (Attempt(job, outcome_of(symptom, job)) for job in results)
     return [one for one in attempts if one.outcome is not Outcome.SILENT]
 
 
-def _outcome(symptom: Symptom, job: Job) -> Outcome:
+def outcome_of(symptom: Symptom, job: Job) -> Outcome:
     if job.succeeded:
         return Outcome.FREE
+    if not job.failed:
+        return Outcome.SILENT
     if any(shown.key == symptom.key for shown in symptoms(job)):
         return Outcome.SHOWS
     return Outcome.FREE if symptom.key == LOST_RUNNER or _passed_the_test(symptom, job) else Outcome.SILENT
@@ -143,7 +146,7 @@ def _passed_the_test(symptom: Symptom, job: Job) -> bool:
     """Whether the step that failed is the one with the test, ran to its end, and names only other tests."""
     test = symptom.cause and symptom.cause.test
     read = job.explanation
-    if not test or job.failed_step != symptom.step or not read or not read.complete or read.stopped_early:
+    if not test or job.failed_step != symptom.step or not read or not read.complete or job.stopped_early:
         return False
-    failed = {cause.test for cause in job.causes if cause.specific}
-    return bool(failed) and failed.isdisjoint((None, test))
+    failed = [cause.test for cause in job.causes if cause.specific]
+    return bool(failed) and all(other and not is_same_test(other, test) for other in failed)

@@ -11,11 +11,12 @@ from bot.model.ci import Job
 from bot.model.snapshots import Snapshot
 from bot.triage.attempts import executions, recoveries, successors
 from bot.triage.shards import Suites
+from bot.triage.sightings import Outcome, Symptom, outcome_of, symptoms
 
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """One commit on which a suite's jobs either showed a cause or wholly passed."""
+    """One commit on which a suite's jobs either showed a cause or were wholly free of it."""
 
     sha: str
     failure: Job | None
@@ -198,12 +199,14 @@ class Trunk:
         )
 
     def _timeline(self, signature: str, family: str) -> list[Sighting]:
-        """Oldest first, without commits that are unfinished or fail otherwise: they may hide the cause."""
+        """Oldest first, without commits that are unfinished or fail in a way that may hide the cause."""
         failing = {job.sha: job for job in self._by_family[signature].get(family, ())}
+        shown = (one for job in failing.values() for one in symptoms(job) if one.key == signature)
+        symptom = next(shown, Symptom(signature))
         return [
             Sighting(sha, failing.get(sha))
             for sha, jobs in self._current[family].items()
-            if sha in failing or all(job.succeeded for job in jobs)
+            if sha in failing or all(outcome_of(symptom, job) is Outcome.FREE for job in jobs)
         ]
 
 

@@ -123,6 +123,16 @@ def test_a_test_is_fixed_while_another_of_its_job_still_fails(world):
     assert {(ADD, broke, mended), (VIEW, broke, None)} <= set(causes(world))
 
 
+def test_the_status_comment_names_the_same_beginning_and_fix(world):
+    land(world, {"test": VIEW})
+    broke, _ = land(world, {"test": f"{ADD}\n{VIEW}"})
+    pull = world.open_pull(files={"other.py": "1\n"})
+    mended, _ = land(world, {"test": VIEW})
+    finish(world, pull.start_run("ci", ["test"]), {"test": ADD})
+    assert (ADD, broke, mended) in causes(world)
+    assert f"/commit/{broke}" in pull.status_comment and f"/commit/{mended}" in pull.status_comment
+
+
 def test_a_workflow_that_failed_to_start_is_a_cause_until_it_starts(world):
     land(world, {"test": None})
     broke = world.repo.commit({"ops.py": "1\n"})

@@ -92,6 +92,12 @@ def commit_snapshot(
         flaky_marks=tuple(recorded.mark for recorded in FlakyMarks(ctx.db, ctx.repo).active(ctx.now())),
         unstable=marks.marked_unless_fixed(description, issues, marks.UNSTABLE),
         disabled=marks.marked_unless_fixed(description, issues, marks.DISABLED),
+        quarantines=tuple(
+            one
+            for area in ctx.services.status_hooks
+            for provide in area.quarantines
+            for one in provide(ctx, description)
+        ),
         needs_secrets=ctx.config.triage.needs_secrets,
         expects_workflows=_expects_workflows(ctx, snapshot),
         sevs=marks.sevs(issues),
