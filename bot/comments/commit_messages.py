@@ -29,7 +29,7 @@ def merge_message(pull: Pull, merge: Merge, decision: Decision, commits: Sequenc
         "Approved-by": decision.approvers,
         "Merge-requested-by": [merge.request.by],
         "Merge-forced": [merge.force_reason] if merge.force_reason else [],
-        "Ignored-failure": [judged.job.full_name for judged in ignored],
+        "Ignored-failure": [*(judged.job.full_name for judged in ignored), *decision.removed_failures],
         "Co-authored-by": [*(authors if len(authors) > 1 else ()), *credited],
     }
     lines = (f"{name}: {_line(value)}" for name, values in trailers.items() for value in values)

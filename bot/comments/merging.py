@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from bot.comments.text import code, count, link, listing, mention, text
 from bot.config.merge_rules import MERGE_RULES
+from bot.model.commits import Commit
 from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
 from bot.model.notices import Notice
 from bot.model.verdicts import JobVerdict
@@ -23,6 +24,13 @@ _WAITS = {
     Hold.MISSING: "mandatory checks that have not reported: {all}",
     Hold.SKIPPED: "mandatory checks that were skipped: {all}",
     Hold.RUNNING: "the jobs that are still running",
+    Hold.ALL_SKIPPED: "CI to test this commit: every job was skipped",
+    Hold.SKIPPED_AS_DRAFT: "a new run of {all}, where jobs were skipped while this was a draft",
+    Hold.OTHER_BASE: "a new run of {all}: the last one was for another base branch",
+    Hold.OLD_RESULTS: "a new run of {all}: the last one is too old, and the base branch has moved on",
+    Hold.UNTESTED_ON_TIP: "a run on the base branch's tip, which has also changed {all}",
+    Hold.REMOVED_FAILURE: "jobs that failed on an earlier commit, and did not run on this one: {all}",
+    Hold.QUEUE: "GitHub's merge queue, which it is in now",
     Hold.PROTECTION: "branch protection, which GitHub's merge box explains",
     Hold.REQUIRED_REVIEWS: "the reviews that the branch requires",
     Hold.REQUIRED_CHECKS: "checks that the branch requires: {all}",
@@ -38,12 +46,27 @@ _ABOUT_CHECKS = {
     Hold.SKIPPED,
     Hold.RUNNING,
 }
+_NEW_RUN = (
+    "Push a commit, or close and reopen the pull request, then ask again. A rerun repeats the old event."
+)
+_WAYS_OUT = {
+    Hold.ALL_SKIPPED: _NEW_RUN + " If nothing needs to run, someone with write access can say {force}.",
+    Hold.SKIPPED_AS_DRAFT: _NEW_RUN,
+    Hold.OTHER_BASE: _NEW_RUN,
+    Hold.OLD_RESULTS: "{rebase} rebases it, waits for the new results and merges.",
+    Hold.UNTESTED_ON_TIP: "{rebase} rebases it, waits for the new results and merges.",
+    Hold.REMOVED_FAILURE: "Bring them back, or have someone with write access say {ignore}.",
+}
 
 NO_RULES = (
     f"{code(MERGE_RULES.path)} on the default branch is absent, empty or unusable, so nothing says who may "
     "approve a merge. A maintainer can check it with `lamplighter check-config`."
 )
 NOT_ON_BYPASS_LIST = "a ruleset restricts who may update the branch, and I am not on its bypass list."
+IN_GITHUB_STACK = (
+    "this pull request is part of one of GitHub's own stacks, which I cannot merge. Merge the stack from "
+    "GitHub's merge box, or take the pull request out of it."
+)
 _MOVE_THE_RULE = (
     'An administrator can give "Restrict updates" a ruleset of its own, with me on the bypass list of that '
     "one only."
@@ -76,7 +99,7 @@ def waiting(merge: Merge, decision: Decision, obstacles: Sequence[Obstacle], bot
         f"{_to(merge)} **{'Waiting for checks' if on_checks else 'Waiting'}** before I merge "
         f"{short(merge.sha)}{rebased} into {code(merge.base)}. I am waiting for:",
         "",
-        *_bullets(obstacles),
+        *_bullets(obstacles, merge.base, bot),
         *_exceptions(merge, decision),
         "",
         f"A push or {code(f'@{bot} merge --cancel')} cancels the merge. "
@@ -143,6 +166,24 @@ def cannot_land(landing: Landing, base: str) -> str | None:
     return None
 
 
+def brings_back(commits: Sequence[Commit], base: str) -> str:
+    return (
+        f"it would bring back {some([commit.sha[:7] for commit in commits])}, which a forced push removed "
+        f"from {code(base)}. Drop that with {code(f'git rebase -i origin/{base}')}. If it is meant to "
+        "return, commit it anew, or have a maintainer use GitHub's merge box."
+    )
+
+
+def why_rebased(base: str) -> str:
+    return f"{code(base)} has changed some of the same files, so it must be tested on its tip, and "
+
+
+def would_skip_ci(where: str) -> str:
+    return (
+        f"{where} holds a marker that skips CI, and here it could land as written. Reword it, then ask again."
+    )
+
+
 def behind(base: str) -> str:
     return f"branch protection wants the branch up to date with its base. Try {code(f'merge -r {base}')}."
 
@@ -177,9 +218,13 @@ def _to(merge: Merge) -> str:
     return mention(merge.request.by)
 
 
-def _bullets(obstacles: Iterable[Obstacle]) -> Iterable[str]:
+def _bullets(obstacles: Iterable[Obstacle], base: str, bot: str) -> Iterable[str]:
+    options = {"rebase": f"-r {base}", "force": "-f REASON", "ignore": "-i"}
+    commands = {name: code(f"@{bot} merge {option}") for name, option in options.items()}
     for obstacle in obstacles:
         yield f"- {describe(obstacle)}"
+        if way_out := _WAYS_OUT.get(obstacle.hold):
+            yield f"  - {way_out.format(**commands)}"
         if obstacle.hold is Hold.NOTICE:
             yield from (f"  - {summary}" for summary in obstacle.names)
 
@@ -191,6 +236,11 @@ def _exceptions(merge: Merge, decision: Decision) -> list[str]:
     if decision.overridden:
         verb = "Skipped with `-f`" if merge.force_reason else "Ignored with `-i`"
         lines += ["", f"{verb}: {_jobs(decision.overridden)}"]
+    if decision.removed_failures:
+        lines += [
+            "",
+            f"Failed earlier, no longer run, and ignored with `-i`: {some(decision.removed_failures)}",
+        ]
     if decision.excused:
         lines += ["", f"Excused: {_jobs(decision.excused)}"]
     return lines

@@ -22,6 +22,10 @@ class MergeConfig(Strict):
     """Whether an approval still counts after a later push."""
     refuse_exported: bool = False
     """Whether to refuse pull requests exported from another review system, which lands them itself."""
+    max_result_age_days: float = Field(default=7, ge=0, le=3650)
+    """How old a CI run may be once the base branch has moved on. 0 sets no limit."""
+    test_on_tip: bool = False
+    """Whether to rebase and wait for CI again when the base branch has changed any of the same files."""
 
 
 class RebaseConfig(Feature):

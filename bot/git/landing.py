@@ -15,4 +15,5 @@ def try_landing(repository: GitRepository, head: str, base: str) -> Landing:
         paths=tuple(repository.changed_paths(base, merged.tree)),
         marked=tuple(path for path, _line in conflict_markers(repository, base, head)),
         commits=tuple(repository.log(head, exclude=[base], merges=False)),
+        base=base,
     )

@@ -25,6 +25,13 @@ class Merging:
     def is_protected(self, branch: str) -> bool:
         return bool((self._api.find(f"branches/{segment(branch, slashes=True)}") or {}).get("protected"))
 
+    def tips_forced_away(self, branch: str, limit: int) -> list[str]:
+        """Where the branch was before each of its latest forced pushes. Older servers keep no such record."""
+        found = self._api.find(
+            "activity", ref=f"refs/heads/{branch}", activity_type="force_push", per_page=limit
+        )
+        return [activity["before"] for activity in found or ()]
+
     def dispatch_event(self, event: str, payload: Mapping[str, object]) -> None:
         """Starts the workflows that listen for this `repository_dispatch`."""
         self._api.write("POST", "dispatches", {"event_type": event, "client_payload": dict(payload)})

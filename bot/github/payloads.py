@@ -86,6 +86,7 @@ def parse_pull(data: Json) -> Pull:
         maintainer_can_modify=bool(data.get("maintainer_can_modify")),
         mergeable=data.get("mergeable"),
         mergeable_state=data.get("mergeable_state") or "unknown",
+        in_github_stack=bool(data.get("stack")),
     )
 
 

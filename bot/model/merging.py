@@ -59,6 +59,10 @@ class Merge:
     """Whether the pull requests beneath it in its stack land with it."""
     beneath: "tuple[Merge, ...] | None" = None
     """Their merges, the lowest first. None until they have been looked up."""
+    queued_at: datetime | None = None
+    """When it was first put into GitHub's merge queue. It is there now only if it has an `account`."""
+    tip_rebases: int = 0
+    """How often it was rebased to be tested on its base's tip."""
 
 
 class Hold(StrEnum):
@@ -76,6 +80,13 @@ class Hold(StrEnum):
     MISSING = "missing"
     SKIPPED = "skipped"
     RUNNING = "running"
+    ALL_SKIPPED = "all_skipped"
+    SKIPPED_AS_DRAFT = "skipped_as_draft"
+    OTHER_BASE = "other_base"
+    OLD_RESULTS = "old_results"
+    UNTESTED_ON_TIP = "untested_on_tip"
+    REMOVED_FAILURE = "removed_failure"
+    QUEUE = "queue"
     PROTECTION = "protection"
     REQUIRED_REVIEWS = "required_reviews"
     REQUIRED_CHECKS = "required_checks"
@@ -102,6 +113,8 @@ class Decision:
     excused: tuple[JobVerdict, ...] = ()
     overridden: tuple[JobVerdict, ...] = ()
     """The jobs that would block but for `-f` or `-i`."""
+    removed_failures: tuple[str, ...] = ()
+    """Jobs that failed on an earlier commit and no longer run, which `-i` has accepted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +136,8 @@ class Landing:
     marked: tuple[str, ...] = ()
     """The files that would gain conflict markers."""
     commits: tuple[Commit, ...] = ()
+    base: str | None = None
+    """The branch's tip."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,6 +99,8 @@ class Pull:
     mergeable: bool | None = None
     """None until GitHub has computed it, and in listings."""
     mergeable_state: str = "unknown"
+    in_github_stack: bool = False
+    """One of GitHub's own stacks, not ghstack's."""
 
 
 @dataclass(frozen=True, slots=True)

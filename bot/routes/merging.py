@@ -14,7 +14,13 @@ from bot.tasks.merging.heads import note_head
 from bot.tasks.merging.merge import advance_merge, poll_merge
 from bot.tasks.merging.rebase import rebase_pull
 from bot.tasks.merging.revert import announce_revert, notice_landed_revert, revert_pull
-from bot.tasks.merging.signals import merge_notices, wake_on_change, wake_on_report, wake_waiting_merges
+from bot.tasks.merging.signals import (
+    merge_notices,
+    wake_merges,
+    wake_on_change,
+    wake_on_report,
+    wake_waiting_merges,
+)
 from bot.tasks.merging.viable import (
     advance_on_push,
     advance_on_run,
@@ -32,7 +38,15 @@ AREA = Area(
         On(WORKFLOW_RUN, advance_on_run),
     ),
     commands=(merge, rebase, revert, viable_strict, lint),
-    tasks=(advance_merge, poll_merge, rebase_pull, revert_pull, announce_revert, explain_viable_strict),
+    tasks=(
+        advance_merge,
+        poll_merge,
+        wake_merges,
+        rebase_pull,
+        revert_pull,
+        announce_revert,
+        explain_viable_strict,
+    ),
     sweeps=(wake_waiting_merges, advance_viable_strict),
     status=StatusHooks(notices=(merge_notices,), on_report=(wake_on_report,)),
     files=(MERGE_RULES,),

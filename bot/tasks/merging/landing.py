@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 
 from bot.comments import merging as wording
 from bot.comments.text import text
@@ -12,7 +13,8 @@ from bot.model.merging import Hold, Obstacle, Outcome
 from bot.model.pulls import Pull
 from bot.policy.harmless import harmless
 from bot.tasks.context import Context
-from bot.tasks.merging.protection import rule_obstacles
+from bot.tasks.merging.protection import has_merge_queue, rule_obstacles
+from bot.tasks.merging.queueing import enqueue, is_still_queued
 
 _PASSING_REFUSAL = re.compile(r"was modified|not mergeable|already in progress", re.IGNORECASE)
 _RULE_VIOLATIONS = "Repository rule violations found"
@@ -25,23 +27,33 @@ def land(
     title: str,
     message: str,
     forced: bool = False,
-    before_writing: Callable[[], None] = lambda: None,
+    queued_at: datetime | None = None,
+    before_writing: Callable[[bool], None] = lambda queueing: None,
 ) -> Outcome:
     """Merges `pull.head_sha`, and no later commit, if the branch's own rules are met.
 
     `pull` must be freshly read, and the caller holds the lock `land/{base}`. What waiting may mend is in the
     outcome; anything else is a `Refusal`. GitHub's answer can be lost, so look at `pull.merged` first.
+
+    Where the branch has a merge queue, the pull request joins it and the obstacle is `Hold.QUEUE`. Pass the
+    time of the first such call as `queued_at`, so that one that was thrown out is not put back.
     """
+    if queued_at and is_still_queued(ctx, pull.number, queued_at):
+        return Outcome(obstacles=(Obstacle(Hold.QUEUE),))
     if obstacles := rule_obstacles(ctx, pull, forced=forced):
         return Outcome(obstacles=obstacles)
-    before_writing()
-    try:
-        commit = Merging(ctx.github.api).merge(
-            pull.number, pull.head_sha, ctx.config.merge.method, harmless(title), harmless(message)
-        )
-    except GitHubError as error:
-        return Outcome(obstacles=(_refused(error, pull, forced=forced),))
-    return Outcome(commit)
+    # GitHub would let a bot on the bypass list jump the queue.
+    if forced or not has_merge_queue(ctx, pull.base_ref):
+        before_writing(False)
+        merging, method = Merging(ctx.github.api), ctx.config.merge.method
+        try:
+            return Outcome(
+                merging.merge(pull.number, pull.head_sha, method, harmless(title), harmless(message))
+            )
+        except GitHubError as error:
+            if "merge queue" not in error.message:
+                return Outcome(obstacles=(_refused(error, pull, forced=forced),))
+    return Outcome(obstacles=(enqueue(ctx, pull, lambda: before_writing(True)),))
 
 
 def _refused(error: GitHubError, pull: Pull, *, forced: bool) -> Obstacle:

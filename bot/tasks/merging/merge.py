@@ -18,6 +18,7 @@ from bot.tasks.context import Context
 from bot.tasks.merging import readiness
 from bot.tasks.merging.landing import land
 from bot.tasks.merging.protection import rule_obstacles
+from bot.tasks.merging.queueing import leave_queue
 from bot.tasks.merging.rebase import rebase_branch
 from bot.tasks.merging.stacks import for_stack
 from bot.tasks.runner import report as reply_later
@@ -29,6 +30,7 @@ _USUAL_RECHECK = 600
 # No event tells when GitHub has made up its mind or a conversation is resolved, so these are polled.
 _POLLED = {Hold.GITHUB, Hold.PROTECTION, Hold.REQUIRED_REVIEWS, Hold.REQUIRED_CHECKS}
 _FIRST_POLL, _SLOWEST_POLL = 15, 120
+_MOST_TIP_REBASES = 3
 # How long GitHub may take to show a push on its pull request.
 _PUSH_LAG = timedelta(minutes=2)
 
@@ -89,11 +91,14 @@ class MergeStep:
             self._end(said, merged=True)
             return
         if self._store.is_replaced(merge.request.key):
+            self._hand_over_place_in_queue()
             self._end(wording.replaced(merge), merged=False)
             return
         try:
             self._go_on(pull)
         except Refusal as refusal:
+            if not self._leave_queue():
+                return
             # An edit notifies nobody. GitHub tells people of a merge, but not that there will be none.
             self._end(wording.cancelled(self._merge, str(refusal)), merged=False, notify=True)
 
@@ -113,8 +118,35 @@ class MergeStep:
             raise Refusal(wording.moved(self._merge))
         landing = readiness.inspect_landing(ctx, pull)
         decision = readiness.judge(ctx, self._merge, pull, landing)
-        if obstacles := decision.obstacles or self._try_to_land(decision, landing):
+        if decision.obstacles and not self._leave_queue():
+            return
+        if self._should_test_on_tip(decision):
+            self._save(rebase_onto=self._merge.base, tip_rebases=self._merge.tip_rebases + 1)
+            wake(ctx, self._merge)
+        elif obstacles := decision.obstacles or self._try_to_land(decision, landing):
             self._wait(decision, obstacles)
+
+    def _should_test_on_tip(self, decision: Decision) -> bool:
+        """Only once nothing else is amiss, since the base branch may move again meanwhile."""
+        holds, config = {obstacle.hold for obstacle in decision.obstacles}, self._ctx.config
+        may_rebase = config.rebase.enabled and "rebase" not in config.commands.disabled
+        due = holds - {Hold.OLD_RESULTS} == {Hold.UNTESTED_ON_TIP}
+        return due and may_rebase and self._merge.tip_rebases < _MOST_TIP_REBASES
+
+    def _leave_queue(self) -> bool:
+        """False if the queue has just landed it. The next look then finds it merged."""
+        merge = self._merge
+        if not (merge.queued_at and merge.account) or leave_queue(self._ctx, merge.number):
+            return True
+        wake(self._ctx, merge, _FIRST_POLL)
+        return False
+
+    def _hand_over_place_in_queue(self) -> None:
+        merge = self._merge
+        for later in self._store.waiting(merge.number) if merge.queued_at and merge.account else ():
+            if later.merge.request.key != merge.request.key:
+                self._store.save(replace(later.merge, queued_at=merge.queued_at, account=merge.account))
+                wake(self._ctx, later.merge)
 
     def _check_still_wanted(self, pull: Pull) -> None:
         merge, stored = self._merge, self._store.get(self._merge.request.key)
@@ -127,11 +159,13 @@ class MergeStep:
         readiness.check_mergeable_here(self._ctx, pull)
 
     def _rebase(self, pull: Pull, onto: str) -> None:
-        merge = self._merge
+        merge, key, why = self._merge, self._merge.request.key, ""
+        if merge.tip_rebases:
+            key, why = f"{key}:{merge.tip_rebases}", wording.why_rebased(onto)
         try:
-            made = rebase_branch(self._ctx, pull, merge.sha, onto, merge.request.key, for_merge=True)
+            made = rebase_branch(self._ctx, pull, merge.sha, onto, key, for_merge=True)
         except Refusal as refusal:
-            raise Refusal(f"the rebase failed: {refusal}") from None
+            raise Refusal(f"{why}the rebase failed: {refusal}") from None
         if made:
             self._merge = replace(merge, sha=made.after, rebased_from=made.before, rebased_at=self._ctx.now())
         self._save(rebase_onto=None)
@@ -150,7 +184,11 @@ class MergeStep:
             title=merge_title(pull),
             message=merge_message(pull, merge, decision, landing.commits),
             forced=bool(merge.force_reason),
-            before_writing=lambda: self._save(account=wording.account(merge, decision)),
+            queued_at=merge.queued_at,
+            before_writing=lambda queueing: self._save(
+                account=wording.account(merge, decision),
+                queued_at=merge.queued_at or (ctx.now().replace(microsecond=0) if queueing else None),
+            ),
         )
         if not outcome.obstacles:
             self._end(wording.merged(self._merge, outcome.commit), merged=True)
@@ -164,7 +202,7 @@ class MergeStep:
             waits_for=_in_words(obstacles),
             polled=not before.stacked and all(one.hold in _POLLED for one in obstacles),
             failure_announced=before.failure_announced or failed is not None,
-            account=None,
+            account=before.account if Obstacle(Hold.QUEUE) in obstacles else None,
         )
         # An edit notifies nobody, and whoever asked has probably walked away.
         if failed and before.waits_for and not before.failure_announced:

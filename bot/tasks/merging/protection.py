@@ -26,6 +26,10 @@ def rule_obstacles(ctx: Context, pull: Pull, *, forced: bool = False) -> tuple[O
         return obstacles
     branch = BranchRules(ctx.github.api, pull.base_ref)
     rulesets = branch.rulesets()
+    if not forced and any(ruleset.merge_queue for ruleset in rulesets):
+        # Nothing is bypassed on the way into the queue. This only spares attempts that would be refused.
+        entry = [Ruleset(one.id, approvals=one.approvals, checks=one.checks) for one in rulesets]
+        return _judge(ctx, pull, branch, entry, forced=False)
     if any(ruleset.restricts_updates for ruleset in rulesets):
         return _judge(ctx, pull, branch, rulesets, forced=forced)
     return obstacles

@@ -9,18 +9,22 @@ from bot.config.merge_rules import MERGE_RULES, MergeRule
 from bot.config.probot import PROBOT
 from bot.git.landing import try_landing
 from bot.model.errors import Refusal
-from bot.model.merging import Decision, Landing, Merge, Obstacle
+from bot.model.merging import Decision, Hold, Landing, Merge, Obstacle
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report
 from bot.policy.exported import exported_revision
+from bot.policy.harmless import skips_ci
 from bot.policy.merge_rules import opinions, uncovered
 from bot.policy.merging import decide, last_retargeted
 from bot.store.merges import Heads
 from bot.tasks.context import Context
+from bot.tasks.merging.freshness import Freshness
 from bot.tasks.merging.people import KnownPeople
-from bot.tasks.merging.protection import githubs_verdict
+from bot.tasks.merging.protection import githubs_verdict, has_merge_queue
 from bot.tasks.releases import gate
 from bot.tasks.triage.status import fresh_report
+
+_UNSETTLED = (Hold.RUNNING, Hold.RUN_APPROVAL, Hold.NOT_STARTED, Hold.FAILED)
 
 
 def merging_is_on(ctx: Context) -> bool:
@@ -35,6 +39,8 @@ def check_mergeable_here(ctx: Context, pull: Pull) -> None:
         raise Refusal(f"this pull request is {'already merged' if pull.merged else 'closed'}.")
     if pull.draft:
         raise Refusal("this pull request is a draft. Mark it ready for review, then ask again.")
+    if pull.in_github_stack:
+        raise Refusal(wording.IN_GITHUB_STACK)
     if ctx.config.merge.refuse_exported and (revision := exported_revision(pull.body)):
         raise Refusal(f"this pull request was exported from {code(revision)}, and must be landed there.")
     if not ctx.file(MERGE_RULES):
@@ -51,7 +57,18 @@ def inspect_landing(ctx: Context, pull: Pull) -> Landing:
     marked = [path for path in landing.marked if not any(fnmatchcase(path, glob) for glob in allowed)]
     if reason := wording.cannot_land(replace(landing, marked=tuple(marked)), pull.base_ref):
         raise Refusal(reason)
+    _refuse_skipping_ci(ctx, pull, landing)
     return landing
+
+
+def _refuse_skipping_ci(ctx: Context, pull: Pull, landing: Landing) -> None:
+    """The bot words only a squash of its own. Other commits land as they are, or as the queue words them."""
+    commit = next((one for one in landing.commits if skips_ci(one.message)), None)
+    where = f"the message of {wording.short(commit.sha)}" if commit else "its title or description"
+    if commit and ctx.config.merge.method != "squash":
+        raise Refusal(wording.would_skip_ci(where))
+    if (commit or skips_ci(f"{pull.title}\n{pull.body}")) and has_merge_queue(ctx, pull.base_ref):
+        raise Refusal(wording.would_skip_ci(where))
 
 
 def assess(ctx: Context, merge: Merge, pull: Pull, landing: Landing, report: Report) -> Decision:
@@ -62,15 +79,26 @@ def assess(ctx: Context, merge: Merge, pull: Pull, landing: Landing, report: Rep
         merge.sha,
         *Heads(ctx.db, ctx.repo, pull.number).same_change(merge.rebased_from or merge.sha),
     }
-    retargeted_at = last_retargeted(ctx.github.issues.history(pull.number))
+    history = ctx.github.issues.history(pull.number)
     reviewers = opinions(
         ctx.github.pulls.reviews(pull.number),
         author=pull.author,
         asker=merge.request.by,
         reviewed=None if ctx.config.merge.keep_approvals else same_change,
-        retargeted_at=retargeted_at,
+        retargeted_at=last_retargeted(history),
     )
-    return decide(merge, _covering_rules(ctx, landing), reviewers, people, report)
+    decision = decide(merge, _covering_rules(ctx, landing), reviewers, people, report)
+    with ctx.mirror() as mirror:
+        freshness = Freshness(ctx, mirror, pull, landing, landing.base or mirror.fetch_branch(pull.base_ref))
+        freshness.refuse_forced_off_commits()
+        # A job that is still to come may mend what is stale, and a failure may hold others back.
+        if merge.force_reason or any(obstacle.hold in _UNSETTLED for obstacle in decision.obstacles):
+            return decision
+        obstacles = (*decision.obstacles, *freshness.obstacles(report, history))
+        removed = tuple(freshness.removed_failures(report))
+    if removed and not merge.ignores_failures:
+        return replace(decision, obstacles=(*obstacles, Obstacle(Hold.REMOVED_FAILURE, removed)))
+    return replace(decision, obstacles=obstacles, removed_failures=removed)
 
 
 def judge(ctx: Context, merge: Merge, pull: Pull, landing: Landing) -> Decision:

@@ -1,6 +1,7 @@
 """What wakes a waiting merge, and what the status comment says of one."""
 
 from bot.comments import merging as wording
+from bot.github.lag import READ_LAG
 from bot.model.events import PullEvent, ReviewEvent
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
@@ -15,6 +16,15 @@ from bot.tasks.task import task
 
 def wake_on_change(ctx: Context, event: PullEvent | ReviewEvent) -> None:
     for waiting in waiting_merges(ctx, event.pull.number):
+        wake(ctx, waiting.merge)
+        if isinstance(event, ReviewEvent):
+            ctx.enqueue(wake_merges.work(ctx.repo, number=event.pull.number), READ_LAG.total_seconds())
+
+
+@task()
+def wake_merges(ctx: Context, *, number: int) -> None:
+    """A second look, since the first may have come before GitHub's reads showed the change."""
+    for waiting in Merges(ctx.db, ctx.repo).waiting(number):
         wake(ctx, waiting.merge)
 
 
