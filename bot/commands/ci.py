@@ -20,6 +20,7 @@ from bot.model.work import Priority
 from bot.policy.job_choice import author_may_rerun, can_be_rerun, named_jobs
 from bot.store.ci import CiHistory
 from bot.store.excuses import TrackRecord
+from bot.store.failure_rates import FailureRates
 from bot.store.marks import FlakyMarks, Retries
 from bot.tasks.approval import commit_is_approved
 from bot.tasks.context import Context
@@ -122,8 +123,9 @@ def _explain(ctx: CommandContext, typed: str) -> None:
     if not jobs:
         raise Refusal("no job has failed on this commit, so there is nothing to explain.")
     excused = TrackRecord(ctx.db, ctx.repo).excused_since(ctx.now() - timedelta(days=30))
+    rates = FailureRates(ctx.db, ctx.repo).since(ctx.now() - timedelta(days=30))
     wrongly = sum(one.broke_trunk_at is not None for one in excused)
-    ctx.say(ci_replies.explanation(report, jobs, len(excused), wrongly))
+    ctx.say(ci_replies.explanation(report, jobs, len(excused), wrongly, rates))
 
 
 def _retry(ctx: CommandContext, typed: str) -> None:

@@ -7,6 +7,7 @@ from bot.comments.status_notes import differences, untested_notes
 from bot.comments.text import block, code, count, listing, text
 from bot.model.ci import Job
 from bot.model.snapshots import FlakyMark, Subject
+from bot.model.tests import FailureRate, is_same_test
 from bot.model.verdicts import Finding, JobVerdict, Report
 
 _EXPLAINED_JOBS = 10
@@ -14,11 +15,13 @@ _EXPLAINED_CAUSES = 8
 _ROOM = 55_000
 
 
-def explanation(report: Report, jobs: Sequence[JobVerdict], excused: int, wrongly: int) -> str:
+def explanation(
+    report: Report, jobs: Sequence[JobVerdict], excused: int, wrongly: int, rates: Sequence[FailureRate] = ()
+) -> str:
     """`wrongly` of the `excused` causes on merged pull requests went on to break trunk."""
     parts = [f"here is the evidence on {code(report.pull.head_sha[:7])}."]
     for judged in jobs[:_EXPLAINED_JOBS]:
-        part = _job_evidence(judged, report.pull)
+        part = _job_evidence(judged, report.pull, rates)
         if len(parts) > 1 and sum(map(len, parts)) + len(part) > _ROOM:
             break
         parts.append(part)
@@ -63,18 +66,29 @@ def some_jobs(jobs: Sequence[Job], shown: int = 5) -> str:
     return listing([*map(job_link, jobs[:shown]), *more])
 
 
-def _job_evidence(judged: JobVerdict, pull: Subject) -> str:
+def _job_evidence(judged: JobVerdict, pull: Subject, rates: Sequence[FailureRate]) -> str:
     job = judged.job
     step = f" Attempt {job.attempt} failed in the step {code(job.failed_step)}." if job.failed_step else ""
     parts = [f"#### {job_link(job)}: {verdict_name(judged.verdict)}", step.strip(), *untested_notes([judged])]
-    parts += [_finding_evidence(finding, pull) for finding in judged.findings[:_EXPLAINED_CAUSES]]
+    parts += [_finding_evidence(finding, pull, rates) for finding in judged.findings[:_EXPLAINED_CAUSES]]
     if len(judged.findings) > _EXPLAINED_CAUSES:
         parts.append(f"Its log has {count(len(judged.findings) - _EXPLAINED_CAUSES, 'more cause')}.")
     return "\n\n".join(filter(None, parts))
 
 
-def _finding_evidence(finding: Finding, pull: Subject) -> str:
-    facts = " · ".join([evidence_link(finding.evidence), *history_notes(finding, pull)])
+def _test_history(finding: Finding, rates: Sequence[FailureRate]) -> list[str]:
+    test = finding.cause and finding.cause.test
+    return [
+        f"this test failed in {rate.failures:,} of {count(rate.runs, 'run')} on trunk in the last 30 days"
+        for rate in rates
+        if test and is_same_test(rate.test, test)
+    ][:1]
+
+
+def _finding_evidence(finding: Finding, pull: Subject, rates: Sequence[FailureRate]) -> str:
+    facts = " · ".join(
+        [evidence_link(finding.evidence), *history_notes(finding, pull), *_test_history(finding, rates)]
+    )
     verdict, cause = f"**{verdict_name(finding.verdict).capitalize()}**", finding.cause
     if cause is None:
         return f"{verdict}: {facts}."

@@ -104,7 +104,13 @@ class Actions:
 
     def artifacts(self, run_id: int) -> list[Artifact]:
         return [
-            Artifact(data["id"], data["name"], data["size_in_bytes"], data["expired"])
+            Artifact(
+                data["id"],
+                data["name"],
+                data["size_in_bytes"],
+                data["expired"],
+                moment_in(data, "created_at"),
+            )
             for data in self._api.pages(f"actions/runs/{run_id}/artifacts", "artifacts")
         ]
 

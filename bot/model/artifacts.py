@@ -25,6 +25,9 @@ class JUnitResults:
     slowest: tuple[CaseResult, ...] = ()
     problems: tuple[str, ...] = ()
     """Why some results may be missing."""
+    flaky: int = 0
+    """Those of the passed that had failed first."""
+    flakes: tuple[CaseResult, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,7 @@ class KeptArtifact:
 class RunArtifacts:
     run_id: int
     attempt: int
+    """The last one whose artifacts are all listed here, or 0."""
     workflow: str
     html_url: str
     artifacts: tuple[KeptArtifact, ...]

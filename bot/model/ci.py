@@ -214,6 +214,7 @@ class Artifact:
     name: str
     size: int
     expired: bool
+    created_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,8 +29,8 @@ from sqlalchemy import (
     update,
 )
 
-from bot.model.causes import Explanation
-from bot.model.ci import Job, Run, Source
+from bot.model.causes import Cause, Explanation
+from bot.model.ci import FAILING, Job, Run, Source
 from bot.model.tests import ReportedTests
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
@@ -204,18 +204,14 @@ class CiHistory:
                 connection.execute(_advance_jobs(self._db), rows)
 
     def save_explanation(self, job: Job, explanation: Explanation, now: datetime) -> None:
-        seen = {
-            "repo": self._repo,
-            "sha": job.sha,
-            "job_id": job.id,
-            "family": job.family,
-            "seen_at": job.completed_at or now,
-        }
-        rows = [{**seen, "signature": cause.signature} for cause in explanation.causes if cause.specific]
-        with self._db.write() as connection:
+        with self._db.write():
             self._update(job, explanation=_EXPLANATION.dump_python(explanation, mode="json"))
-            if rows:
-                connection.execute(self._db.insert(causes).on_conflict_do_nothing(), rows)
+            self._index(job, explanation.causes, now)
+
+    def save_report(self, job: Job, report: ReportedTests, now: datetime) -> None:
+        with self._db.write():
+            self._update(job, report=_REPORT.dump_python(report, mode="json"))
+            self._index(job, report.causes, now)
 
     def note_missing_log(self, job: Job, now: datetime) -> None:
         self._update(job, log_misses=jobs.c.log_misses + 1, log_missed_at=now)
@@ -267,6 +263,10 @@ class CiHistory:
             job for some in _batches(families) for job in self._jobs(*conditions, jobs.c.family.in_(some))
         ]
 
+    def failed_or_rerun_on_trunk(self, since: datetime) -> list[Job]:
+        eventful = jobs.c.conclusion.in_(FAILING) | (jobs.c.attempt > 1)
+        return self._jobs(jobs.c.completed_at >= since, eventful, runs.c.on_trunk)
+
     def families_failing(self, signatures: Collection[str], shas: Collection[str]) -> set[str]:
         return {family for _, family in self._sightings(signatures, causes.c.sha.in_(shas))}
 
@@ -280,6 +280,19 @@ class CiHistory:
         for sha, family in self._sightings(signatures, causes.c.seen_at >= since, is_head, had_rerun):
             found.setdefault(sha, set()).add(family)
         return found
+
+    def _index(self, job: Job, found: Iterable[Cause], now: datetime) -> None:
+        seen = {
+            "repo": self._repo,
+            "sha": job.sha,
+            "job_id": job.id,
+            "family": job.family,
+            "seen_at": job.completed_at or now,
+        }
+        signatures = {one for cause in found if cause.comparable for one in cause.signatures}
+        if rows := [{**seen, "signature": signature} for signature in sorted(signatures)]:
+            with self._db.write() as connection:
+                connection.execute(self._db.insert(causes).on_conflict_do_nothing(), rows)
 
     def _rename_jobs(self, run: Run) -> None:
         of_run = {"repo": self._repo, "sha": run.sha, "run_id": run.id, "workflow": run.workflow}

@@ -1,5 +1,7 @@
 """Fetches a pull request's artifacts when its run ends. Pages never ask GitHub, so visitors spend nothing."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
@@ -8,7 +10,7 @@ from rapidfuzz import fuzz, utils
 from bot.github.downloads import TooLarge
 from bot.github.errors import NotFound
 from bot.model.artifacts import KeptArtifact, RunArtifacts
-from bot.model.ci import FAILING, Artifact, Run
+from bot.model.ci import FAILING, Artifact, Job, Run
 from bot.model.work import Priority
 from bot.policy.backends import request_of
 from bot.store.artifacts import ArtifactStore
@@ -16,6 +18,7 @@ from bot.store.ci import CiHistory
 from bot.tasks.context import Context
 from bot.tasks.task import task
 from bot.triage.junit import read_junit
+from bot.triage.reported_tests import possible_uploaders
 
 ARCHIVE_LIMIT = 8 * 2**20
 _TOO_LARGE = f"it is larger than {ARCHIVE_LIMIT // 2**20} MiB"
@@ -50,17 +53,43 @@ def keep_artifacts(ctx: Context, *, run_id: int) -> None:
     run, earlier = CiHistory(ctx.db, ctx.repo).run(run_id), store.of_run(run_id)
     if run is None or not _has_run(run) or (earlier and earlier.attempt >= run.attempt):
         return
-    try:
-        listed = ctx.github.actions.artifacts(run_id)
-    except NotFound:
-        listed = []  # The run was deleted.
+    listed = _listed(ctx, run)
     kept = {one.artifact.id: one for one in earlier.artifacts} if earlier else {}
     fresh = [artifact for artifact in listed if artifact.id not in kept]
+    read = _read_tests(ctx, run, fresh, kept.values(), failed=run.conclusion in FAILING)
     kept |= {artifact.id: KeptArtifact(artifact, run.attempt) for artifact in fresh}
-    kept |= {one.artifact.id: one for one in _read_tests(ctx, run, fresh)}
+    kept |= {one.artifact.id: one for one in read}
     artifacts = tuple(kept[artifact.id] for artifact in listed)
     found = RunArtifacts(run.id, run.attempt, run.workflow, run.html_url, artifacts)
     store.save(_tested_commit(ctx, run), found, ctx.now())
+
+
+def fetch_for_failed_jobs(ctx: Context, run: Run, jobs: Sequence[Job]) -> list[KeptArtifact]:
+    """What is kept of a run, which may still go on, once the reports of its failed `jobs` are among it."""
+    store = ArtifactStore(ctx.db, ctx.repo)
+    earlier = store.of_run(run.id) or RunArtifacts(run.id, 0, run.workflow, run.html_url, ())
+    if earlier.attempt >= run.attempt:
+        return list(earlier.artifacts)
+    known = {one.artifact.id for one in earlier.artifacts}
+    fresh = (KeptArtifact(one, run.attempt) for one in _listed(ctx, run) if one.id not in known)
+    wanted = [
+        one.artifact for one in fresh if _may_hold_tests(ctx, one.artifact) and possible_uploaders(one, jobs)
+    ]
+    artifacts = (*earlier.artifacts, *_read_tests(ctx, run, wanted, earlier.artifacts, failed=True))
+    if wanted:
+        store.save(_tested_commit(ctx, run), replace(earlier, artifacts=artifacts), ctx.now())
+    return list(artifacts)
+
+
+def _listed(ctx: Context, run: Run) -> list[Artifact]:
+    try:
+        return ctx.github.actions.artifacts(run.id)
+    except NotFound:
+        return []  # The run was deleted.
+
+
+def _may_hold_tests(ctx: Context, artifact: Artifact) -> bool:
+    return any(fnmatchcase(artifact.name.lower(), glob.lower()) for glob in ctx.config.artifacts.junit)
 
 
 def _tested_commit(ctx: Context, run: Run) -> str:
@@ -73,19 +102,23 @@ def _has_run(run: Run) -> bool:
     return run.finished and not run.awaits_approval and run.conclusion not in ("skipped", "startup_failure")
 
 
-def _read_tests(ctx: Context, run: Run, artifacts: list[Artifact]) -> list[KeptArtifact]:
+def _read_tests(
+    ctx: Context, run: Run, artifacts: list[Artifact], earlier: Iterable[KeptArtifact], *, failed: bool
+) -> list[KeptArtifact]:
     config = ctx.config.artifacts
-    named = [a for a in artifacts if any(fnmatchcase(a.name.lower(), glob.lower()) for glob in config.junit)]
-    allowed = config.open_if_failed if run.conclusion in FAILING else config.open_if_passed
-    if len(named) > allowed:
+    named = [artifact for artifact in artifacts if _may_hold_tests(ctx, artifact)]
+    allowed = config.open_if_failed if failed else config.open_if_passed
+    tried = (one for one in earlier if one.attempt == run.attempt and _may_hold_tests(ctx, one.artifact))
+    opened = sum(one.unopened is None for one in tried)
+    if opened + len(named) > allowed:
         named = _failed_jobs_first(ctx, run, named)
-    read, opened = [], 0
+    read = []
     for artifact in named:
         if artifact.expired or artifact.size > ARCHIVE_LIMIT:
             read.append(
                 KeptArtifact(artifact, run.attempt, unopened=_EXPIRED if artifact.expired else _TOO_LARGE)
             )
-        elif opened == allowed:
+        elif opened >= allowed:
             read.append(KeptArtifact(artifact, run.attempt, unopened=f"the limit for this run is {allowed}"))
         else:
             opened += 1

@@ -104,3 +104,57 @@ def test_a_damaged_archive_never_raises(data):
         archive[at] = data.draw(st.integers(0, 255))
     results = read_junit(bytes(archive))
     assert results is None or results.problems or results.failed == 2
+
+
+def read(xml):
+    return read_junit(zipped({"a.xml": xml}))
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "&#27;", "&#x1B;", "#x1B"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_colour_codes_lose_no_failure(escape, encoding):
+    cases = (
+        f'<testcase name="a"><failure message="{escape}[31mred{escape}[0m">bell\x07&#0;</failure></testcase>'
+    )
+    results = read(f'<testsuite>{cases}<testcase name="é"><failure/></testcase></testsuite>'.encode(encoding))
+    assert (results.failures, results.problems) == ((CaseResult("a", 0, "red", "bell"), CaseResult("é")), ())
+
+
+@pytest.mark.parametrize(
+    ("suite", "message"),
+    [
+        ('<testsuite name="Gear" errors="1"><error message="no such class"/></testsuite>', "no such class"),
+        ('<testsuite name="Gear"><failure type="SetUp"/></testsuite>', "SetUp"),
+        ('<testsuite name="Gear" failures="2"/>', "the suite declares 2 failed, and names none"),
+    ],
+)
+def test_a_suite_can_fail_without_a_case(suite, message):
+    results = read(f'<testsuites errors="1"><testsuite><testcase name="a"/></testsuite>{suite}</testsuites>')
+    assert (results.passed, results.failed) == (1, 1)
+    assert results.failures == (CaseResult("Gear", message=message),)
+
+
+FAILS, PASSES = '<testcase name="a"><failure/></testcase>', '<testcase name="a"/>'
+
+
+@pytest.mark.parametrize(
+    ("cases", "passed", "flaky", "failed"),
+    [
+        (FAILS + FAILS + PASSES, 1, 1, 0),
+        ('<testcase name="a"><flakyFailure/><flakyError/></testcase>', 1, 1, 0),
+        ('<testcase name="a"><failure/><rerunFailure/></testcase>', 0, 0, 1),
+        (PASSES + FAILS, 1, 0, 1),
+        (f"<testsuite>{FAILS}</testsuite><testsuite>{PASSES}</testsuite>", 1, 0, 1),
+    ],
+)
+def test_a_test_that_fails_and_then_passes_is_one_flaky_test(cases, passed, flaky, failed):
+    results = read(f'<testsuite failures="1">{cases}</testsuite>')
+    assert (results.passed, results.flaky, results.failed) == (passed, flaky, failed)
+    assert (len(results.flakes), len(results.failures)) == (flaky, failed)
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"), [("0,250", 0.25), ("1.200,5", 1200.5), ("1,200.5", 1200.5), ("1,000,000", 1e6)]
+)
+def test_times_are_read_in_any_locale(written, seconds):
+    assert read(f'<testsuite><testcase name="a" time="{written}"/></testsuite>').seconds == seconds

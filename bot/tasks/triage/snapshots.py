@@ -15,6 +15,7 @@ from bot.tasks import relands
 from bot.tasks.context import Context
 from bot.tasks.triage.issues import honoured_issues, honoured_sevs
 from bot.tasks.triage.reading_logs import read_logs
+from bot.tasks.triage.reading_reports import read_reports
 from bot.tasks.triage.syncing import (
     HISTORY_COMMITS,
     is_trunk,
@@ -132,6 +133,9 @@ def _with_evidence(ctx: Context, snapshot: Snapshot, branch: str, thorough: bool
     history, families = CiHistory(ctx.db, ctx.repo), {job.family for job in failed}
     base = history.trunk_jobs([sha for sha in compared if sha == subject.merge_base], families)
     jobs = read_logs(ctx, snapshot.jobs, passing=base, insist=thorough)
+    jobs = read_reports(ctx, jobs, insist=thorough)
+    reported = {job.family for job in jobs if job.report and job.report.causes}
+    read_reports(ctx, [job for job in base if job.family in reported], insist=thorough)
 
     signatures = {one for job in jobs for cause in job.causes if cause.comparable for one in cause.signatures}
     recent = TrunkCommits(ctx.db, ctx.repo).latest(HISTORY_COMMITS)[::-1] if uses_trunk else []

@@ -14,6 +14,7 @@ from bot.tasks.context import Context
 from bot.tasks.task import task
 from bot.tasks.triage import issues, record
 from bot.tasks.triage.reading_logs import read_logs
+from bot.tasks.triage.reading_reports import read_reports
 from bot.tasks.triage.retrying import retry_trunk_if_due
 from bot.tasks.triage.status import check_status, rebuild_status, refresh_status
 from bot.tasks.triage.syncing import HISTORY_COMMITS, is_trunk, sync_commit, sync_trunk_commits
@@ -55,6 +56,7 @@ def digest_trunk_commit(ctx: Context, *, sha: str) -> None:
     history = CiHistory(ctx.db, ctx.repo)
     find_time_outs(ctx, sha)
     read_logs(ctx, [job for job in history.trunk_jobs([sha]) if job.failed][:_LOGS_PER_COMMIT])
+    read_reports(ctx, [job for job in history.trunk_jobs([sha]) if job.failed])
     record.note_trunk_flakes(ctx, history.trunk_jobs([sha]))
     record.find_wrong_excuses(ctx)
     for area in ctx.services.status_hooks:
