@@ -4,6 +4,7 @@ from bot.config.backends import BackendsConfig
 from bot.config.commands import CommandsConfig, LabelsConfig
 from bot.config.dashboard import ArtifactsConfig
 from bot.config.evidence import EvidenceConfig
+from bot.config.flakes import FlakesConfig
 from bot.config.lifecycle import AutolabelConfig, CiflowConfig, RequirementsConfig, SubscriptionsConfig
 from bot.config.merging import LintConfig, MergeConfig, RebaseConfig, RevertConfig, ViableStrictConfig
 from bot.config.reading import ConfigFile, Strict, read_yaml
@@ -19,6 +20,7 @@ class Config(Strict):
     status: StatusConfig = StatusConfig()
     triage: TriageConfig = TriageConfig()
     evidence: EvidenceConfig = EvidenceConfig(enabled=False)
+    flakes: FlakesConfig = FlakesConfig(enabled=False)
     artifacts: ArtifactsConfig = ArtifactsConfig()
     backends: BackendsConfig = BackendsConfig()
     release: ReleaseConfig = ReleaseConfig()

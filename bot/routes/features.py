@@ -3,7 +3,7 @@
 from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
-from bot.features import evidence
+from bot.features import evidence, flakes
 from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
@@ -26,6 +26,7 @@ _AREAS = (
     merging.AREA,
     dashboard.AREA,
     evidence.AREA,
+    flakes.AREA,
 )
 
 CONFIG_FILES = tuple(file for area in _AREAS for file in area.files)

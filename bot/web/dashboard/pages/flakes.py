@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
+from bot.features.flakes.store import FlakyTests
 from bot.store.excuses import TrackRecord
 from bot.store.flake_costs import CauseCost, FlakeCosts, Order
 from bot.store.marks import FlakyMarks
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.paging import PageNumber, Paging, paged
+from bot.web.dashboard.stored_config import stored_config
 from bot.web.dashboard.view import View
 
 _PAGE_SIZE = 30
@@ -55,6 +57,15 @@ class MarkRow(View):
     url: str | None
 
 
+class FlakyTestRow(View):
+    test: str
+    number: int
+    url: str
+    """With `number`, its issue."""
+    since: datetime
+    in_quarantine: bool
+
+
 class FlakesPage(View):
     days: int
     first_day: date
@@ -74,6 +85,8 @@ class FlakesPage(View):
     """From 0 to 1. Null if nothing was excused."""
     marks: list[MarkRow]
     """Causes that someone has declared flaky."""
+    tests: list[FlakyTestRow]
+    """Those with an open issue, the newest first."""
 
 
 def flakes(
@@ -93,6 +106,8 @@ def flakes(
     by_cause = costs.failures_by_cause_and_day([cost.signature for cost in ranked])
     excused = TrackRecord(bot.db, repo.name).excused_since(since)
     wrong = [WrongExcuseRow.model_validate(one) for one in excused if one.broke_trunk_at]
+    is_on = stored_config(bot.db, repo.name).flakes.enabled
+    tests = FlakyTests(bot.db, repo.name).all(only_open=True).values() if is_on else ()
     return FlakesPage(
         days=days,
         first_day=period[0],
@@ -108,6 +123,7 @@ def flakes(
         wrongly_excused=wrong,
         wrongly_excused_rate=len(wrong) / len(excused) if excused else None,
         marks=[MarkRow.model_validate(one.mark) for one in FlakyMarks(bot.db, repo.name).active(now)],
+        tests=[FlakyTestRow.model_validate(one) for one in tests],
     )
 
 

@@ -1,0 +1,1 @@
+"""Notices flakes, reruns those on trunk, and keeps their issues."""
