@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from bot.model.causes import Cause, Explanation
 from bot.model.tests import ReportedTests, is_same_test
@@ -26,6 +27,11 @@ _SHARD = re.compile(
     r"|(?<=\()\d(?=\))",
     re.IGNORECASE,
 )
+
+
+@lru_cache(maxsize=4096)
+def _without_shards(name: str) -> str:
+    return _SHARD.sub("", name)
 
 
 class Source(StrEnum):
@@ -131,7 +137,7 @@ class Job:
     @property
     def family(self) -> str:
         """The full name without what may be shard numbers. `Suites` tells whether they are."""
-        return _SHARD.sub("", self.full_name)
+        return _without_shards(self.full_name)
 
     @property
     def is_external(self) -> bool:

@@ -17,6 +17,7 @@ from bot.store.trunk_grid import TrunkGrid
 from bot.triage import marks
 from bot.triage.attempts import with_runs
 from bot.triage.history import RUNS_UNTIL_REMOVED, Known, Roster, TrunkHistory
+from bot.triage.sightings import Sightings
 
 COMMITS = 200
 RECENT_COMMITS = 20
@@ -50,17 +51,29 @@ class _Loader:
 
     def load(self, whole: bool) -> TrunkHistory:
         recent, earlier = self._shas[:RECENT_COMMITS], self._shas[RECENT_COMMITS:]
-        failing = self._families(recent, jobs.c.conclusion.in_(FAILING))
+        failed = self._failed_on(recent)
+        # Where a rerun has passed, the commits around have nothing to add.
+        failing = {job.family for job, _ in Sightings(failed).last_failures()}
         # These may be a nightly's, with no result on the recent commits.
         if dormant := self._families(earlier, jobs.c.conclusion.in_(FAILING)) - failing:
             dormant -= self._families(recent, jobs.c.conclusion == "success")
         self._add(self._store.trunk_jobs(recent, failing))
         self._add_earlier(earlier, whole)
+        self._add(failed)
         self._add(self._store.trunk_jobs(self._shas, dormant))
         ended = self._ended_runs()
         self._add_failed_starts(ended)
         history = self._history()
         return self._history() if self._add_heirs(history, ended) else history
+
+    def _failed_on(self, shas: Collection[str]) -> list[Job]:
+        """Every attempt of each family, on the commits where it failed."""
+        query = select(jobs.c.sha, jobs.c.family).where(*self._on(shas), jobs.c.conclusion.in_(FAILING))
+        families = defaultdict(set)
+        with self._db.read() as connection:
+            for sha, family in connection.execute(query):
+                families[sha].add(family)
+        return [job for sha, named in families.items() for job in self._store.trunk_jobs([sha], named)]
 
     def _add_earlier(self, earlier: list[str], whole: bool) -> None:
         """Follows each family whose oldest result is a failure back to a pass."""

@@ -116,12 +116,7 @@ class TrunkHistory:
 
     def attempts(self, breakage: Breakage, family: str) -> list[Attempt]:
         """Every real run of the family, by commit and then by time."""
-        shard = next((job.name for job in breakage.failures if job.family == family), "")
-        return [
-            attempt
-            for sha in self._commits(family)
-            for attempt in self._sightings.attempts(breakage.symptom, family, sha, shard)
-        ]
+        return self._attempts(breakage, family, self._commits(family))
 
     def still_failing(self) -> list[tuple[Job, int]]:
         """Each job whose latest result on its commit is a failure, with how often it has failed there."""
@@ -243,12 +238,16 @@ class TrunkHistory:
         return None
 
     def _most_in_a_row(self, breakage: Breakage) -> int:
-        shas, most = set(breakage.shas), 0
+        shas, most = breakage.shas, 0
         for family in breakage.families:
-            own = (one.outcome for one in self.attempts(breakage, family) if one.job.sha in shas)
+            own = (one.outcome for one in self._attempts(breakage, family, shas))
             runs = groupby(outcome for outcome in own if outcome is not Outcome.SILENT)
             most = max([most, *(len(list(run)) for outcome, run in runs if outcome is Outcome.SHOWS)])
         return most
+
+    def _attempts(self, breakage: Breakage, family: str, shas: Iterable[str]) -> list[Attempt]:
+        shard = next((job.name for job in breakage.failures if job.family == family), "")
+        return [one for sha in shas for one in self._sightings.attempts(breakage.symptom, family, sha, shard)]
 
     def _seen(self, breakage: Breakage, family: str, sha: str) -> Sighting | None:
         return self._sightings.of(breakage.symptom, family, sha)

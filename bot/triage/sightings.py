@@ -119,8 +119,8 @@ def _results(attempts: list[Job]) -> list[Job]:
         return ended
     # Two jobs of one attempt may share a name, and the pass of one does not undo the other's failure.
     spoilt = {(job.run_id, job.attempt) for job in ended if job.failed}
-    counted = (job for job in ended if job.failed or (job.run_id, job.attempt) not in spoilt)
-    return sorted(executions(counted), key=_order)
+    passes = (job for job in ended if job.succeeded and (job.run_id, job.attempt) not in spoilt)
+    return sorted([*executions(job for job in ended if job.failed), *executions(passes)], key=_order)
 
 
 def _order(job: Job) -> tuple[float, int, int]:

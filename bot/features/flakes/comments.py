@@ -38,7 +38,7 @@ def body(test: FlakyTest, figures: Figures, config: FlakesConfig, bot: str, repo
             *_quarantine(test, flakes, bot),
             "",
             f"This closes by itself after {count(config.passes, 'pass', 'passes')} in a row on trunk "
-            f"({figures.passes} so far).",
+            f"({figures.passes} at the last count).",
         ]
     )
 

@@ -40,12 +40,20 @@ def flakes_in_report(report: Report, now: datetime) -> list[Flake]:
 
 
 def flakes_on_trunk(history: TrunkHistory, now: datetime) -> list[Flake]:
-    found = [flake for job, cause in history.recovered for flake in _flakes(job, [cause], now)]
-    for breakage in (one for one in history.breakages if one.excuse == "flaky"):
-        for job in breakage.failures:
-            own = [cause for cause in job.causes if cause.signature == breakage.key]
-            found += _flakes(job, own, now, proven=breakage.fixed_by is not None)
-    return found
+    found = (*history.recovered, *came_and_went(history))
+    return [flake for job, cause in found for flake in _flakes(job, [cause], now)]
+
+
+def came_and_went(history: TrunkHistory) -> list[tuple[Job, Cause]]:
+    """A known flake's failures count once trunk has passed again, since a breakage begins the same way."""
+    over = (one for one in history.breakages if one.excuse == "flaky" and one.fixed_by)
+    return [
+        (job, cause)
+        for one in over
+        for job in one.failures
+        for cause in job.causes
+        if cause.signature == one.key
+    ]
 
 
 def keeps_flaking(flakes: Sequence[Flake], config: FlakesConfig) -> bool:

@@ -20,11 +20,11 @@ class Flaking:
         self.land()
         return self
 
-    def land(self, failure=None, job="test (linux)"):
+    def land(self, failure=None, *, then_pass=True, job="test (linux)"):
         """A trunk commit. With `failure` it fails that way, and then passes on a rerun."""
         self.world.github.advance(600)
         sha = self.world.repo.commit({"ops.py": f"# {self.world.github.now()}\n"})
-        self._run(self.world.repo.start_run("ci", [job]), job, failure, then_pass=True)
+        self._run(self.world.repo.start_run("ci", [job]), job, failure, then_pass)
         return sha
 
     def flake(self, times=3):

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.features.flakes.store import flaky_tests
+from tests.ci_logs import VIEW
 from tests.world import REPO
 
 
@@ -54,6 +55,17 @@ def test_a_lost_answer_doubled_webhooks_and_a_lost_record_make_no_second_issue(w
     flaking.flake(1)
     world.wait(120)
     assert "4 failed jobs" in flaking.issue.body
+
+
+def test_a_flake_that_comes_and_goes_counts_without_a_rerun_but_a_breakage_does_not(world, flaking):
+    flaking.configure()
+    for _ in range(3):
+        flaking.land(VIEW, then_pass=False)
+    for _ in range(3):
+        flaking.land(flaking.failure, then_pass=False)
+        flaking.land()
+    assert flaking.test in flaking.issue.title
+    assert world.web.get(f"/api/flakes/{REPO}").json()["failures"] == 3
 
 
 def test_one_authors_own_changes_prove_nothing_but_two_authors_do(flaking):

@@ -13,6 +13,7 @@ from bot.model.pulls import Pull
 from bot.model.verdicts import Report
 from bot.model.work import Priority
 from bot.store.ci import CiHistory
+from bot.store.excuses import TrackRecord
 from bot.store.trunk_history import trunk_history
 from bot.store.viable import ViableRecord
 from bot.tasks.context import Context
@@ -41,6 +42,8 @@ def sweep_flakes(ctx: Context) -> None:
 def follow_trunk_flakes(ctx: Context) -> None:
     history = trunk_history(ctx.db, ctx.repo, ctx.now())
     if is_on(ctx):
+        # So that the flakes page counts what the issue does.
+        TrackRecord(ctx.db, ctx.repo).add_flakes(policy.came_and_went(history), None, ctx.now())
         Flakes(ctx.db, ctx.repo).add(policy.flakes_on_trunk(history, ctx.now()))
         ctx.enqueue(review_flaky_tests.work(ctx.repo))
     wants = [Want.again(job) for job in policy.worth_a_rerun(history) if _matters(ctx, history, job)]
