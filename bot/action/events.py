@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from functools import cached_property, partial
 
 import structlog
 
@@ -14,19 +14,23 @@ from bot.action.worker import Worker
 from bot.commands.conversation import lines_for_the_bot
 from bot.github.actions import WORKFLOW_RUN
 from bot.github.events import ISSUE_COMMENT, PULL_REQUEST
+from bot.github.payloads import parse_issue, timestamp
 from bot.model.ci import Run
 from bot.model.events import CommentEvent, Delivery
-from bot.model.pulls import Pull
+from bot.model.pulls import Issue, Pull
 from bot.model.work import Work
 from bot.routes.deliveries import SWEEPS, work_for
 from bot.routes.serverless import NEEDS_OPEN_PULLS
 from bot.tasks.context import Context, Services
 from bot.tasks.tracking import sync_open_pulls
+from bot.tasks.triage.issues import is_about_ci
+from bot.triage.marks import SEV_LABEL, has_label
 from bot.web.intake import record
 
 log = structlog.get_logger()
 
 _SWEPT = timedelta(days=1)
+_ISSUES_FOLLOWED = timedelta(hours=2)
 # The rest of the hour's requests is for events.
 _SWEEP_SHARE = 0.5
 
@@ -81,8 +85,18 @@ class Action:
             self._worker.finish()
 
     def _may_be_outdated(self, gate: Gate, pull: Pull, progress: Progress) -> bool:
-        """An excuse ends, and another system's check reports, with no event for the Action."""
+        """An excuse begins or ends, and another system's check reports, with no event for the Action."""
+        changed = self._changed_ci_issues
+        if any(has_label(issue, SEV_LABEL) for issue in changed) or (changed and progress.failures):
+            return True
         return progress.failures > 0 if gate.conclusion == "success" else self._ctx.is_active(pull)
+
+    @cached_property
+    def _changed_ci_issues(self) -> list[Issue]:
+        """The `ci: sev`, `UNSTABLE` and `DISABLED` issues that were opened, edited or closed of late."""
+        since = timestamp(self._ctx.now() - _ISSUES_FOLLOWED)
+        listed = map(parse_issue, self._ctx.github.api.pages("issues", state="all", since=since))
+        return [issue for issue in listed if is_about_ci(replace(issue, is_open=True))]
 
     def _handle_run(self, delivery: Delivery, run: Run) -> None:
         ctx = self._ctx

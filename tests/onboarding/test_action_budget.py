@@ -109,6 +109,18 @@ def test_a_look_that_failed_is_not_taken_for_done(action):
     assert "CI passed" in status_comment(pull)
 
 
+def test_a_sweep_brings_a_sev_and_its_end_to_a_pull_request_that_has_not_changed(action):
+    pull = action.repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    pull.finish_ci()
+    action.hear()
+    sev = action.repo.open_issue("Runners are down", "", labels=["ci: sev"], by="maintainer")
+    action.sweep()
+    assert "Runners are down" in status_comment(pull)
+    sev.close()
+    action.sweep()
+    assert "Runners are down" not in status_comment(pull)
+
+
 def test_trunks_history_still_excuses(busy):
     busy.repo.commit({"ops.py": "broken\n"})
     busy.repo.start_run("suite-0", ["test"]).finish("failure", log=LOG)
