@@ -52,3 +52,18 @@ def merge_bots_pull(world, pull, base="main", body=None):
     second = world.repo.propose(world.repo, branch_of(pull, "orig"), base, author, pull.title, body)
     second.open()
     return world.thread(second)
+
+
+def make_ready(*pulls):
+    for pull in pulls:
+        pull.approve(by="reviewer")
+        pull.finish_ci()
+
+
+def subjects(repo, count):
+    """Of trunk's last commits, the oldest first."""
+    return [message.partition("\n")[0] for message in reversed(repo.log()[:count])]
+
+
+def changed(pull):
+    return [change.path for change in pull.changes]

@@ -10,7 +10,9 @@ from bot.commands.rebase import existing_branch
 from bot.model.errors import Refusal
 from bot.model.merging import Merge
 from bot.model.pulls import Pull, Role
+from bot.policy.ghstack import has_stack_branch
 from bot.store.merges import Merges
+from bot.tasks.landings import landing_branch
 from bot.tasks.merging.merge import wake
 from bot.tasks.merging.readiness import check_mergeable_here, merging_is_on
 from bot.tasks.merging.rebase import default_target
@@ -80,7 +82,8 @@ def _plan(ctx: CommandContext, pull: Pull, args: MergeArgs) -> Merge:
     return Merge(
         request=request_of(ctx),
         number=pull.number,
-        base=pull.base_ref,
+        base=landing_branch(ctx, pull),
+        stack_base=pull.base_ref if has_stack_branch(pull) else None,
         sha=pull.head_sha,
         deadline=ctx.utterance.written_at + timedelta(hours=ctx.config.merge.time_limit_hours),
         force_reason=args.force,

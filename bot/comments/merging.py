@@ -95,9 +95,11 @@ def describe(obstacle: Obstacle, show: Callable[[str], str] = code) -> str:
 def waiting(merge: Merge, decision: Decision, obstacles: Sequence[Obstacle], bot: str) -> str:
     on_checks = any(obstacle.hold in _ABOUT_CHECKS for obstacle in obstacles)
     rebased = f" (rebased from {short(merge.rebased_from)})" if merge.rebased_from else ""
+    beneath = listing(f"#{one.number}" for one in merge.beneath or ())
+    stack = f", with {beneath} beneath it," if beneath else ""
     lines = [
         f"{_to(merge)} **{'Waiting for checks' if on_checks else 'Waiting'}** before I merge "
-        f"{short(merge.sha)}{rebased} into {code(merge.base)}. I am waiting for:",
+        f"{short(merge.sha)}{rebased}{stack} into {code(merge.base)}. I am waiting for:",
         "",
         *_bullets(obstacles, merge.base, bot),
         *_exceptions(merge, decision),

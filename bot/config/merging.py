@@ -41,6 +41,15 @@ class RevertConfig(Feature):
     """Refuse, rather than warn, where another review system has the change. If unset, as for `merge`."""
 
 
+class StacksConfig(Strict):
+    """Stacks of pull requests that were made with ghstack."""
+
+    open_orig_pulls: bool | None = None
+    """Take a stack that was merged into its own bases on to trunk. If unset, on wherever `merge` is."""
+    orig_pull_footer: str = ""
+    """Text that ends the description of each such pull request, for other tools to find."""
+
+
 class ViableStrictConfig(Feature):
     """The branch that follows green trunk commits. It is left alone until `requires` names a workflow."""
 

@@ -6,7 +6,14 @@ from bot.config.dashboard import ArtifactsConfig
 from bot.config.evidence import EvidenceConfig
 from bot.config.flakes import FlakesConfig
 from bot.config.lifecycle import AutolabelConfig, CiflowConfig, RequirementsConfig, SubscriptionsConfig
-from bot.config.merging import LintConfig, MergeConfig, RebaseConfig, RevertConfig, ViableStrictConfig
+from bot.config.merging import (
+    LintConfig,
+    MergeConfig,
+    RebaseConfig,
+    RevertConfig,
+    StacksConfig,
+    ViableStrictConfig,
+)
 from bot.config.reading import ConfigFile, Strict, read_yaml
 from bot.config.releases import ReleaseConfig
 from bot.config.triage import StatusConfig, TriageConfig
@@ -31,6 +38,7 @@ class Config(Strict):
     merge: MergeConfig = MergeConfig()
     rebase: RebaseConfig = RebaseConfig()
     revert: RevertConfig = RevertConfig()
+    stacks: StacksConfig = StacksConfig()
     viable_strict: ViableStrictConfig = ViableStrictConfig()
     lint: LintConfig = LintConfig()
 

@@ -11,6 +11,7 @@ import threading
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -63,6 +64,15 @@ class PushRefused(Refusal):
 
 class RefMoved(PushRefused):
     """The remote ref is not where the push expected it: someone else created or moved it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """Points a full ref, which must be at `lease`, at `sha`."""
+
+    ref: str
+    sha: str
+    lease: str
 
 
 class Mirror(GitRepository):
@@ -141,6 +151,23 @@ class Mirror(GitRepository):
         )
         if pushed.code:
             raise _push_failure(ref, pushed)
+
+    def push_together(self, updates: Sequence[Update]) -> None:
+        """Makes all of these updates on the origin, or none."""
+        if not all(is_object_id(sha) for one in updates for sha in (one.sha, one.lease)):
+            raise ValueError("a push takes full commit ids")
+        if self._withhold:
+            for one in updates:
+                self._withhold(self.name, f"push {one.sha} to {one.ref}")
+        elif updates:
+            leases = [f"--force-with-lease={full_ref(one.ref)}:{one.lease}" for one in updates]
+            options = ("--porcelain", "--atomic", *leases, "--end-of-options", self._url)
+            pushed = self._talk(
+                self._url, None, "push", *options, *(f"{one.sha}:{one.ref}" for one in updates)
+            )
+            if pushed.code:
+                blamed = (one.ref for one in updates if re.search(_own_fault(one.ref), pushed.out))
+                raise _push_failure(next(blamed, updates[0].ref), pushed)
 
     def _fetch(self, *refspecs: str) -> None:
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -265,6 +292,11 @@ def _exclusive(git_dir: Path) -> Iterator[None]:
 def _host(url: str) -> str | None:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}" if parts.scheme in ("http", "https") else None
+
+
+def _own_fault(ref: str) -> str:
+    """Matches git's verdict on a ref, unless it failed only because another did."""
+    return rf":{re.escape(ref)}\t\[[^]]*rejected\] \((?!atomic)"
 
 
 def _push_failure(ref: str, pushed: Finished) -> Exception:

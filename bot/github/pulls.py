@@ -66,6 +66,12 @@ class Pulls:
             created = self._api.write("POST", "pulls", proposal)
         return parse_pull(created) if created else None
 
+    def retarget(self, number: int, base: str) -> None:
+        self._api.write("PATCH", f"pulls/{number}", {"base": base})
+
+    def close(self, number: int) -> None:
+        self._api.write("PATCH", f"pulls/{number}", {"state": "closed"})
+
 
 def _subject(branch: str, base: str) -> str:
     return f"pulls/{branch} into {base}"

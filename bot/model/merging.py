@@ -55,10 +55,10 @@ class Merge:
     """What to say once it has landed. It is stored before the attempt, whose answer may be lost."""
     polled: bool = False
     """Whether it waits only for GitHub's verdict on the branch's rules, of which no event tells."""
-    stacked: bool = False
-    """Whether the pull requests beneath it in its stack land with it."""
+    stack_base: str | None = None
+    """Set for a pull request of a stack: its own base branch. `base` is then where the stack lands."""
     beneath: "tuple[Merge, ...] | None" = None
-    """Their merges, the lowest first. None until they have been looked up."""
+    """The merges of those beneath it, the lowest first. None until they have been looked up."""
     queued_at: datetime | None = None
     """When it was first put into GitHub's merge queue. It is there now only if it has an `account`."""
     tip_rebases: int = 0

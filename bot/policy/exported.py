@@ -9,3 +9,9 @@ def exported_revision(body: str) -> str | None:
     """The other system's name for the change, such as `D1234`."""
     match = _REVISION.search(body)
     return match[1] if match else None
+
+
+def exported_line(body: str) -> str | None:
+    """The whole line that names it, with its link."""
+    match = _REVISION.search(body)
+    return body[match.start() :].splitlines()[0].strip() if match else None

@@ -35,9 +35,13 @@ def is_orig_pull(pull: Pull) -> bool:
     return not pull.from_fork and branch_kind(pull.head_ref) == "orig"
 
 
+def has_stack_branch(pull: Pull) -> bool:
+    return is_ghstack_pull(pull) or is_orig_pull(pull)
+
+
 def is_stacked(pull: Pull) -> bool:
     """Whether it is bound for trunk, though its base is a branch of its stack."""
-    return (is_ghstack_pull(pull) or is_orig_pull(pull)) and branch_kind(pull.base_ref) is not None
+    return has_stack_branch(pull) and branch_kind(pull.base_ref) is not None
 
 
 def submitted_as(message: str, repo: str | None = None) -> list[int]:

@@ -1,5 +1,6 @@
 """What differs when one event is handled with no server, and so with an empty database."""
 
+from bot.features.stacks.tasks.merging import advance_merge_of_stack
 from bot.routes.conversation import find_missed_commands
 from bot.routes.dashboard import AREA as DASHBOARD
 from bot.routes.deliveries import TASKS
@@ -29,4 +30,4 @@ REPLACED_SWEEPS = frozenset(
 )
 
 # A later run finds this work in a comment, so nothing is lost with its timer.
-TAKEN_UP_AGAIN = frozenset({advance_merge.name})
+TAKEN_UP_AGAIN = frozenset({advance_merge.name, advance_merge_of_stack.name})

@@ -52,7 +52,7 @@ def landed_commits(ctx: Context, mirror: Mirror, pull: Pull) -> list[Commit]:
 
 def landed_together(ctx: Context, mirror: Mirror, pull: Pull, landed: Landed) -> list[int]:
     """The other pull requests of its stack that were squashed into the same commit."""
-    if not landed.commits or not (ghstack.is_ghstack_pull(pull) or ghstack.is_orig_pull(pull)):
+    if not landed.commits or not ghstack.has_stack_branch(pull):
         return []
     last = landed.commits[-1]
     # A squash repeats the messages of the changes beneath it, also where those landed before.

@@ -71,7 +71,7 @@ def _in_words(obstacles: tuple[Obstacle, ...]) -> tuple[str, ...]:
 
 def wake(ctx: Context, merge: Merge, delay: float = 0) -> None:
     work = advance_merge.work(ctx.repo, number=merge.number, base=merge.base, key=merge.request.key)
-    ctx.enqueue(for_stack(work) if merge.stacked else work, delay)
+    ctx.enqueue(for_stack(work) if merge.stack_base else work, delay)
 
 
 class MergeStep:
@@ -200,7 +200,7 @@ class MergeStep:
         merge = replace(
             before,
             waits_for=_in_words(obstacles),
-            polled=not before.stacked and all(one.hold in _POLLED for one in obstacles),
+            polled=all(one.hold in _POLLED and not one.pull for one in obstacles),
             failure_announced=before.failure_announced or failed is not None,
             account=before.account if Obstacle(Hold.QUEUE) in obstacles else None,
         )

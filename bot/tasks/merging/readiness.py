@@ -21,6 +21,7 @@ from bot.tasks.context import Context
 from bot.tasks.merging.freshness import Freshness
 from bot.tasks.merging.people import KnownPeople
 from bot.tasks.merging.protection import githubs_verdict, has_merge_queue
+from bot.tasks.origins import original_of
 from bot.tasks.releases import gate
 from bot.tasks.triage.status import fresh_report
 
@@ -53,12 +54,16 @@ def inspect_landing(ctx: Context, pull: Pull) -> Landing:
     with ctx.mirror() as mirror:
         base = mirror.fetch_branch(pull.base_ref)
         landing = try_landing(mirror, mirror.fetch_commit(pull.head_sha), base)
-    allowed = ctx.config.release.allow_markers_in
-    marked = [path for path in landing.marked if not any(fnmatchcase(path, glob) for glob in allowed)]
-    if reason := wording.cannot_land(replace(landing, marked=tuple(marked)), pull.base_ref):
-        raise Refusal(reason)
+    check_landing(ctx, landing, pull.base_ref)
     _refuse_skipping_ci(ctx, pull, landing)
     return landing
+
+
+def check_landing(ctx: Context, landing: Landing, branch: str) -> None:
+    allowed = ctx.config.release.allow_markers_in
+    marked = [path for path in landing.marked if not any(fnmatchcase(path, glob) for glob in allowed)]
+    if reason := wording.cannot_land(replace(landing, marked=tuple(marked)), branch):
+        raise Refusal(reason)
 
 
 def _refuse_skipping_ci(ctx: Context, pull: Pull, landing: Landing) -> None:
@@ -82,7 +87,7 @@ def assess(ctx: Context, merge: Merge, pull: Pull, landing: Landing, report: Rep
     history = ctx.github.issues.history(pull.number)
     reviewers = opinions(
         ctx.github.pulls.reviews(pull.number),
-        author=pull.author,
+        author=original_of(ctx, pull).author,  # A bot may have opened it for them.
         asker=merge.request.by,
         reviewed=None if ctx.config.merge.keep_approvals else same_change,
         retargeted_at=last_retargeted(history),

@@ -10,15 +10,21 @@ from bot.model.merging import Rebase, Request
 from bot.model.pulls import Pull
 from bot.model.work import Priority
 from bot.policy.ciflow import workflows_approved
+from bot.policy.ghstack import has_stack_branch
 from bot.store.merges import Heads
 from bot.tasks.approval import commit_is_approved
 from bot.tasks.context import Context
+from bot.tasks.landings import landing_branch
+from bot.tasks.merging.stacks import for_stack
 from bot.tasks.task import task
 
 
 @task(lock="rebase/{number}", priority=Priority.COMMAND)
 def rebase_pull(ctx: Context, *, number: int, sha: str, onto: str, request: Request) -> None:
     pull = ctx.pull(number)
+    if has_stack_branch(pull):
+        ctx.enqueue(for_stack(rebase_pull.work(ctx.repo, number=number, sha=sha, onto=onto, request=request)))
+        return
     try:
         made = rebase_branch(ctx, pull, sha, onto, request.key)
     except Refusal as refusal:
@@ -31,9 +37,9 @@ def rebase_pull(ctx: Context, *, number: int, sha: str, onto: str, request: Requ
 
 def default_target(ctx: Context, pull: Pull) -> str:
     """viable/strict follows the default branch, so it is no place for a pull request against another."""
-    stable = ctx.config.viable_strict.branch
-    on_trunk = pull.base_ref == ctx.repository.default_branch
-    return stable if on_trunk and ctx.github.contents.ref(f"heads/{stable}") else pull.base_ref
+    stable, base = ctx.config.viable_strict.branch, landing_branch(ctx, pull)
+    on_trunk = base == ctx.repository.default_branch
+    return stable if on_trunk and ctx.github.contents.ref(f"heads/{stable}") else base
 
 
 def check_rewritable(ctx: Context, pull: Pull) -> None:
@@ -90,9 +96,15 @@ def _may_be_held(ctx: Context, pull: Pull) -> bool:
 def _replayed(ctx: Context, mirror: Mirror, pull: Pull, onto: str) -> Rebase | None:
     target, base = mirror.fetch_branch(onto), mirror.fetch_branch(pull.base_ref)
     head = mirror.fetch_commit(pull.head_sha)
-    match replay(mirror, head, base=base, onto=target, committer=ctx.committer):
+    after = new_head(replay(mirror, head, base=base, onto=target, committer=ctx.committer), onto)
+    return Rebase(head, after, onto, keeps_approvals=mirror.is_ancestor(target, base)) if after else None
+
+
+def new_head(replayed: str | Stopped, onto: str) -> str | None:
+    """None if the branch needs no rebase. Any other stop is a `Refusal`."""
+    match replayed:
         case str(after):
-            return Rebase(head, after, onto, keeps_approvals=mirror.is_ancestor(target, base))
+            return after
         case Stopped(Stop.CONFLICT, commit, paths) if commit:
             raise Refusal(rebasing.conflict(commit, paths, onto))
         case Stopped(Stop.EDITED_MERGE, commit) if commit:

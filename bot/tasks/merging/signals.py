@@ -3,6 +3,7 @@
 from bot.comments import merging as wording
 from bot.github.lag import READ_LAG
 from bot.model.events import PullEvent, ReviewEvent
+from bot.model.merging import Merge
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report, State, Verdict
@@ -29,11 +30,15 @@ def wake_merges(ctx: Context, *, number: int) -> None:
 
 
 def wake_on_report(ctx: Context, pull: Pull, report: Report) -> None:
-    """A look costs dozens of requests, so jobs that end while others run are worth one only as news."""
     for waiting in Merges(ctx.db, ctx.repo).waiting(pull.number):
-        news = report.state is State.FAILING and not waiting.merge.failure_announced
-        if news or waiting.merge.force_reason or not report.having(Verdict.PENDING):
+        if is_worth_a_look(waiting.merge, report):
             wake(ctx, waiting.merge)
+
+
+def is_worth_a_look(merge: Merge, report: Report) -> bool:
+    """A look costs dozens of requests, so jobs that end while others run are worth one only as news."""
+    news = report.state is State.FAILING and not merge.failure_announced
+    return bool(news or merge.force_reason or not report.having(Verdict.PENDING))
 
 
 def merge_notices(ctx: Context, pull: Pull) -> list[Notice]:

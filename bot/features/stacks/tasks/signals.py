@@ -1,0 +1,37 @@
+"""Ties a pull request to the waiting merges, higher in its stack, that would land it."""
+
+from bot.features.stacks import comments
+from bot.github.lag import READ_LAG
+from bot.model.events import PullEvent, ReviewEvent
+from bot.model.merging import Merge
+from bot.model.notices import Notice
+from bot.model.pulls import Pull
+from bot.model.verdicts import Report
+from bot.policy.ghstack import branch_kind
+from bot.store.merges import Merges
+from bot.tasks.context import Context
+from bot.tasks.merging.merge import wake
+from bot.tasks.merging.signals import is_worth_a_look, wake_merges
+
+
+def wake_merges_above(ctx: Context, event: PullEvent | ReviewEvent) -> None:
+    for merge in _merges_above(ctx, event.pull):
+        wake(ctx, merge)
+        if isinstance(event, ReviewEvent):
+            ctx.enqueue(wake_merges.work(ctx.repo, number=merge.number), READ_LAG.total_seconds())
+
+
+def wake_merges_above_on_report(ctx: Context, pull: Pull, report: Report) -> None:
+    for merge in _merges_above(ctx, pull):
+        if is_worth_a_look(merge, report):
+            wake(ctx, merge)
+
+
+def stack_notices(ctx: Context, pull: Pull) -> list[Notice]:
+    return [comments.waiting_above(merge) for merge in _merges_above(ctx, pull)]
+
+
+def _merges_above(ctx: Context, pull: Pull) -> list[Merge]:
+    waiting = Merges(ctx.db, ctx.repo).waiting() if branch_kind(pull.head_ref) else []
+    merges = (one.merge for one in waiting if not one.withdrawn_by)
+    return [merge for merge in merges if any(one.number == pull.number for one in merge.beneath or ())]

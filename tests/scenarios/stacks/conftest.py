@@ -1,0 +1,26 @@
+import pytest
+
+from tests.stacking import submitted
+
+RULES = "[{name: all, patterns: ['*'], approved_by: [reviewer, writer]}]"
+
+
+@pytest.fixture
+def merging(world):
+    world.repo.grant("reviewer", "write")
+    world.repo.commit({".github/merge_rules.yaml": RULES, ".github/pytorch-probot.yml": "mergebot: true\n"})
+    world.settle()
+    return world
+
+
+@pytest.fixture(params=[False, True], ids=["own bases", "direct"])
+def direct(request):
+    return request.param
+
+
+@pytest.fixture
+def three(merging):
+    """The second changes the first one's line again, so it cannot be applied alone."""
+    return lambda **details: submitted(
+        merging, {"a.py": "1\n"}, {"b.py": "b\n", "a.py": "2\n"}, {"c.py": "c\n"}, **details
+    )
