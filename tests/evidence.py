@@ -2,6 +2,7 @@
 
 TRIGGERS = "on: {pull_request: {}, workflow_dispatch: {}, push: {branches: [main], tags: [ciflow/trunk/*]}}\n"
 CONFIG = "evidence:\n  tag: 'ciflow/trunk/{sha}'\n"
+GATE = "Lamplighter CI"
 MINUTES = 10
 ROUND = 60 * MINUTES + 120
 """Long enough for a job to end and the bot to act on it."""
@@ -36,3 +37,14 @@ def started(world):
     """What the bot has started, as `tag`, `rerun` or `rerun-failed-jobs`."""
     kinds = (request.path.rpartition("/")[2] for request in world.requests("POST") if request.status < 300)
     return ["tag" if kind == "refs" else kind for kind in kinds if kind.startswith(("refs", "rerun"))]
+
+
+def gate(pull):
+    return pull.repository.checks.named(pull.head_sha, GATE).conclusion
+
+
+def gates(pull):
+    """Every conclusion that the bot has ever given the pull request's check."""
+    written = (request for request in pull.github.requests if request.method != "GET" and request.reply)
+    checks = (request.reply for request in written if "check-runs" in request.path)
+    return {one["conclusion"] for one in checks if (one["name"], one["head_sha"]) == (GATE, pull.head_sha)}

@@ -59,6 +59,10 @@ def _standing(report: Report, found: list[Action]) -> str:
         if reruns := sum(bool(judged.failed_before) for judged in report.jobs):
             return f"CI passed, {count(reruns, 'job')} only on a rerun"
         return "CI passed" if ran else "Nothing blocks, but no job has passed"
+    if any(judged.in_outage for judged in report.jobs):
+        return "Held up by an outage"
+    if report.looked_into:
+        return f"Finding out why {count(len(report.looked_into), 'job')} failed"
     return {State.NOT_STARTED: "CI has not started", State.PENDING: "CI is running"}.get(
         report.state, "Not ready to merge"
     )
@@ -69,7 +73,9 @@ def _failures(report: Report) -> Iterator[Action]:
     incidents = [
         incident
         for incident in report.incidents
-        if not all(judged.lacks_secret or judged.job.is_external for judged in incident.jobs)
+        if not all(
+            judged.lacks_secret or judged.job.is_external or judged.in_outage for judged in incident.jobs
+        )
     ]
     if new := [incident for incident in incidents if incident.verdict is Verdict.NEW]:
         yield Action(AUTHOR, f"fix {_extent(new, 'new failure')}.")

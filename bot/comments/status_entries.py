@@ -17,6 +17,7 @@ _HEADINGS = {
     Verdict.NEW: "❌ New failures",
     Verdict.UNCLASSIFIED: "❓ Unclassified failures",
     Verdict.CANCELLED: "🚫 Cancelled",
+    Verdict.PENDING: "🔬 Being looked into",
     Verdict.BROKEN_TRUNK: "🚧 Broken trunk (not blocking)",
     Verdict.FLAKY: "🎲 Flaky (not blocking)",
     Verdict.UNSTABLE: "🧪 Unstable (not blocking)",
@@ -46,7 +47,7 @@ class Detail:
 def render_sections(report: Report, blocking: Detail, excused: Detail) -> Iterator[str]:
     incidents = report.incidents
     for verdict, heading in _HEADINGS.items():
-        detail = blocking if verdict.blocks else excused
+        detail = blocking if verdict.blocks and verdict is not Verdict.PENDING else excused
         if verdict in (Verdict.AWAITING_APPROVAL, Verdict.CANCELLED):
             # These have no cause to lose, so they shrink along with excused failures.
             body = _plain_jobs(report.having(verdict), excused)

@@ -104,6 +104,8 @@ class Finding:
     """It blocks, though a known flake has its signature."""
     flaked: tuple[int, int] | None = None
     """How often such a failure has flaked on trunk, and in how many runs."""
+    outage: bool = False
+    """An outage caused it, so it is not the author's to mend."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +120,10 @@ class JobVerdict:
     """The steps and jobs that were skipped behind an excused job."""
     failed_before: int = 0
     """How often a job that has now passed failed on this commit first."""
+
+    @property
+    def in_outage(self) -> bool:
+        return any(finding.outage for finding in self.findings)
 
     @property
     def untested(self) -> bool:
@@ -157,6 +163,15 @@ class Report:
     @property
     def untested(self) -> list[JobVerdict]:
         return [judged for judged in self.jobs if judged.untested]
+
+    @property
+    def running(self) -> list[JobVerdict]:
+        return [judged for judged in self.having(Verdict.PENDING) if not judged.job.finished]
+
+    @property
+    def looked_into(self) -> list[JobVerdict]:
+        """Failed jobs whose verdict waits for an experiment, or for an outage to end."""
+        return [judged for judged in self.having(Verdict.PENDING) if judged.job.finished]
 
     def having(self, *verdicts: Verdict) -> list[JobVerdict]:
         return [judged for judged in self.jobs if judged.verdict in verdicts]

@@ -31,7 +31,7 @@ def can_be_rerun(judged: JobVerdict) -> bool:
 
 
 def author_may_rerun(judged: JobVerdict) -> bool:
-    return judged.verdict.excused or judged.verdict is Verdict.CANCELLED
+    return judged.verdict.excused or judged.verdict is Verdict.CANCELLED or judged.in_outage
 
 
 def _plain(name: str) -> str:

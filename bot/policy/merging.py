@@ -42,7 +42,8 @@ def decide(
 
 def failures_at(report: Report, asked_at: datetime) -> tuple[IgnoredFailure, ...]:
     """What `merge -i` ignores. The command may run late, so a failure must show that it came first."""
-    jobs = (one.job for one in report.jobs if one.verdict in (*_FAILED, Verdict.FLAKY) or one.untested)
+    failed = [one for one in report.jobs if one.verdict in (*_FAILED, Verdict.FLAKY) or one.untested]
+    jobs = (one.job for one in (*failed, *report.looked_into))
     return tuple(
         IgnoredFailure(
             job.full_name, job.sha, ended, tuple(cause.signature for cause in job.causes), job.causes

@@ -43,6 +43,8 @@ class StatusHooks:
     notices: tuple[Callable[["Context", Pull], Iterable[Notice]], ...] = ()
     extra_jobs: tuple[Callable[["Context", Pull, str | None], ExtraJobs], ...] = ()
     """Also given the merge base."""
+    reviews: tuple[Callable[["Context", Pull, Report], Report], ...] = ()
+    """Amend the verdicts, once they are made."""
     on_report: tuple[Callable[["Context", Pull, Report], None], ...] = ()
     """Called when the report has changed."""
     on_trunk: tuple[Callable[["Context"], None], ...] = ()

@@ -50,6 +50,7 @@ class Excuses:
         """The strongest first."""
         if cause.comparable and not self._is_own_breakage(cause):
             yield self._on_merge_base(job, cause)
+            yield self._around_merge_base(job, cause)
             yield self._proven_flake(job, cause)
         yield self._disabled(job, cause)
         yield self._quarantined(cause)
@@ -77,6 +78,28 @@ class Excuses:
                     shown_by=base.id,
                 )
         return None
+
+    def _around_merge_base(self, job: Job, cause: Cause) -> Finding | None:
+        """One side is not enough: the fix, or the breakage, may lie between it and the base."""
+        sides = [
+            next((one for one in self._trunk.failures_on(sha, job) if relate(job, cause, one).same), None)
+            for sha in self._trunk.neighbours(job) or ()
+        ]
+        if len(found := list(filter(None, sides))) < 2:
+            return None
+        before, after = found
+        said = (
+            f"fails the same way on trunk before and after the merge base ({before.sha[:7]}, {after.sha[:7]})"
+        )
+        return Finding(
+            Verdict.BROKEN_TRUNK,
+            Evidence(said, before.html_url),
+            cause,
+            fixed_by=self._trunk.fixed_by(self._trunk.signature_of(cause), self._trunk.suites.of(job)),
+            infrastructure=cause.kind in INFRASTRUCTURE_KINDS,
+            basis=Basis.BASE_SAME,
+            shown_by=before.id,
+        )
 
     def _proven_flake(self, job: Job, cause: Cause) -> Finding | None:
         found = self.flakes.judge(job, cause)

@@ -10,6 +10,7 @@ from bot.model.causes import Cause
 from bot.model.ci import Job
 from bot.model.snapshots import Snapshot
 from bot.triage.attempts import executions, recoveries, successors
+from bot.triage.machine import is_infrastructure
 from bot.triage.shards import Suites
 from bot.triage.sightings import Outcome, Symptom, outcome_of, symptoms
 
@@ -83,6 +84,16 @@ class Trunk:
         attempts = self._attempts[self.suites.of(job)].get(sha or "", [])
         failed = (one for one in attempts if one.failed and one.id not in self._recovered)
         return sorted(failed, key=lambda other: (other.name != job.name, -other.attempt))
+
+    def neighbours(self, job: Job) -> tuple[str, str] | None:
+        """The nearest commits on either side of the merge base where `job` ran, unless it ran there."""
+        if (base := self._moments.get(self._merge_base or "")) is None:
+            return None
+        commits = self._attempts[self.suites.of(job)]
+        ran = [sha for sha, jobs in commits.items() if any(map(_tests_the_code, jobs))]
+        earlier = [sha for sha in ran if self._moments[sha] < base]
+        later = [sha for sha in ran if self._moments[sha] > base]
+        return (earlier[-1], later[0]) if earlier and later and self._merge_base not in ran else None
 
     def timeline(self, job: Job, cause: Cause) -> list[Sighting]:
         """By signature alone. Confirm a sighting with `relate` before it excuses anything."""
@@ -208,6 +219,10 @@ class Trunk:
             for sha, jobs in self._current[family].items()
             if sha in failing or all(outcome_of(symptom, job) is Outcome.FREE for job in jobs)
         ]
+
+
+def _tests_the_code(job: Job) -> bool:
+    return job.succeeded or (job.failed and not all(map(is_infrastructure, job.causes)))
 
 
 def _spells(timeline: list[Sighting]) -> list[tuple[list[Sighting], Sighting | None]]:

@@ -1,7 +1,7 @@
 """What is wanted, what was started for it, and how that stands."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from bot.model.ci import Job
@@ -92,3 +92,86 @@ class Experiment:
         """The pull requests that asked, each with its head at the time."""
         parts = (asker.partition("@") for asker in self.askers if asker != TRUNK)
         return {int(number): head for number, _, head in parts}
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A job that a host, the network, a runner or a disk made fail."""
+
+    job: Job
+    """Without its explanation. On a pull request, it has `pull` and `author`."""
+    key: str
+    """The same for all that one cause hits."""
+    text: str
+    at_tip: bool = False
+    """It was that job's newest result on trunk."""
+    outage: str | None = None
+    """The key of the outage that it was part of."""
+    over_at: datetime | None = None
+    """When the bot saw that the cause had gone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    key: str
+    """Stays the same while it lasts. The same cause on another day has another."""
+    hits: tuple[Hit, ...]
+    """Oldest first."""
+
+    @property
+    def text(self) -> str:
+        """The failing line."""
+        return self.hits[0].text
+
+    @property
+    def since(self) -> datetime:
+        return min(began(hit.job) for hit in self.hits)
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [hit.job for hit in self.hits]
+
+    @property
+    def pulls(self) -> list[int]:
+        return sorted({job.pull for job in self.jobs if job.pull})
+
+
+class Ask(StrEnum):
+    """What an experiment is to show about a failure."""
+
+    FLAKE = "whether it is a flake"
+    BASE = "whether the base fails too"
+    STALE_BASE = "whether the base still passes"
+    BROKEN_BASE = "whether trunk's failure repeats"
+    MACHINE = "whether the machine's fault has passed"
+    TIP = "whether trunk meets the same fault"
+    AFTER_OUTAGE = "how it fares after the outage"
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    ask: Ask
+    want: Want
+
+
+@dataclass(frozen=True, slots=True)
+class Inquiry:
+    """What is still open about one failed job of a pull request."""
+
+    job: Job
+    questions: tuple[Question, ...] = ()
+    doubt: str | None = None
+    """Why the job's excuse, if it has one, does not hold yet."""
+    benefit_of_doubt: bool = False
+    """The excuse holds after all if no question can be answered in this repository."""
+    outage: Outage | None = None
+    """It waits for this to end."""
+    was_outage: bool = False
+    follows: Job | None = None
+    """It waits for what is found out about this job, which failed the same way."""
+    attempts: int = 1
+    """How often it has failed this way on the head commit."""
+
+
+def began(job: Job) -> datetime:
+    return job.started_at or job.created_at or job.completed_at or datetime.min.replace(tzinfo=UTC)

@@ -1,6 +1,6 @@
 """The experiments that were started, and the jobs that outages hit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -8,9 +8,12 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table, Text, delete, func, select
 
-from bot.features.evidence.model import Experiment, Stage
+from bot.features.evidence.model import Experiment, Hit, Stage
+from bot.model.ci import FAILING, Job
+from bot.store.ci import CiHistory, jobs, runs
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
+from bot.store.excuses import flakes
 
 experiments = Table(
     "experiments",
@@ -40,6 +43,7 @@ outage_hits = Table(
 )
 
 _EXPERIMENT = TypeAdapter(Experiment)
+_HIT = TypeAdapter(Hit)
 
 
 class Experiments:
@@ -99,3 +103,55 @@ class Experiments:
     def _row(self, one: Experiment) -> dict[str, Any]:
         columns = {"key": one.key, "sha": one.sha, "stage": one.stage.value, "cost": one.cost, "at": one.at}
         return {**self._key, **columns, "experiment": _EXPERIMENT.dump_python(one, mode="json")}
+
+
+class Hits:
+    def __init__(self, db: Database, repo: str) -> None:
+        self._db = db
+        self._repo = repo
+
+    def add(self, hits: Sequence[Hit], now: datetime) -> None:
+        """One that is known stays as it is."""
+        with self._db.write() as connection:
+            rows = [self._row(hit, now, settled=False) for hit in sorted(hits, key=lambda hit: hit.job.id)]
+            connection.execute(self._db.insert(outage_hits).on_conflict_do_nothing(), rows)
+
+    def save(self, hit: Hit, now: datetime, *, settled: bool) -> None:
+        """It is `settled` once its cause has gone and nothing is left to do about it."""
+        self._db.upsert(outage_hits, **self._row(hit, now, settled))
+
+    def unsettled(self) -> list[Hit]:
+        return self._read(~outage_hits.c.settled)
+
+    def recent(self, since: datetime) -> list[Hit]:
+        return self._read(outage_hits.c.at >= since)
+
+    def of(self, job_ids: Collection[int]) -> list[Hit]:
+        return self._read(outage_hits.c.job_id.in_(job_ids))
+
+    def _read(self, condition: Any) -> list[Hit]:
+        query = select(outage_hits.c.hit).where(outage_hits.c.repo == self._repo, condition)
+        with self._db.read() as connection:
+            return [
+                _HIT.validate_python(one) for one in connection.scalars(query.order_by(outage_hits.c.job_id))
+            ]
+
+    def _row(self, hit: Hit, now: datetime, settled: bool) -> dict[str, Any]:
+        stored = _HIT.dump_python(hit, mode="json", exclude_defaults=True)
+        return {"repo": self._repo, "job_id": hit.job.id, "settled": settled, "at": now, "hit": stored}
+
+
+class RecentResults(CiHistory):
+    def failed_on_trunk(self, since: datetime) -> list[Job]:
+        return self._jobs(jobs.c.completed_at >= since, jobs.c.conclusion.in_(FAILING), runs.c.on_trunk)
+
+    def started_since(self, since: datetime, families: Collection[str]) -> list[Job]:
+        """On any commit."""
+        return self._jobs(
+            jobs.c.completed_at >= since, jobs.c.started_at >= since, jobs.c.family.in_(families)
+        )
+
+    def flaky(self, signatures: Collection[str], since: datetime) -> set[str]:
+        """Those of `signatures` that have been seen to flake."""
+        seen = flakes.c.repo == self._repo, flakes.c.at >= since, flakes.c.signature.in_(signatures)
+        return {row.signature for row in self._rows(select(flakes.c.signature).where(*seen).distinct())}

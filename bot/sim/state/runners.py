@@ -166,13 +166,11 @@ class Runners:
         failures = [failure for failure in self.failures if self._strikes(failure, job)]
         for failure in failures:
             failure.times -= 1
-        tested = self._repository.objects.commit(self.tested(job.run))
-        log = f"HEAD is now at {tested.sha[:7]} {tested.message.splitlines()[0]}\n"
         if failures:
-            log += "".join(failure.log for failure in failures)
+            log = "".join(failure.log for failure in failures)
             job.finish("failure", log=log, failed_step=failures[0].failed_step)
         else:
-            job.finish("success", log=log)
+            job.finish("success")
 
     def _strikes(self, failure: Failure, job: Job) -> bool:
         path = failure.when_present

@@ -41,7 +41,7 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
     is_news = (news, notices) != (shown.news, shown.notices)
     # What people did, such as adding a label, is not CI's chatter, and they expect to see it.
     urgent = at_once or (notices != shown.notices and has_spare_edit(shown))
-    paced = bool(report.having(Verdict.PENDING)) and not urgent
+    paced = bool(report.running) and not urgent
     changed = digest != shown.body
     wait = _wait(ctx, shown, is_news) if paced and changed else 0
     if wait == 0 and (changed or repair):
@@ -93,7 +93,7 @@ def _wait(ctx: Context, shown: Published, is_news: bool) -> float | None:
 
 def _after_edit(ctx: Context, shown: Published, report: Report, *, is_news: bool, paced: bool) -> Published:
     now = ctx.now()
-    has_ended = report.started and not report.having(Verdict.PENDING, Verdict.AWAITING_APPROVAL)
+    has_ended = report.started and not (report.running or report.having(Verdict.AWAITING_APPROVAL))
     if has_ended or shown.written_at is None:
         return replace(shown, written_at=now, news_edits=0, count_edits=0, other_edits=0)
     if not paced:

@@ -9,7 +9,7 @@ from bot.comments.status import counts
 from bot.model.ci import Source
 from bot.model.pulls import Pull
 from bot.model.snapshots import Snapshot, Subject
-from bot.model.verdicts import Report, Verdict
+from bot.model.verdicts import Report
 from bot.model.work import Priority
 from bot.store.ci import CiHistory
 from bot.store.reports import Reports, StoredReport
@@ -55,7 +55,7 @@ def fresh_snapshot(ctx: Context, pull: Pull) -> Snapshot:
 
 
 def fresh_report(ctx: Context, pull: Pull) -> Report:
-    return classify(fresh_snapshot(ctx, pull))
+    return _reviewed(ctx, pull, classify(fresh_snapshot(ctx, pull)))
 
 
 def judge_commit(ctx: Context, sha: str, base: str | None, *, branch: str | None = None) -> Report:
@@ -101,13 +101,19 @@ def _refresh(ctx: Context, pull: Pull, *, doubt: bool = False) -> None:
 
 
 def _judge(ctx: Context, pull: Pull, merge_base: str | None) -> Report:
-    return classify(build_snapshot(ctx, pull, merge_base, thorough=False))
+    return _reviewed(ctx, pull, classify(build_snapshot(ctx, pull, merge_base, thorough=False)))
+
+
+def _reviewed(ctx: Context, pull: Pull, report: Report) -> Report:
+    for review in (review for area in ctx.services.status_hooks for review in area.reviews):
+        report = review(ctx, pull, report)
+    return report
 
 
 def _needs_confirming(ctx: Context, report: Report, stored: StoredReport | None) -> bool:
     if _is_confirmed(report, stored):
         return False
-    pending = [judged.job for judged in report.having(Verdict.PENDING)]
+    pending = [judged.job for judged in report.running]
     if not pending:
         return True
     # Jobs cannot outlive all runs, so a webhook has been lost.

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from bot.features.evidence.model import Experiment, Progress, Stage, Standing, Want
 from bot.model.ci import CANCELLED, Job, Run
+from bot.triage import attempts
 
 STARTS_WITHIN = timedelta(minutes=10)
 """What shows no run after this long has started nothing."""
@@ -56,11 +57,9 @@ Way = Standing | Rerun | PushTag | Join
 
 def executions(jobs: Iterable[Job]) -> list[Job]:
     """Oldest first, without skipped jobs, and without the copies that a partial rerun makes."""
-    first: dict[object, Job] = {}
-    for job in sorted(jobs, key=lambda job: job.id):
-        if job.conclusion != "skipped":
-            first.setdefault(job.execution, job)
-    return list(first.values())
+    return sorted(
+        attempts.executions(job for job in jobs if job.conclusion != "skipped"), key=lambda job: job.id
+    )
 
 
 def way_to(want: Want, commit: Commit) -> Way:

@@ -17,6 +17,7 @@ from bot.features.evidence.tasks.commits import (
     read_commit,
     runs_started_by,
 )
+from bot.features.evidence.tasks.outages import outages
 from bot.features.evidence.tasks.starting import start_experiment
 from bot.model.pulls import Pull
 from bot.tasks.context import Context
@@ -39,7 +40,13 @@ def want(
 
 
 def want_all(
-    ctx: Context, wants: Sequence[Want], *, reason: str, pull: Pull | None = None, by_hand: bool = False
+    ctx: Context,
+    wants: Sequence[Want],
+    *,
+    reason: str,
+    pull: Pull | None = None,
+    by_hand: bool = False,
+    despite_outage: bool = False,
 ) -> dict[Want, Standing]:
     """Jobs of one run that are asked for together may share a rerun.
 
@@ -63,8 +70,11 @@ def want_all(
                 standings[one] = Standing(Progress.RUNNING, url=url)
             case way:
                 to_start[way].append(one)
-    for way, served in to_start.items():
-        standings |= dict.fromkeys(served, plan(ctx, way, served[0].sha, served, reason, asker))
+    hit = {(job.workflow, job.name) for outage in (outages(ctx) if to_start else ()) for job in outage.jobs}
+    for way, asked in to_start.items():
+        standings |= dict.fromkeys(asked, Standing(Progress.WAITING, "an outage would fail it"))
+        if served := [one for one in asked if despite_outage or (one.workflow, one.name) not in hit]:
+            standings |= dict.fromkeys(served, plan(ctx, way, served[0].sha, served, reason, asker))
     return standings
 
 
@@ -78,8 +88,8 @@ def plan(
     spent = store.spent(now - DAY, (Stage.PLANNED, Stage.SENT, Stage.ENDED))
     if spent + cost > allowance(config.runs_per_day, for_trunk=asker == TRUNK):
         return Standing(Progress.OVER_BUDGET, f"the day's budget of {config.runs_per_day:,} runs is spent")
-    repeated = (run.id, run.attempt) if run else (None, 0)
-    experiment = Experiment(way.key, sha, tuple(wants), reason, (asker,), now, cost, *repeated, tag)
+    run_id, attempt = (run.id, run.attempt) if run else (None, 0)
+    experiment = Experiment(way.key, sha, tuple(wants), reason, (asker,), now, cost, run_id, attempt, tag)
     with ctx.db.write():
         if store.add(experiment):
             ctx.enqueue(start_experiment.work(ctx.repo, key=way.key))

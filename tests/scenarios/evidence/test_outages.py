@@ -1,0 +1,82 @@
+"""A host goes down, and nobody's change is blamed."""
+
+import pytest
+
+from bot.features.evidence.tasks.outages import outages
+from tests.evidence import ROUND, failure, gate, gates, land, set_up, started
+
+HOST_DOWN = (
+    "Cloning into '/work/third-party/wick'...\n"
+    "fatal: unable to access 'https://git.example.org/wick.git/': The requested URL returned error: 403\n"
+    "##[error]Process completed with exit code 1.\n"
+)
+
+
+def executed(world):
+    return {(job.run.id, job.name, job.completed_at) for run in world.repo.runs for job in run.all_jobs}
+
+
+@pytest.mark.slow
+def test_135_jobs_fail_on_a_host_and_their_author_is_asked_for_nothing(world):
+    """The base had passed, so each job looks like a new failure."""
+    set_up(world, jobs=[f"model {number}" for number in range(1000, 1135)])
+    land(world)
+    down = world.repo.ci.fail("*", log=HOST_DOWN)
+    pull = world.open_pull()
+    world.wait(4 * ROUND)
+    assert "CI has an outage" in pull.status_comment
+    assert gate(pull) is None
+    assert len(executed(world)) - 2 * 135 < 6  # Beside the two runs that nobody asked for.
+
+    down.times = 0
+    world.wait(4 * ROUND)
+    assert (gate(pull), outages(world.context())) == ("success", [])
+    assert all(job.conclusion == "success" for run in world.repo.runs for job in run.jobs)
+    assert not any("Author" in body for body in pull.comments[0].earlier_bodies)
+    assert len(started(world)) < 12
+
+
+def test_a_harmful_change_does_not_pass_under_cover_of_an_outage(world):
+    set_up(world)
+    down = world.repo.ci.fail("*", log=HOST_DOWN)
+    land(world)
+    pull = world.open_pull(files={"bug.py": ""})
+    world.wait(3 * ROUND)
+    (outage,) = outages(world.context())
+    assert ("git.example.org" in outage.text, outage.pulls) == (True, [pull.number])
+
+    down.times = 0
+    world.repo.ci.fail("test", when_present="bug.py", log=failure())
+    world.wait(10 * ROUND)
+    assert gate(pull) == "failure"
+    assert "success" not in gates(pull)
+    assert "test_add" in pull.status_comment
+
+
+def test_one_changes_wrong_address_is_no_outage(world):
+    set_up(world)
+    land(world)
+    world.repo.ci.fail("*", when_present="pin.txt", log=HOST_DOWN)
+    pull = world.open_pull(files={"pin.txt": ""})
+    world.wait(8 * ROUND)
+
+    assert (gate(pull), outages(world.context()), started(world)) == ("failure", [], ["rerun"] * 3)
+    assert "**Author:** fix 2 new failures" in pull.status_comment
+
+
+def test_with_no_key_two_authors_make_an_outage_and_may_retry(world):
+    set_up(world, "commands: {}\n")
+    land(world)
+    down = world.repo.ci.fail("*", log=HOST_DOWN)
+    pull, other = world.open_pull(), world.open_pull(by="maintainer", files={"other.py": ""})
+    world.wait(ROUND)
+    assert "Held up by an outage" in pull.status_comment
+    assert "Author" not in pull.status_comment
+    assert (gate(pull), started(world)) == ("failure", [])
+
+    down.times = 0
+    pull.comment("@pytorchbot retry")
+    pull.expect_reply("ci / build")
+    world.wait(ROUND)
+    assert gate(pull) == "success"
+    assert "seems to be over" in other.status_comment
