@@ -37,7 +37,7 @@ models: $(VENV)/installed tools  ## Compile and run the three models; about 20 m
 		--timeout 3600 --out backend-results
 
 bench: $(VENV)/installed tools  ## Measure; run it on an idle machine
-	status=0; for name in service logs dashboard backends; do \
+	status=0; for name in service logs verdicts dashboard backends; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; \
 	done; exit $$status
 

@@ -6,7 +6,7 @@ from bot.config.reading import Feature
 
 
 class ArtifactsConfig(Feature):
-    """Artifacts and JUnit results on a pull request's page. Listing them costs one request for each run."""
+    """Artifacts, and JUnit results for verdicts and pages. Listing them costs one request for each run."""
 
     passing_up_to: int = Field(default=5, ge=0)
     """Runs that passed are listed only on a commit with at most this many runs. Failed ones always are."""

@@ -37,4 +37,4 @@ class FailureRates:
         )
         with self._db.read() as connection:
             counted = connection.execute(select(ran.c.family, func.count()).group_by(ran.c.family))
-            return dict(counted.tuples().all())
+            return dict(counted.all())

@@ -153,7 +153,7 @@ def sync_trunk_commits(ctx: Context) -> None:
     while commit:
         chain.append(_trunk_commit(commit, ctx.repo))
         commit = by_sha.get(commit.parents[0]) if commit.parents else None
-    TrunkCommits(ctx.db, ctx.repo).follow(chain)
+    TrunkCommits(ctx.db, ctx.repo).follow(chain, whole=len(listed) < HISTORY_COMMITS)
 
 
 def _worth_reading(ctx: Context, runs: Iterable[Run]) -> list[Run]:
