@@ -11,8 +11,8 @@ from bot.triage.logs.values import DURATION, values_agree, wording
 
 DIFFERENCE_LIMIT = 6
 
-# The machine or the network fails whatever a job was doing, so what surrounds such a line says nothing.
-_OUTSIDE_KINDS = ("runner", "network", "disk")
+# The machine or the network fails whatever a job was doing, and gives 502, 503 and 504 by turns.
+OUTSIDE_KINDS = ("runner", "network", "disk")
 # The same message once more in a file is another failure, which only its signature tells.
 _COUNTED_KINDS = ("compiler", "linter")
 
@@ -53,10 +53,9 @@ def _sort(cause: Cause) -> tuple[str, bool, str]:
 
 def _compare_with(cause: Cause, candidate: Cause, other: Explanation) -> Comparison:
     signed_alike = cause.specific and candidate.signature in cause.signatures
-    if signed_alike and cause.kind in _OUTSIDE_KINDS:
-        return Comparison(Relation.SAME, counterpart=candidate)
     theirs = _lines(candidate)
-    if changed := list(_changed_values(cause.report or (cause.text,), theirs)):
+    stated = () if cause.kind in OUTSIDE_KINDS else cause.report or (cause.text,)
+    if changed := list(_changed_values(stated, theirs)):
         return _unsure("the values differ", changed, candidate)
     # A log that an earlier release read has left too few lines to miss one in.
     lacking = _novel(cause, theirs, other.seen) if candidate.report and other.seen else []

@@ -12,6 +12,7 @@ from bot.triage.logs.hits import LINE_LIMIT, Hit
 from bot.triage.logs.markers import since_runner_spoke, until_runner_speaks
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import split_lines, with_plain_line_ends
+from bot.triage.logs.relation import OUTSIDE_KINDS
 from bot.triage.logs.rules import Role, Rule, RuleSet
 from bot.triage.logs.steps import Step
 from bot.triage.logs.values import DURATION
@@ -21,7 +22,7 @@ REPORT_LINES = 12
 AROUND_KNOWN = 3
 AROUND_UNKNOWN = 40
 BELOW_A_TEST = 20
-COMPLAINTS = 20
+COMPLAINTS = 60
 SEEN_LINES = 500
 
 _STALLS = ("timeout", "cancelled", "memory")
@@ -56,17 +57,20 @@ class Surroundings:
 
     def nearby(self, found: Finding, *, leads: bool) -> tuple[str, ...]:
         """The step's leading failure also answers for what no other one does."""
-        lines: list[str] = []
-        for hit in found.hits[:3]:
-            lines += self._around(hit)
-        if leads:
+        if found.rule.kind in OUTSIDE_KINDS:
+            # An outage strikes whatever a job was doing, but the step may have gone on to fail otherwise.
+            lines = [line for hit in found.hits for line in islice(self._below(hit), 2 * AROUND_KNOWN)]
+            return kept(filter(self._tells, lines), AROUND_UNKNOWN)
+        lines = [line for hit in found.hits[:3] for line in self._around(hit)]
+        known = found.rule.role is Role.FAILURE
+        if not found.rule.specific or (leads and not known):
+            lines += self._last_lines(AROUND_UNKNOWN)
+        if leads and known:
+            just_before = range(found.line - AROUND_UNKNOWN, found.line)
+            lines += (hit.text for hit in self._step.hints if hit.rule.specific and hit.line in just_before)
+        elif leads:
             lines += self._complaints()
-        if not found.rule.specific or (leads and _is_guess(found.rule)):
-            lines += self.ending()
-        return kept(filter(self._tells, lines), 3 * AROUND_UNKNOWN)
-
-    def ending(self) -> list[str]:
-        return self._last_lines(AROUND_UNKNOWN)
+        return kept(filter(self._tells, lines), 5 * AROUND_UNKNOWN)
 
     def seen(self) -> tuple[str, ...]:
         return kept([*self._last_lines(SEEN_LINES), *(hit.text for hit in self._step.hints)], 2 * SEEN_LINES)
@@ -113,9 +117,11 @@ class Surroundings:
         lines = _lines(own)[1 : -1 if own == text else None]
         return takewhile(lambda line: line.strip() not in self._borders, lines)
 
-    def _complaints(self) -> list[str]:
-        """Lines that sound like trouble outside a test run, which may be another tool's failure."""
-        return [hit.text for hit in self._step.hints if hit.rule.specific][-COMPLAINTS:]
+    def _complaints(self) -> Iterator[str]:
+        """Where no rule knows the tool, any line that sounds like trouble may begin its report."""
+        for hit in self._step.hits[-COMPLAINTS:]:
+            yield hit.text
+            yield from islice(filter(None, self._below(hit)), 2)
 
     def _rule(self, line: str) -> Rule | None:
         _, matching = self._rules.classify(line[:LINE_LIMIT].encode())
@@ -124,7 +130,7 @@ class Surroundings:
     def _is_plain(self, line: str) -> bool:
         """False where a runner goes on to another test, or to its totals."""
         rule = self._rule(line)
-        if rule is None or is_frame(line):
+        if rule is None or rule.vague or is_frame(line):
             return True
         return not (rule.sums_up or rule.role in (Role.WRAPPER, Role.TESTS, Role.IGNORE, Role.FAILURE))
 
