@@ -26,6 +26,8 @@ class Cause:
     """The lines around it, less those of a passing run. Only their words are compared."""
     former_signatures: tuple[str, ...] = ()
     """How earlier versions signed it, where they signed it otherwise."""
+    ending: str = ""
+    """Where it is not specific: packed hashes of the lines with which its step ends, noise included."""
 
     @property
     def signatures(self) -> tuple[str, ...]:

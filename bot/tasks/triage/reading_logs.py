@@ -12,8 +12,9 @@ from bot.model.causes import Explanation
 from bot.model.ci import Job, Source
 from bot.store.ci import CiHistory
 from bot.tasks.context import Context
+from bot.tasks.triage.passing_logs import baselines_for
 from bot.tasks.triage.time_outs import saying_time_ran_out
-from bot.triage.logs import RULES_PATH, Baseline, RuleSet, explain, load_rules, read_baseline
+from bot.triage.logs import RULES_PATH, Baseline, RuleSet, explain, load_rules
 
 LOG_RULES = ConfigFile(RULES_PATH, load_rules)
 
@@ -32,7 +33,6 @@ def read_logs(
     unread = [job for job in failed if not _is_read(job, rules)]
     if not (unread := unread if insist else list(_due(ctx, unread))):
         return list(jobs)
-    baselines = {job.full_name: job for job in passing if job.succeeded}
     known = {job.execution: job.explanation for job in failed if _is_read(job, rules)}
     copies: defaultdict[object, list[Job]] = defaultdict(list)
     for job in unread:
@@ -49,6 +49,7 @@ def read_logs(
         return found
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
+        baselines = baselines_for(ctx, [job for job in unread if job.execution not in known], passing, pool)
         found = dict(zip(copies, pool.map(read, copies), strict=True))
     # Once a log has expired, what earlier rules found in it is all there is.
     explained = {job: replace(job, explanation=found[job.execution] or job.explanation) for job in unread}
@@ -81,20 +82,13 @@ def _due(ctx: Context, unread: Sequence[Job]) -> Iterator[Job]:
             yield job
 
 
-def _explain(ctx: Context, job: Job, passing: Job | None, rules: RuleSet) -> Explanation | None:
+def _explain(ctx: Context, job: Job, baseline: Baseline | None, rules: RuleSet) -> Explanation | None:
     log = _Log(ctx, job)
     try:
-        found = explain(log, baseline=_baseline(ctx, passing), rules=rules, failed_step=job.failed_step)
+        found = explain(log, baseline=baseline, rules=rules, failed_step=job.failed_step)
     except GitHubError:
         return None
     return replace(found, complete=found.complete and not log.was_cut, edition=rules.edition)
-
-
-def _baseline(ctx: Context, passing: Job | None) -> Baseline | None:
-    try:
-        return read_baseline(_Log(ctx, passing)) if passing else None
-    except GitHubError:
-        return None
 
 
 class _Log:

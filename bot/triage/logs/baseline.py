@@ -22,6 +22,10 @@ class Baseline:
     _hashes: frozenset[int]
     test_runs: int = 0
 
+    @property
+    def size(self) -> int:
+        return len(self._hashes)
+
     def __contains__(self, line: str) -> bool:
         return (
             hash(line.encode().translate(None, _VARYING)) in self._hashes

@@ -1,35 +1,29 @@
 """From a log to its ranked causes."""
 
 import math
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.model.causes import Cause, Explanation
 from bot.triage.logs.baseline import Baseline
-from bot.triage.logs.endings import last_words
+from bot.triage.logs.describing import Describer
+from bot.triage.logs.endings import closing_message, last_words
 from bot.triage.logs.findings import Finding, examine
 from bot.triage.logs.hits import Hit
-from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import Reader
 from bot.triage.logs.rules import Role, RuleSet, built_in_rules
-from bot.triage.logs.seen import pack
-from bot.triage.logs.selection import NEAR_THE_END, score, select, unexplained, unreported
-from bot.triage.logs.signatures import VERSION, signatures, steady_name
+from bot.triage.logs.selection import NEAR_THE_END, prominence, score, select, unexplained, unreported
+from bot.triage.logs.signatures import VERSION
 from bot.triage.logs.steps import Step, read_steps
 from bot.triage.logs.stopping import why_stopped
-from bot.triage.logs.surroundings import Surroundings, kept
 
 CAUSE_LIMIT = 2_000
 FAILED_STEP_LIMIT = 1_000
 EARLIER_LIMIT = 200
-SURROUNDED_LIMIT = 100
-SEEN_STEP_LIMIT = 4
 # Later steps often fail because of the first, so only a much plainer failure goes ahead of it.
 FIRST_STEP_BONUS = 15
 FIRST_STEP_FLOOR = 69
-
-_COUNTED_KINDS = ("compiler", "linter")
 
 
 def explain(
@@ -57,7 +51,7 @@ def explain(
         complete,
         survey.reached_tests,
         stopped_early=survey.stopped_early(),
-        seen=pack(survey.seen),
+        seen=survey.describer.seen(),
         signature_version=VERSION,
     )
 
@@ -76,19 +70,18 @@ class _Survey:
     def __init__(self, rules: RuleSet, baseline: Baseline | None, failed_step: str | None) -> None:
         self._rules, self._baseline, self._failed_step = rules, baseline, failed_step
         self._accounts: list[_Account] = []
-        self._signatures: set[str] = set()
+        self.describer = Describer(rules, baseline)
         self._last: Step | None = None
         """The latest step of which the log does not say how it ended."""
         self._earlier_tests: deque[Hit] = deque(maxlen=EARLIER_LIMIT)
         self._test_runs = 0
         self._stopped: str | None = None
-        self.seen: list[str] = []
         self.complete = True
         self.reached_tests = False
 
     @property
     def full(self) -> bool:
-        return len(self._signatures) > CAUSE_LIMIT or len(self._accounts) >= FAILED_STEP_LIMIT
+        return self.describer.count > CAUSE_LIMIT or len(self._accounts) >= FAILED_STEP_LIMIT
 
     def add(self, step: Step) -> None:
         self._test_runs += step.progress.runs
@@ -115,7 +108,7 @@ class _Survey:
         causes = [cause for account in accounts for cause in account.causes]
         if not any(cause.specific for cause in causes):
             # A step may only pass on the verdict of an earlier one, whose tests were allowed to fail.
-            causes[:0] = self._as_causes(select(list(self._earlier_tests), Step()), Step())
+            causes[:0] = self.describer.causes(select(list(self._earlier_tests), Step()), Step())
         return sorted(causes, key=lambda cause: cause.routine)
 
     def stopped_early(self) -> str | None:
@@ -134,7 +127,7 @@ class _Survey:
         self._account_for(findings, step, strength)
 
     def _account_for(self, findings: list[Finding], step: Step, strength: float) -> None:
-        self._accounts.append(_Account(list(self._as_causes(findings, step)), strength))
+        self._accounts.append(_Account(self.describer.causes(findings, step), strength))
 
     def _findings_of(self, step: Step) -> list[Finding]:
         hits = step.hits
@@ -148,11 +141,9 @@ class _Survey:
             listed = {found.line for found in findings}
             novel = select([hit for hit in hits if hit.text not in self._baseline], step)
             findings += [found for found in novel if found.line not in listed]
-        if all(map(self._is_routine, findings)):
+        if all(map(self.describer.is_routine, findings)):
             wrappers += self._stand_ins(step, hits)
-        return sorted(
-            findings + wrappers, key=lambda found: (-score(found.rule, found.line, step), found.line)
-        )
+        return sorted(findings + wrappers, key=lambda found: (-prominence(found, step), found.line))
 
     def _stand_ins(self, step: Step, hits: list[Hit]) -> list[Finding]:
         """The most telling lines of a step in which nothing specific went wrong."""
@@ -162,62 +153,8 @@ class _Survey:
         if self._baseline:
             vague = [hit for hit in vague if hit.rule.role is Role.WRAPPER or hit.text not in self._baseline]
         best = max(vague, key=lambda hit: score(hit.rule, hit.line, step), default=None)
-        ending = last_words(step, self._rules, self._baseline)
+        ending = closing_message(step, self._rules, self._baseline)
         return list({found.line: found for found in (ending, best and examine(best)) if found}.values())
-
-    def _is_routine(self, finding: Finding) -> bool:
-        baseline = self._baseline
-        if baseline is None or not finding.rule.specific:
-            return False
-        return all(line in baseline for line in (finding.text, *finding.context))
-
-    def _as_causes(self, findings: list[Finding], step: Step) -> Iterator[Cause]:
-        """Those that no earlier step has shown."""
-        around = Surroundings(step, self._rules, self._baseline)
-        around.add_borders(found for found in findings if found.rule.specific)
-        ending = next((found for found in findings if found.rule.kind == "unknown"), None)
-        follows_a_failure = any(cause.comparable for account in self._accounts for cause in account.causes)
-        for at, (found, signed) in enumerate(_signed(findings)):
-            if signed[0] in self._signatures:
-                continue
-            self._signatures.add(signed[0])
-            report = around.report(found)
-            if not found.rule.specific:
-                more = around.report(ending) if ending else kept([step.script], 10)
-                told = ending or follows_a_failure or any(other.rule.specific for other in findings)
-                # Tests that were counted but not named may be any.
-                report = (*report, *more) if told and not (found.count and found.rule.kind == "test") else ()
-            in_full = len(self._signatures) <= SURROUNDED_LIMIT
-            cause = Cause(
-                found.line,
-                found.text,
-                signed[0],
-                found.rule.kind,
-                found.excerpt,
-                specific=found.rule.specific,
-                test=found.test and mask_secrets(found.test),
-                routine=self._is_routine(found),
-                report=tuple(dict.fromkeys(report)),
-                nearby=around.nearby(found, leads=at == 0) if in_full else (),
-                former_signatures=signed[1:],
-            )
-            if in_full:
-                self.seen += (*cause.report, *cause.nearby)
-            yield cause
-        if len(self._accounts) < SEEN_STEP_LIMIT:
-            self.seen += around.seen()
-
-
-def _signed(findings: list[Finding]) -> Iterator[tuple[Finding, tuple[str, ...]]]:
-    places: dict[str, dict[str, int]] = defaultdict(dict)
-    for found in findings:
-        signed = signatures(found.rule.kind, steady_name(found.test or ""), found.identity)
-        if found.rule.kind in _COUNTED_KINDS:
-            # Line numbers are not part of a signature, yet the same mistake made once more is new.
-            seen = places[signed[0]]
-            if repeat := seen.setdefault("\n".join([found.text, *found.context]), len(seen)):
-                signed = tuple(f"{one}+{repeat}" for one in signed)
-        yield found, signed
 
 
 def _tie_to_ending(findings: list[Finding], ending: Finding | None) -> None:

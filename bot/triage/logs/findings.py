@@ -1,5 +1,6 @@
 """A line that a rule fits, and what its surroundings add to it."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 from textwrap import dedent
@@ -18,6 +19,7 @@ EXCERPT_WIDTH = 240
 
 # For these, what came before says more than what follows.
 _LEAD_UP_KINDS = ("traceback", "timeout", "crash", "memory")
+_HEADING = re.compile(r"(?i)^[\w ]*\b(?:errors?|failures?|failed)(?: during \w+)?:$")
 
 
 @dataclass(slots=True)
@@ -81,7 +83,8 @@ def quote(lines: list[str]) -> str:
 
 def _pointed_at(hit: Hit, above: list[str], below: list[str]) -> tuple[int, str]:
     """A line such as "Error:" only announces its neighbour, which is the one to show."""
-    if hit.rule.points_at == "next" and any(below):
+    is_heading = hit.rule.kind != "test" and _HEADING.search(hit.text)
+    if (hit.rule.points_at == "next" and any(below)) or (is_heading and below and below[0]):
         gap = hit.after[: len(hit.after) - len(hit.after.lstrip())]
         return hit.line + gap.count(b"\n"), next(filter(None, below))[:LINE_LIMIT]
     if hit.rule.points_at == "previous" and above:

@@ -14,7 +14,7 @@ DIFFERENCE_LIMIT = 6
 # The machine or the network fails whatever a job was doing, and gives 502, 503 and 504 by turns.
 OUTSIDE_KINDS = ("runner", "network", "disk")
 # The same message once more in a file is another failure, which only its signature tells.
-_COUNTED_KINDS = ("compiler", "linter")
+COUNTED_KINDS = ("compiler", "linter")
 
 
 def compare(cause: Cause, other: Explanation | None) -> Comparison:
@@ -36,7 +36,7 @@ def _candidates(cause: Cause, others: Sequence[Cause]) -> Iterator[Cause]:
     """Those with its signature. Then, as a signature may take in noise, those that begin with its words."""
     signatures = cause.signatures
     yield from (other for other in others if other.signature in signatures and other.comparable)
-    if not cause.report or cause.kind in _COUNTED_KINDS or (cause.kind == "test" and not cause.test):
+    if not cause.report or cause.kind in COUNTED_KINDS or (cause.kind == "test" and not cause.test):
         return
     sort = _sort(cause)
     for other in others:
@@ -58,8 +58,10 @@ def _compare_with(cause: Cause, candidate: Cause, other: Explanation) -> Compari
     if changed := list(_changed_values(stated, theirs)):
         return _unsure("the values differ", changed, candidate)
     # A log that an earlier release read has left too few lines to miss one in.
-    lacking = _novel(cause, theirs, other.seen) if candidate.report and other.seen else []
+    lacking = _novel(cause, theirs, other.seen) if candidate.report else []
+    # A step that died sooner than the other has nothing new to show, but lacks the other's last words.
     gone = [] if signed_alike else _lacking(candidate.report, _lines(cause))
+    gone = [line for line in gone if not (cause.ending and holds_line(cause.ending, line))]
     if lacking or gone:
         spare = _lacking((*candidate.report, *candidate.nearby), _lines(cause))
         differences = _side_by_side(lacking, spare) or [Difference(line, None) for line in gone]
@@ -105,7 +107,7 @@ def _novel(cause: Cause, theirs: Sequence[str], seen: str) -> list[str]:
     holds = holds_words if cause.specific else holds_line
     return [
         *(line for line in _lacking(cause.report, theirs) if not holds_line(seen, line)),
-        *(line for line in cause.nearby if line not in theirs and not holds(seen, line)),
+        *(line for line in cause.nearby if seen and line not in theirs and not holds(seen, line)),
     ]
 
 

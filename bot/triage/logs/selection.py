@@ -22,9 +22,14 @@ SIMILAR_LIMIT = 100
 FAINTEST_HINT = 18
 # How many lines above the best hint the same report may begin.
 REPORT_REACH = 40
+ANNOUNCEMENT_PENALTY = 15
 
 # Kinds that a test run does not print in passing.
 _FATAL_KINDS = ("crash", "memory", "disk")
+_ANNOUNCEMENT = re.compile(
+    r"(?i)\b(?:encountered|finished with|multiple|some|one or more) (?:an )?errors?\b(?:[\w ]*$|: command)"
+    r"|\bexited \(\d+\)$|\.\.\.$"
+)
 _WORD = re.compile(r"\w+")
 
 
@@ -67,6 +72,12 @@ def score(rule: Rule, line: int, step: Step) -> float:
     if rule.role in (Role.FAILURE, Role.WRAPPER):
         return rule.weight
     return rule.weight - 4 * int(math.log2(1 + max(0, step.last_line - line) / NEAR_THE_END))
+
+
+def prominence(found: Finding, step: Step) -> float:
+    """A line that only says that there were errors comes after those that say which."""
+    announces = found.rule.is_general_error and _ANNOUNCEMENT.search(found.text)
+    return score(found.rule, found.line, step) - (ANNOUNCEMENT_PENALTY if announces else 0)
 
 
 def unexplained(hits: Sequence[Hit], findings: Sequence[Finding]) -> list[Finding]:

@@ -17,7 +17,7 @@ _ENDINGS = {
 _BEFORE_TESTS = {
     **dict.fromkeys(("compiler", "linker", "build", "syntax"), "the build"),
     **dict.fromkeys(("install", "container"), "an install"),
-    **dict.fromkeys(("network", "download", "git"), "a download"),
+    **dict.fromkeys(("network", "download"), "a download"),
 }
 _GAVE_UP = re.compile(
     rb"(?m)^(?:!+ (?:xdist\.dsession\.Interrupted: )?stopping after \d+ failure|Bail out!"

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 from bot.triage.logs.baseline import Baseline
 from bot.triage.logs.bodies import indent, is_frame
-from bot.triage.logs.endings import is_boilerplate
+from bot.triage.logs.endings import WARNING, is_boilerplate
 from bot.triage.logs.findings import Finding
 from bot.triage.logs.hits import LINE_LIMIT, Hit
 from bot.triage.logs.markers import since_runner_spoke, until_runner_speaks
@@ -72,11 +72,15 @@ class Surroundings:
             lines += self._complaints()
         return kept(filter(self._tells, lines), 5 * AROUND_UNKNOWN)
 
+    def ending(self) -> tuple[str, ...]:
+        return kept(self._last_lines(AROUND_UNKNOWN), AROUND_UNKNOWN)
+
     def seen(self) -> tuple[str, ...]:
         return kept([*self._last_lines(SEEN_LINES), *(hit.text for hit in self._step.hints)], 2 * SEEN_LINES)
 
     def _last_lines(self, count: int) -> list[str]:
-        return list(filter(None, _lines(self._step.tail[-200 * count :])[1:]))[-count:]
+        lines = _lines(self._step.tail[-200 * count :])[1:]
+        return [line.removeprefix(WARNING) for line in lines if line][-count:]
 
     def _message(self, hit: Hit, context: Sequence[str]) -> Iterator[str]:
         """The lines that go on with the message: they keep its margin, or pytest's `E`."""

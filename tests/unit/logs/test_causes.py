@@ -224,3 +224,49 @@ def test_what_a_go_program_logs_is_no_compiler_error(logged):
     found = causes(failing(logged, error))
     assert found[0].text == error
     assert "compiler" not in {cause.kind for cause in found}
+
+
+@pytest.mark.parametrize(
+    "boilerplate",
+    [
+        "Done.",
+        "Done in 3.1s.",
+        "For more information, see https://example.org/manual",
+        "info Visit https://example.org/docs/run for documentation about this command.",
+        "+ echo finished weighing",
+        "To weigh it again, run:\n  lamp weigh",
+        "[=========>      ] packing",
+    ],
+)
+def test_boilerplate_is_never_the_cause(boilerplate):
+    assert texts(failing("The lamp is too heavy.", "", boilerplate))[0] == "The lamp is too heavy."
+
+
+def test_a_warning_that_passing_runs_print_too_is_not_the_cause():
+    warning = "warning: the wick is old"
+    passing = read_baseline([step("make check", warning).encode()])
+    assert (
+        texts(failing("The lamp is too heavy.", "", warning), baseline=passing)[0] == "The lamp is too heavy."
+    )
+
+
+def test_an_upload_that_fails_after_the_failure_is_not_the_cause():
+    log = failing("The lamp is too heavy.") + step(
+        "actions/upload-artifact@v4", "##[error]No files were found."
+    )
+    assert texts(log)[0] == "The lamp is too heavy."
+
+
+@pytest.mark.parametrize("heading", ["##[error]Multiple errors returned", "##[error]The request had errors:"])
+def test_the_message_goes_before_its_heading(heading):
+    assert texts(failing(heading, "##[error]The lamp is too heavy."))[0].endswith("The lamp is too heavy.")
+
+
+def test_the_same_message_with_another_value_is_another_failure():
+    lines = [f"error: the glow is {glow}" for glow in (0.94, 0.93, 0.01)]
+    assert sorted(texts(failing(*lines))) == [lines[2], lines[0]]
+
+
+def test_a_second_step_that_fails_in_silence_is_listed_too():
+    first = failing("The lamp is too heavy.")
+    assert len(causes(first + step("test -f wick", EXIT))) == len(causes(first)) + 1

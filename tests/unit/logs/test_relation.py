@@ -129,3 +129,15 @@ def test_a_cause_that_was_stored_without_its_lines_is_compared_by_signature_and_
 
 def test_without_a_log_nothing_is_the_same():
     assert compare(read(WICK).causes[0], None).relation is Relation.UNSURE
+
+
+def test_a_step_that_died_sooner_does_not_end_alike():
+    assert not is_same("Weighing the lamp\n\nIt is too heavy.", "Weighing the lamp")
+
+
+def test_logs_end_alike_whichever_of_them_was_read_with_a_passing_one():
+    output = "The lamp is too heavy.\n\nSigned off by the packer"
+    plain, taught = read(output), read(output, passing="Signed off by the packer\n")
+    assert plain.causes[0].text != taught.causes[0].text
+    assert all(compare(cause, plain).same for cause in taught.causes)
+    assert all(compare(cause, taught).same for cause in plain.causes)

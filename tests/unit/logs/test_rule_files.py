@@ -50,3 +50,18 @@ def test_a_mistake_is_named_with_its_line(entry, complaint):
     with pytest.raises(InputError, match=r"^rules\.yml:3: ") as error:
         rules("{name: fine, match: wick}", entry)
     assert complaint in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("keys", "field", "value"),
+    [
+        ("kind: timeout", "ends_job", True),
+        ("kind: timeout, ends_job: false", "ends_job", False),
+        ("kind: traceback, role: error, rank: 68", "uncaught", True),
+        ("kind: traceback, role: error, rank: 10, uncaught: true", "uncaught", True),
+        ("role: hint, rank: 29", "vague", True),
+        ("role: hint, rank: 29, vague: false", "vague", False),
+    ],
+)
+def test_a_named_key_wins_over_what_a_rank_implies(keys, field, value):
+    assert getattr(rules(f"{{name: own, match: lamp, {keys}}}").rules[0], field) is value

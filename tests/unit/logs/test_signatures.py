@@ -1,8 +1,9 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.triage.logs.rules import Role, built_in_rules
-from tests.unit.logs.making import failing, looks_the_same, signatures
+from tests.unit.logs.making import WICK, causes, failing, looks_the_same, signatures
 
 FAILURES = st.sampled_from([rule.example for rule in built_in_rules().rules if rule.role is Role.FAILURE])
 RANDOM_NAME = st.text("abcdefghijklmnopqrstuvwxyz0123456789_", min_size=8, max_size=8)
@@ -52,3 +53,25 @@ def test_adding_a_failure_never_looks_like_the_old_one_alone(old, new, new_first
     both = [new, "", "done", "", old] if new_first else [old, "", "done", "", new]
     if not looks_the_same(failing(new), as_=failing(old)):
         assert not looks_the_same(failing(*both), as_=failing(old))
+
+
+# As Lamplighter 0.1.0 signed them. Marks and history are stored under these, so none may ever be edited.
+VERSION_1 = {
+    WICK: "test:457750576cee25da77f2",
+    "lamp.c:3:7: error: no oil": "compiler:38290d6ad7f27a0579bc",
+    '  File "a.py", line 1\n    b()\nNameError: b': "traceback:abd68eabd400b58e6e80",
+    "packer: could not seal the box\nDone.": "error:81d19723595d3ea424e0",
+    "curl: (6) Could not resolve host: example.org": "network:19afa12575b37d31581a",
+    "FAILED t.py::test_x - AssertionError: left out: {'b', 'a'}": "test:1d9e5b594cda2fbd066b",
+}
+
+
+@pytest.mark.parametrize(("output", "signature"), VERSION_1.items())
+def test_a_failure_is_still_found_under_its_released_signature(output, signature):
+    assert signature in causes(failing(output))[0].signatures
+
+
+def test_a_later_version_joins_what_an_earlier_one_kept_apart():
+    one, other = (causes(failing(f"{WICK}: {{{names}}}"))[0] for names in ("'b', 'c', 'a'", "'c', 'a', 'b'"))
+    assert one.signature == other.signature
+    assert one.former_signatures != other.former_signatures
