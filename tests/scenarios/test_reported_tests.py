@@ -112,3 +112,13 @@ def test_a_tests_failures_are_counted_from_logs_and_reports_alike(world):
     pull = failing_pull(world, ADD)
     pull.comment("@pytorchbot explain")
     pull.expect_reply("this test failed in 2 of 6 runs on trunk")
+
+
+def test_the_page_shows_the_report_and_what_differs(world):
+    fail(world.repo.start_run("pull", ["test"]), OLD)
+    pull = world.open_pull()
+    fail(pull.start_run(jobs=["test"]), WORSE)
+    world.settle()
+    page = world.web.get(f"/pr/{REPO}/{pull.number}").text
+    assert f"base: {OLD['test_add']}\nhead: {WORSE['test_add']}" in page
+    assert "<strong>test-results</strong>" in page

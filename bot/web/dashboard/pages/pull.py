@@ -30,6 +30,8 @@ class JUnitView(View):
     passed: int
     failed: int
     skipped: int
+    flaky: int
+    """Those of the passed that had failed first."""
     seconds: float
     failures: list[CaseRow]
     """The first 25."""

@@ -34,6 +34,11 @@ class JobLink(View):
     verdict: Verdict
 
 
+class DifferenceRow(View):
+    base: str | None
+    head: str | None
+
+
 class CauseRow(View):
     verdict: Verdict
     text: str | None
@@ -46,6 +51,9 @@ class CauseRow(View):
     """The trunk commit that first showed it."""
     fixed_by: str | None
     """The trunk commit since which it is gone."""
+    differences: list[DifferenceRow]
+    """The lines in which it differs from the merge base's failure, or from a flake's if `like_a_flake`."""
+    like_a_flake: bool
 
 
 class IncidentRow(CauseRow):
@@ -54,7 +62,7 @@ class IncidentRow(CauseRow):
     blocking: bool
     jobs: list[JobLink]
     untested: int
-    """How many of them are excused but never reached their tests."""
+    """How many of them are excused but did not run all their tests."""
     other_causes: list[CauseRow]
     """Further failures in those jobs."""
 
@@ -163,6 +171,8 @@ def _cause(finding: Finding) -> CauseRow:
         evidence_url=finding.evidence.url,
         first_seen=finding.first_seen,
         fixed_by=finding.fixed_by,
+        differences=list(map(DifferenceRow.model_validate, finding.differences)),
+        like_a_flake=finding.like_a_flake,
     )
 
 
