@@ -77,6 +77,12 @@ def world(github, database_url, tmp_path, request):
         world.close()
 
 
+@pytest.fixture(params=["prompt", "lagging"])
+def with_and_without_lag(world, request):
+    if request.param == "lagging":
+        world.github.lag()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -30,7 +30,7 @@ def label_missing(bot: str, prefix: str, likely: str | None, fallback: str) -> N
 def label_check(prefix: str, missing: Notice | None) -> CheckReport:
     if missing is None:
         return CheckReport(_LABEL_CHECK, f"Has a '{prefix}' label", "Nothing to do.", "success")
-    return CheckReport(_LABEL_CHECK, f"Needs a '{prefix}' label", f"Please {missing.summary}", "failure")
+    return CheckReport(_LABEL_CHECK, f"Needs a '{prefix}' label", f"Please {missing.summary}", None)
 
 
 def exported(revision: str) -> Notice:

@@ -37,6 +37,8 @@ class Style:
     links: tuple[tuple[str, str], ...] = ()
     """Pairs of a title and an address."""
     cla_checks: tuple[str, ...] = StatusConfig().cla_checks
+    ended: str | None = None
+    """`Merged` or `Closed`. Nobody is then asked to do anything."""
 
 
 def render_status(report: Report, style: Style) -> str:
@@ -123,6 +125,10 @@ def _room_beside(body: str) -> int:
 
 
 def _top(report: Report, style: Style) -> list[str]:
+    tally = f"**{counts(report)}** {_commits(report)}"
+    if style.ended:
+        result = f": {status_actions.headline(report, [])}" if report.state is State.PASSING else ""
+        return [DRCI_START, f"## {style.ended}{result}", tally]
     actions = status_actions.actions(report, style.mention, style.cla_checks)
     icon = "⚠️" if report.state is State.PASSING and report.untested else _ICONS[report.state]
     return [
@@ -130,7 +136,7 @@ def _top(report: Report, style: Style) -> list[str]:
         f"## {icon} {status_actions.headline(report, actions)}",
         "\n".join(f"- {line}" for line in _within(_ACTIONS_ROOM, [action.line for action in actions])),
         _sevs(report),
-        f"**{counts(report)}** {_commits(report)}",
+        tally,
     ]
 
 

@@ -234,6 +234,8 @@ class Published:
     """Those of this round that could not wait: for a notice, or because no job was running."""
     continued: bool = False
     """Whether further comments may exist that continue this one."""
+    claims: tuple[str, ...] = ()
+    """Digests of what it says that can turn out false, such as that a job has failed."""
 
 
 def _shared_cause(judged: JobVerdict) -> object:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from bot.model.verdicts import Published
+from bot.model.verdicts import Published, Report, State, Verdict
 
 # Seconds since the last write, by how many edits of that kind this round of CI has had. With the first
 # write and the last, which never wait, a round costs at most twelve.
@@ -15,6 +15,7 @@ _NEWS_RESERVED = 3
 _BUSY = 0.5
 _NEWS_WHEN_BUSY = 2
 _BUSY_GAP = 300
+_NO_CLAIM = (Verdict.PASSED, Verdict.SUPERSEDED, Verdict.AWAITING_APPROVAL)
 
 
 def wait_before_edit(
@@ -42,3 +43,17 @@ def has_spare_edit(published: Published) -> bool:
 def _has_news_left(published: Published) -> bool:
     others = min(published.count_edits + published.other_edits, _EDITS - _NEWS_RESERVED)
     return published.news_edits < min(len(_NEWS_GAPS), _EDITS - others)
+
+
+def claims(report: Report) -> set[object]:
+    """What a comment on `report` asserts. Counts are left out: they only ever fall behind."""
+    failures = {
+        (judged.job.full_name, judged.verdict)
+        for judged in report.jobs
+        if judged.job.finished and judged.verdict not in _NO_CLAIM
+    }
+    # A fork's workflows are approved together, and start one by one.
+    held = {Verdict.AWAITING_APPROVAL} if report.having(Verdict.AWAITING_APPROVAL) else set()
+    standing = {report.state} & {State.NOT_STARTED, State.PASSING}
+    notices = {notice.summary for notice in report.notices if notice.who or notice.blocking}
+    return {*failures, *held, *standing, *notices, *report.sevs}

@@ -27,6 +27,7 @@ AREA = Area(
         status.refresh_status,
         status.rebuild_status,
         status.check_status,
+        status.close_status,
         upkeep.follow_trunk,
         upkeep.digest_trunk_commit,
         upkeep.backfill_trunk_commit,

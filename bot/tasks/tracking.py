@@ -7,6 +7,7 @@ from bot.model.work import Priority
 from bot.store.repositories import Repositories
 from bot.tasks.context import Context
 from bot.tasks.task import task
+from bot.tasks.triage.status import close_status
 
 
 def remember_pull(ctx: Context, event: PullEvent) -> None:
@@ -27,7 +28,11 @@ def sync_open_pulls(ctx: Context) -> None:
                 ctx.known_pulls.save(pull)
     for number in known.keys() - still_open.keys():
         # GitHub deletes spam outright.
-        ctx.known_pulls.save(ctx.github.pulls.find(number) or replace(known[number], is_open=False))
+        closed = ctx.github.pulls.find(number)
+        with ctx.db.write():
+            ctx.known_pulls.save(closed or replace(known[number], is_open=False))
+            if closed:
+                ctx.enqueue(close_status.work(ctx.repo, number=number))
 
 
 @task(priority=Priority.COMMAND)

@@ -11,7 +11,7 @@ from bot.tasks.triage import record
 from bot.tasks.triage.issues import is_about_ci
 from bot.tasks.triage.retrying import retry_trunk_if_due
 from bot.tasks.triage.snapshots import is_ignored
-from bot.tasks.triage.status import last_report, refresh_status
+from bot.tasks.triage.status import close_status, last_report, refresh_status
 from bot.tasks.triage.syncing import is_trunk, ran_as_trunk, save_runs
 from bot.tasks.triage.upkeep import digest_trunk_commit, follow_trunk, judge_anew, review_ci_issue
 
@@ -23,8 +23,10 @@ _HELD_RUNS_SECONDS = 3
 
 def hear_pull(ctx: Context, event: PullEvent) -> None:
     pull = event.pull
-    if event.action == "closed" and (report := last_report(ctx, pull)):
-        record.note_merged(ctx, pull, report)
+    if event.action == "closed":
+        if report := last_report(ctx, pull):
+            record.note_merged(ctx, pull, report)
+        ctx.enqueue(close_status.work(ctx.repo, number=pull.number))
     elif event.action in ("opened", "reopened", "synchronize", "edited", "ready_for_review"):
         ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number))
 
@@ -79,7 +81,9 @@ def hear_push(ctx: Context, event: PushEvent) -> None:
 
 def hear_issue(ctx: Context, event: IssueEvent) -> None:
     if is_about_ci(event.issue) or event.issue.number in HonouredIssues(ctx.db, ctx.repo).all():
-        ctx.enqueue(review_ci_issue.work(ctx.repo, issue=event.issue.number))
+        ctx.enqueue(
+            review_ci_issue.work(ctx.repo, issue=event.issue.number, changed_at=event.issue.updated_at)
+        )
 
 
 def _digest(ctx: Context, sha: str) -> None:

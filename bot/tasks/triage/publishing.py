@@ -10,7 +10,7 @@ from bot.github.errors import NotFound
 from bot.model.ci import CheckReport
 from bot.model.pulls import Pull
 from bot.model.verdicts import Published, PublishedCheck, Report, Verdict
-from bot.policy.pacing import has_spare_edit, wait_before_edit
+from bot.policy.pacing import claims, has_spare_edit, wait_before_edit
 from bot.store.reports import Reports
 from bot.tasks.checks import publish_check
 from bot.tasks.context import Context
@@ -23,7 +23,8 @@ def style_for(ctx: Context, pull: Pull) -> Style:
         url = link.url.replace("{repo}", ctx.repo).replace("{number}", str(pull.number))
         links.append((link.title, url.replace("{sha}", pull.head_sha)))
     mention = f"@{config.commands.mentions[0]}" if config.commands.enabled else None
-    return Style(mention, tuple(links), config.status.cla_checks)
+    ended = None if pull.is_open else "Merged" if pull.merged else "Closed"
+    return Style(mention, tuple(links), config.status.cla_checks, ended)
 
 
 def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: bool) -> float | None:
@@ -39,8 +40,11 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
     digest = _digest("".join([body, *continuations]))
     news, notices = _news(report), _digest((report.notices, report.sevs))
     is_news = (news, notices) != (shown.news, shown.notices)
+    claimed = {_digest(claim)[:12] for claim in (*claims(report), pull.is_open)}
+    # No budget is a reason to go on saying what is no longer true.
+    urgent = at_once or not claimed.issuperset(shown.claims)
     # What people did, such as adding a label, is not CI's chatter, and they expect to see it.
-    urgent = at_once or (notices != shown.notices and has_spare_edit(shown))
+    urgent = urgent or (notices != shown.notices and has_spare_edit(shown))
     paced = bool(report.running) and not urgent
     changed = digest != shown.body
     wait = _wait(ctx, shown, is_news) if paced and changed else 0
@@ -58,6 +62,7 @@ def publish(ctx: Context, pull: Pull, report: Report, *, at_once: bool, repair: 
             body=digest,
             news=news,
             notices=notices,
+            claims=tuple(sorted(claimed)),
             continued=bool(continuations),
         )
         store.save_published(pull.number, shown)

@@ -5,7 +5,7 @@ While CI runs, the report rests on stored webhooks. GitHub confirms it before it
 
 from dataclasses import replace
 
-from bot.comments.status import counts
+from bot.comments.status import MARKER, counts
 from bot.model.ci import Source
 from bot.model.pulls import Pull
 from bot.model.snapshots import Snapshot, Subject
@@ -39,6 +39,18 @@ def rebuild_status(ctx: Context, *, number: int) -> None:
     report = fresh_report(ctx, pull)
     _keep(ctx, pull, report, verified=True)
     _show(ctx, pull, report, at_once=True, repair=True)
+
+
+@task(lock=_LOCK)
+def close_status(ctx: Context, *, number: int) -> None:
+    """Takes the orders out of a closed pull request's comment. One that has no comment gets none."""
+    pull = ctx.known_pull(number)
+    if _stored(ctx, pull) or pull.is_open:
+        _refresh(ctx, pull)
+    elif ctx.config.status.enabled and ctx.github.issues.own_comment(number, MARKER):
+        report = fresh_report(ctx, pull)
+        _keep(ctx, pull, report, verified=True)
+        _show(ctx, pull, report, at_once=True, repair=False)
 
 
 @task(lock=_LOCK, priority=Priority.SWEEP)

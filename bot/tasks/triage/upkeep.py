@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from bot.github.errors import NotFound
+from bot.github.lag import wait_until_shown
 from bot.model.pulls import Pull
 from bot.model.verdicts import State
 from bot.model.work import Priority
@@ -84,10 +85,13 @@ def backfill_trunk_commit(ctx: Context, *, sha: str) -> None:
 
 
 @task(lock="ci-issues")
-def review_ci_issue(ctx: Context, *, issue: int) -> None:
+def review_ci_issue(ctx: Context, *, issue: int, changed_at: datetime | None = None) -> None:
     store = HonouredIssues(ctx.db, ctx.repo)
     try:
-        changed = issues.review(ctx, ctx.github.issues.get(issue), store.all().get(issue))
+        found = ctx.github.issues.get(issue)
+        if changed_at and found.updated_at < changed_at:
+            wait_until_shown(changed_at, ctx.now())
+        changed = issues.review(ctx, found, store.all().get(issue))
     except NotFound:
         store.forget(issue)
         changed = True

@@ -8,12 +8,7 @@ WORKFLOW = ".github/workflows/pull.yml"
 FAILS = "FAILED tests/test_ops.py::test_add - AssertionError: wrong sum\n"
 LINES = "".join(f"line {number}\n" for number in range(30))
 
-
-@pytest.fixture(params=["prompt", "lagging"])
-def world(world, request):
-    if request.param == "lagging":
-        world.github.lag()
-    return world
+pytestmark = pytest.mark.usefixtures("with_and_without_lag")
 
 
 def ask(pull, options="", by="maintainer"):
