@@ -29,9 +29,8 @@ def trimmed(payload: Json) -> Json:
 
 
 def _pull_event(data: Json) -> PullEvent:
-    return PullEvent(
-        data["action"], parse_pull(data["pull_request"]), login(data.get("sender")), _label(data)
-    )
+    pull, sender = parse_pull(data["pull_request"]), login(data.get("sender"))
+    return PullEvent(data["action"], pull, sender, _label(data), data.get("reason"))
 
 
 def _issue_event(data: Json) -> IssueEvent:

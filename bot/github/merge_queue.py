@@ -1,8 +1,9 @@
 """GitHub's merge queue, which only GraphQL reaches on every kind of GitHub."""
 
 from bot.github.api import Api
+from bot.github.events import EventKind
 from bot.github.payloads import Json, moment
-from bot.model.merge_queue import QueueRemoval, QueueStanding
+from bot.model.merge_queue import MergeGroupEvent, QueueRemoval, QueueStanding
 
 _STANDING = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
@@ -43,3 +44,11 @@ def _parse_removal(data: Json) -> QueueRemoval:
         actor=(data.get("actor") or {}).get("login") or "",
         commit=(data.get("beforeCommit") or {}).get("oid"),
     )
+
+
+def _parse_event(data: Json) -> MergeGroupEvent:
+    group = data["merge_group"]
+    return MergeGroupEvent(data["action"], group["head_ref"].removeprefix("refs/heads/"), group["head_sha"])
+
+
+MERGE_GROUP = EventKind("merge_group", _parse_event)

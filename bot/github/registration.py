@@ -14,6 +14,7 @@ PERMISSIONS: Mapping[str, str] = {
     "contents": "write",  # Picks, tags, merges and rebases.
     "issues": "write",
     "members": "read",  # Teams in merge rules.
+    "merge_queues": "read",  # Only to hear `merge_group`.
     "metadata": "read",
     "pull_requests": "write",
     "statuses": "write",

@@ -19,6 +19,8 @@ class PullEvent:
     pull: Pull
     sender: str
     label: str | None = None
+    reason: str | None = None
+    """Why it left the merge queue."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,10 @@ class QueueRemoval:
         """Landing is a removal too."""
         return self.reason in ("merge", "merged", "already_merged")
 
+    @property
+    def by_checks(self) -> bool:
+        return self.reason in ("ci_failure", "failed_checks", "ci_timeout", "checks_timed_out")
+
     def is_by(self, login: str) -> bool:
         return self.actor.removesuffix("[bot]") == login.removesuffix("[bot]")
 
@@ -29,3 +33,10 @@ class QueueStanding:
     node_id: str
     queued: bool
     last_removal: QueueRemoval | None
+
+
+@dataclass(frozen=True, slots=True)
+class MergeGroupEvent:
+    action: str
+    branch: str
+    sha: str

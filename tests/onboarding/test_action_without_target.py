@@ -134,3 +134,18 @@ def test_init_subscribes_only_to_workflows_that_can_matter(tmp_path):
     assert run(tmp_path, {}, "init").returncode == 0
     listed = json.loads(re.search(r"workflows: (\[.*\])", (folder / "lamplighter.yml").read_text())[1])
     assert set(listed) == {"Backend checks", *watched}
+
+
+def test_a_merge_queues_commit_is_judged_when_its_run_ends(action, repo):
+    repo.add_ruleset("main", merge_queue=True, checks=["Lamplighter CI"])
+    pull = repo.open_pull(by="maintainer", labels=["release notes: none"])
+    pull.finish_ci()
+    action.hear()
+    repo.github.advance(-120)  # The Action goes by the real time.
+    repo.merge_queue.enqueue(pull)
+    run = repo.start_run("pull", branch=repo.merge_queue.entries[pull].branch, event="merge_group")
+    repo.github.advance(120)
+    run.finish("success")
+    action.hear()
+    repo.github.agenda.catch_up()
+    assert pull.merged

@@ -60,12 +60,14 @@ def test_setup_creates_an_app_that_doctor_finds_healthy_once_installed(github, t
 def test_doctor_names_each_fault_with_its_remedy(github, tmp_path):
     github.create_repository("acme/widgets", {".github/lamplighter.yml": "merg: {}\n"})
     github.app.permissions["workflows"] = "read"
-    github.app.events = [event for event in github.app.events if event != "workflow_job"]
+    github.app.events = [event for event in github.app.events if event not in ("workflow_job", "merge_group")]
+    del github.app.permissions["merge_queues"]
     (tmp_path / "junk.db").write_text("not a database, though long enough to look like one " * 9)
     settings = settings_for(github, tmp_path, webhook_secret="", database_url=f"sqlite:///{tmp_path}/junk.db")
     failed = findings(tmp_path, settings)
     assert "workflows: write" in failed["permissions"]["detail"]
-    assert "workflow_job" in failed["events"]["detail"]
+    assert "merge_queues: read" in failed["permissions"]["detail"]
+    assert "merge_group, workflow_job" in failed["events"]["detail"]
     assert "lamplighter.yml:1: merg" in failed["configuration of acme/widgets"]["detail"]
     assert {"database", "webhook secret"} <= failed.keys()
 
