@@ -18,7 +18,7 @@ from bot.store.database import DatabaseUnavailable
 from bot.store.deliveries import Deliveries
 from bot.store.failures import Failures
 from bot.web.intake import record
-from tests.chaos import history, outcome
+from tests.chaos import history, landing, outcome
 from tests.chaos.nursery import SharedClock
 from tests.postgres import free_port
 from tests.processes import PATIENCE, SECRET, settings_for
@@ -55,7 +55,8 @@ class Calm:
         approved = {}
         with closing(self):
             self.rest()
-            for steps in history.phases(
+            stories = landing if self.history_seed >= landing.FIRST_HISTORY else history
+            for steps in stories.phases(
                 self.repo, self.history_seed, lambda sha: approved.update({sha: self._asked()})
             ):
                 self.phase(steps)
