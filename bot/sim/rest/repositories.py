@@ -7,7 +7,7 @@ from urllib.parse import quote
 from bot.sim.render import accounts, commits
 from bot.sim.rest.routing import REPO, Call, Reply, Routes
 from bot.sim.state.accounts import User
-from bot.sim.state.base import ApiError, Json, found
+from bot.sim.state.base import ZERO_SHA, ApiError, Json, found
 from bot.sim.state.refs import Protection, Push
 from bot.sim.state.repository import Repository
 
@@ -97,8 +97,8 @@ def list_activity(call: Call) -> Reply:
     listed = [
         {
             **accounts.identity("PSH", number),
-            "before": push.before or commits.ZERO_SHA,
-            "after": push.after or commits.ZERO_SHA,
+            "before": push.before or ZERO_SHA,
+            "after": push.after or ZERO_SHA,
             "ref": push.ref,
             "timestamp": accounts.time(at),
             "activity_type": kind,

@@ -106,7 +106,9 @@ class Freshness:
 
     def _earlier_runs(self) -> list[Run]:
         pull, github = self.pull, self.ctx.github
-        listed = github.actions.runs(branch=pull.head_ref, limit=_EARLIER_RUNS)
+        # A fork's branch may be called `main`, and trunk's own runs would crowd out its few.
+        only = {"event": "pull_request"} if pull.from_fork else {}
+        listed = github.actions.runs(workflow=None, limit=_EARLIER_RUNS, branch=pull.head_ref, **only)
         runs = [run for run in listed if run.head_repo == pull.head_repo and run.sha != pull.head_sha]
         if not runs:
             return []

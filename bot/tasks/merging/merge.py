@@ -174,7 +174,8 @@ class MergeStep:
         # Gathering the evidence took time, and GitHub guards only the head commit against a change.
         ctx, merge, pull = self._ctx, self._merge, self._ctx.pull(self._merge.number)
         if pull.merged:
-            return (Obstacle(Hold.GITHUB),)
+            wake(ctx, merge)  # Perhaps by the queue. The next look says so.
+            return ()
         self._check_still_wanted(pull)
         if pull.head_sha != merge.sha:
             raise Refusal(wording.moved(merge))
