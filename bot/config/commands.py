@@ -19,6 +19,7 @@ CommandName = Annotated[
     Literal[
         "approve",
         "backends",
+        "bisect",
         "cherry-pick",
         "decline",
         "drci",

@@ -5,6 +5,7 @@ from bot.config.commands import CommandsConfig, LabelsConfig
 from bot.config.dashboard import ArtifactsConfig
 from bot.config.evidence import EvidenceConfig
 from bot.config.flakes import FlakesConfig
+from bot.config.incidents import IncidentsConfig
 from bot.config.lifecycle import AutolabelConfig, CiflowConfig, RequirementsConfig, SubscriptionsConfig
 from bot.config.merging import (
     LintConfig,
@@ -27,6 +28,7 @@ class Config(Strict):
     status: StatusConfig = StatusConfig()
     triage: TriageConfig = TriageConfig()
     evidence: EvidenceConfig = EvidenceConfig(enabled=False)
+    incidents: IncidentsConfig = IncidentsConfig(enabled=False)
     flakes: FlakesConfig = FlakesConfig(enabled=False)
     artifacts: ArtifactsConfig = ArtifactsConfig()
     backends: BackendsConfig = BackendsConfig()

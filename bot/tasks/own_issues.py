@@ -22,15 +22,16 @@ class OwnIssue:
     key: str
     """Names this one issue for good, so it must be stored or derived before `open` is called."""
 
+    def find(self) -> Issue | None:
+        """Anyone can type a marker, so the author counts too."""
+        listed = self.ctx.github.issues.labelled(self.label, "all")
+        own = (issue for issue in listed if issue.author == self.ctx.github.login)
+        return next((issue for issue in own if marker(self.key) in issue.body), None)
+
     def open(self, title: str, body: str) -> Issue | None:
         """The issue, made only if an earlier try has not made it. None in shadow mode."""
-        issues = self.ctx.github.issues
-        for issue in issues.labelled(self.label, "all"):
-            # Anyone can type a marker, so the author counts too.
-            if issue.author == self.ctx.github.login and marker(self.key) in issue.body:
-                return issue
         line = shorten(" ".join(redact(title).split()), _TITLE_LIMIT)
-        return issues.create(line, self._part(body), [self.label])
+        return self.find() or self.ctx.github.issues.create(line, self._part(body), [self.label])
 
     def update(self, issue: Issue, body: str) -> None:
         """Rewrites the bot's part of a freshly read `issue`. The title is people's to change."""

@@ -8,6 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from bot.features.incidents.model import Kind
+from bot.features.incidents.store import count_incidents
 from bot.metrics import REGISTRY
 from bot.store.database import DatabaseUnavailable
 from bot.store.deliveries import Deliveries
@@ -63,7 +65,7 @@ class _StoredState(Collector):
 
     def collect(self) -> Iterator[Metric]:
         try:
-            gauges = [*self._work(), *self._budget()]
+            gauges = [*self._work(), *self._budget(), *self._incidents()]
         except DatabaseUnavailable:
             gauges = []
         yield _gauge("database_up", "Whether the database answers.", bool(gauges))
@@ -91,6 +93,14 @@ class _StoredState(Collector):
             writes.add_metric([standing.account], standing.writes_last_hour)
             paused.add_metric([standing.account], standing.paused_until is not None)
         yield from (remaining, writes, paused)
+
+    def _incidents(self) -> Iterator[Metric]:
+        counts = count_incidents(self._services.db)
+        gauge = GaugeMetricFamily("lamplighter_incidents", "Incidents on record.", labels=["kind", "state"])
+        for kind in Kind:
+            gauge.add_metric([kind, "open"], counts.get((kind, False), 0))
+            gauge.add_metric([kind, "ended"], counts.get((kind, True), 0))
+        yield gauge
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

@@ -136,7 +136,7 @@ class Runners:
         # GitHub starts nothing for a pull request that conflicts.
         if pull.state != "open" or pull.head_sha != head or (merge := pull.merge_commit_sha) is None:
             return
-        held = self._repository.association(pull.user) == "NONE"
+        held = pull.from_fork and self._repository.association(pull.user) == "NONE"
         for workflow, filters in self._listening("pull_request"):
             if _passes(filters, "branches", pull.base):
                 definition = self._definitions[workflow]

@@ -38,6 +38,10 @@ _MARKS = {
     "waiting": Mark("Waiting", "pause", "warn"),
     "passing": Mark("Nothing blocks", "check", "good"),
     "not_judged": Mark("No verdict yet", "ring", "quiet"),
+    # Incidents
+    "breakage": Mark("Breakage", "cross", "bad"),
+    "drift": Mark("Drift", "wave", "warn"),
+    "outage": Mark("Outage", "stop", "warn"),
     # Backend cells
     "partial": Mark("Partial", "half", "busy"),
     "known_failure": Mark("Known failure", "triangle", "excused"),

@@ -14,6 +14,7 @@ from bot.web.dashboard.marks import icon, mark, status
 _SECTIONS = {
     "Pull requests": "/pr/",
     "Trunk": "/trunk/",
+    "Incidents": "/incidents/",
     "Flakes": "/flakes/",
     "Backends": "/backends/",
     "Releases": "/release/",

@@ -20,6 +20,7 @@ from bot.web.dashboard.guesses import Guesses
 from bot.web.dashboard.pages.backends import backends
 from bot.web.dashboard.pages.flakes import flakes
 from bot.web.dashboard.pages.home import home, pulls
+from bot.web.dashboard.pages.incidents import incidents
 from bot.web.dashboard.pages.operations import operations
 from bot.web.dashboard.pages.pull import pull
 from bot.web.dashboard.pages.release import release, releases
@@ -36,6 +37,7 @@ PAGES: dict[str, Callable[..., View]] = {
     "/pr/{owner}/{name}": pulls,
     "/pr/{owner}/{name}/{number}": pull,
     "/trunk/{owner}/{name}": trunk,
+    "/incidents/{owner}/{name}": incidents,
     "/flakes/{owner}/{name}": flakes,
     "/backends/{owner}/{name}": backends,
     "/release/{owner}/{name}": releases,

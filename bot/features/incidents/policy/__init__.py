@@ -1,0 +1,1 @@
+"""Pure decisions: who broke trunk, what changed around it, and whether to revert."""

@@ -1,0 +1,1 @@
+"""Following trunk's causes, keeping their issues, and acting on their culprits."""
