@@ -49,6 +49,10 @@ def sweep_artifacts(ctx: Context) -> None:
 
 @task(lock="artifacts", priority=Priority.SWEEP)
 def keep_artifacts(ctx: Context, *, run_id: int) -> None:
+    _keep_all(ctx, run_id)
+
+
+def _keep_all(ctx: Context, run_id: int) -> None:
     store = ArtifactStore(ctx.db, ctx.repo)
     run, earlier = CiHistory(ctx.db, ctx.repo).run(run_id), store.of_run(run_id)
     if run is None or not _has_run(run) or (earlier and earlier.attempt >= run.attempt):
@@ -67,6 +71,8 @@ def keep_artifacts(ctx: Context, *, run_id: int) -> None:
 def fetch_for_failed_jobs(ctx: Context, run: Run, jobs: Sequence[Job]) -> list[KeptArtifact]:
     """What is kept of a run, which may still go on, once the reports of its failed `jobs` are among it."""
     store = ArtifactStore(ctx.db, ctx.repo)
+    if run.conclusion in FAILING and not ctx.settings.serverless and ctx.known_pulls.with_head(run.sha):
+        _keep_all(ctx, run.id)  # Its page needs them anyway, and one listing serves both.
     earlier = store.of_run(run.id) or RunArtifacts(run.id, 0, run.workflow, run.html_url, ())
     if earlier.attempt >= run.attempt:
         return list(earlier.artifacts)
