@@ -1,6 +1,8 @@
 """Times `lamplighter explain` against grep on a generated log, and measures its memory on hostile ones.
 
-python -m benchmarks.logs [--megabytes 200] [--runs 3]
+python -m benchmarks.logs [--megabytes 200] [--runs 3] [LOG...]
+
+Each LOG is joined to the others, over and over, into one more log that must be within the same limits.
 """
 
 import gzip
@@ -13,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, repeat
+from itertools import count, cycle, repeat
 from pathlib import Path
 
 import click
@@ -105,22 +107,21 @@ def explain(log: Path) -> Run:
 @click.command(help=__doc__)
 @click.option("--megabytes", default=200, type=click.IntRange(1), help="The size of each log.")
 @click.option("--runs", default=3, type=click.IntRange(1), help="The quickest of these counts.")
-def main(megabytes: int, runs: int) -> None:
+@click.argument("logs", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def main(megabytes: int, runs: int, logs: tuple[Path, ...] = ()) -> None:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "job.log")
         _write(log, realistic(megabytes * 10**6))
-        grep = min(
-            (measure("grep", "-ciE", "error|fail", log) for _ in range(runs)), key=lambda run: run.seconds
-        )
-        ours = min((explain(log) for _ in range(runs)), key=lambda run: run.seconds)
+        ours, ratio = _against_grep("realistic", log, runs)
         answer = json.loads(ours.output)
         if answer["text"] != CAUSE or not answer["complete"]:
             raise click.ClickException(f"the wrong answer: {answer['text']}")
-        ratio = ours.seconds / grep.seconds
-        _report("grep", grep)
-        _report("realistic", ours)
-        click.echo(f"{ratio:.1f} times grep ({ours.cpu_seconds / grep.cpu_seconds:.1f} by CPU time)")
         peaks = [ours.megabytes]
+        if logs:
+            _write(log, _up_to(megabytes * 10**6, map(Path.read_bytes, cycle(logs))))
+            joined, its_ratio = _against_grep("joined", log, runs)
+            ratio = max(ratio, its_ratio)
+            peaks.append(joined.megabytes)
         for name, content in hostile(megabytes * 10**6).items():
             _write(log, content())
             run = explain(log)
@@ -128,6 +129,17 @@ def main(megabytes: int, runs: int) -> None:
             peaks.append(run.megabytes)
     if ratio > TIME_LIMIT or max(peaks) > MEMORY_LIMIT_MB:
         raise click.ClickException(f"over {TIME_LIMIT} times grep, or over {MEMORY_LIMIT_MB} MB")
+
+
+def _against_grep(name: str, log: Path, runs: int) -> tuple[Run, float]:
+    greps = (measure("grep", "-ciE", "error|fail", log) for _ in range(runs))
+    grep = min(greps, key=lambda run: run.seconds)
+    ours = min((explain(log) for _ in range(runs)), key=lambda run: run.seconds)
+    ratio = ours.seconds / grep.seconds
+    _report("grep", grep)
+    _report(name, ours)
+    click.echo(f"{ratio:.1f} times grep ({ours.cpu_seconds / grep.cpu_seconds:.1f} by CPU time)")
+    return ours, ratio
 
 
 def _up_to(size: int, pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -1,8 +1,10 @@
 """`lamplighter explain`: names the causes of failure in CI logs."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from textwrap import indent
 
 import click
@@ -14,6 +16,7 @@ from bot.triage.logs import RULES_PATH, RuleSet, explain, load_rules, read_basel
 SHOWN_BY_DEFAULT = 10
 
 _CHUNK = 1 << 20
+_LONG_FILE = 32 << 20
 _PROGRESS_EVERY = 100 << 20
 _ARCHIVES = (b"PK\x03\x04", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd", b"BZh91AY")  # zip, xz, zstd, bzip2
 _LOG = click.Path(exists=True, dir_okay=False, allow_dash=True)
@@ -44,13 +47,13 @@ def command(
     rules = _read_rules(rule_file) if rule_file else None
     passing = read_baseline(_read(baseline)) if baseline else None
     for path in logs:
-        explanation = explain(_read(path), baseline=passing, rules=rules)
+        explanation = explain(_read(path), baseline=passing, rules=rules, fork=_is_worth_a_process(path))
         causes = [cause for cause in explanation.causes if not cause.routine]
         if as_json:
             click.echo(json.dumps(_as_json(path, causes, explanation)))
         else:
             shown = len(causes) if show_all else SHOWN_BY_DEFAULT
-            lines = _describe(click.format_filename(path), causes, shown, explanation.complete)
+            lines = _describe(click.format_filename(path), causes, shown, explanation)
             click.echo("\n".join(lines))
 
 
@@ -67,6 +70,11 @@ def _read(path: str) -> Iterator[bytes]:
                 yield chunk
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _is_worth_a_process(path: str) -> bool:
+    is_long = path != "-" and Path(path).stat().st_size > _LONG_FILE
+    return is_long and sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
 
 
 def _read_rules(path: str) -> RuleSet:
@@ -88,7 +96,7 @@ def _as_json(path: str, causes: list[Cause], explanation: Explanation) -> dict[s
     }
 
 
-def _describe(path: str, causes: list[Cause], shown: int, complete: bool) -> Iterator[str]:
+def _describe(path: str, causes: list[Cause], shown: int, explanation: Explanation) -> Iterator[str]:
     if not causes:
         yield f"{path}: no cause found"
     for cause in causes[:shown]:
@@ -98,5 +106,7 @@ def _describe(path: str, causes: list[Cause], shown: int, complete: bool) -> Ite
         yield indent((cause.excerpt or cause.text).translate(_UNPRINTABLE), "    ") + "\n"
     if len(causes) > shown:
         yield f"{path}: {len(causes) - shown:,} more; --all shows them"
-    if not complete:
+    if explanation.stopped_early:
+        yield f"{path}: not every test ran: {explanation.stopped_early}"
+    if not explanation.complete:
         yield f"{path}: the log is damaged or has too many failures to list, so some may be missing"

@@ -12,6 +12,7 @@ from bot.triage.logs.endings import closing_message, last_words
 from bot.triage.logs.findings import Finding, examine
 from bot.triage.logs.hits import Hit
 from bot.triage.logs.reading import Reader
+from bot.triage.logs.reading_ahead import ReaderAhead
 from bot.triage.logs.rules import Role, RuleSet, built_in_rules
 from bot.triage.logs.selection import NEAR_THE_END, prominence, score, select, unexplained, unreported
 from bot.triage.logs.signatures import VERSION
@@ -32,13 +33,16 @@ def explain(
     baseline: Baseline | None = None,
     rules: RuleSet | None = None,
     failed_step: str | None = None,
+    fork: bool = False,
 ) -> Explanation:
     """Every distinct failure in a log, the best first.
 
     `chunks` are the log's bytes in pieces of any size. `failed_step` is the name that the CI system gives
-    the step that failed; where the log has a step of that name, its causes come first.
+    the step that failed; where the log has a step of that name, its causes come first. With `fork`, a second
+    process reads ahead, which pays for a very long log.
     """
-    reader, rules = Reader(chunks), rules or built_in_rules()
+    rules = rules or built_in_rules()
+    reader = ReaderAhead(chunks, rules.keywords) if fork else Reader(chunks)
     survey = _Survey(rules, baseline, failed_step)
     for step in read_steps(reader.windows(), rules):
         survey.add(step)

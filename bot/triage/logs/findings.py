@@ -50,8 +50,7 @@ def examine(hit: Hit) -> Finding:
     taken = body(hit, below)
     context = [line[:LINE_LIMIT] for line in (*leading, *(below[at] for at in taken))]
 
-    found = compiled(rule.match).search(hit.text) if "?P<" in rule.match else None
-    groups = {name: value for name, value in found.groupdict().items() if value} if found else {}
+    groups = _groups(hit)
     test = groups.get("test") or _test_in(rule, context)
     message = groups.get("message", "" if "test" in groups else hit.text)
     reach = taken[-1] + 1 if taken else 0
@@ -67,9 +66,23 @@ def examine(hit: Hit) -> Finding:
         hit.line + reach,
         context,
         test.strip() if test else None,
-        int(groups["count"][:9]) if groups.get("count", "").isdecimal() else 0,
+        _count(groups),
         [hit],
     )
+
+
+def count_in(hit: Hit) -> int:
+    """How many failures a summary line reports."""
+    return _count(_groups(hit))
+
+
+def _groups(hit: Hit) -> dict[str, str]:
+    found = compiled(hit.rule.match).search(hit.text) if "?P<" in hit.rule.match else None
+    return {name: value for name, value in found.groupdict().items() if value} if found else {}
+
+
+def _count(groups: dict[str, str]) -> int:
+    return int(groups["count"][:9]) if groups.get("count", "").isdecimal() else 0
 
 
 def quote(lines: list[str]) -> str:

@@ -62,7 +62,8 @@ class Scan:
 
     def _search(self, rules: RuleSet, start: int, end: int) -> None:
         text, done = self._window.text, start
-        for offset in rules.candidates(text, start, end, long_log=self._window.position > LONG_LOG):
+        long_log = self._window.position > LONG_LOG
+        for offset in rules.candidates(text, start, end, long_log=long_log, known=self._window.keywords):
             if offset < done:
                 continue
             self.lines_matched += 1

@@ -52,11 +52,14 @@ _ANY_LABEL = (
     rf"(?i){_NAME}[=:\"' >]|authorization|bearer |hooks\.slack|sig=|signature=|key=|curl | -p |cookie: "
     r"|_(base|pat|pass|pwd|auth)="
 )
+_ANYTHING = f"{_ANY_TOKEN}|://.*@|{_ANY_LABEL}"
 
 
 def mask_secrets(text: str) -> str:
     """`text` with tokens, keys, passwords and signed addresses replaced by `***`."""
     raw = text.encode(errors="replace")
+    if not compiled(_ANYTHING).search(raw):
+        return text
     if compiled(_ANY_TOKEN).search(raw):
         text = _TOKEN.sub(MASK, text)
     if b"@" in raw:

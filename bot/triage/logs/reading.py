@@ -44,6 +44,15 @@ class Window:
         self.end = self.start + len(block)
         self.position = position
         self._line = first_line
+        self.keywords: list[int] | None = None
+        """An offset for each keyword in the block, if they have been sought already."""
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "text"}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.text = self.source.replace(b"\r", b"\n")
 
     def line_at(self, offset: int) -> int:
         if offset >= self._counted:

@@ -2,6 +2,7 @@
 
 import hashlib
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -129,7 +130,7 @@ class RuleSet:
         self.keywords = tuple(keywords)
         self._own = Finder([rule.match for rule in own]) if own else None
         self._patterns = PatternSet([rule.match for rule in self.rules])
-        self.classify = lru_cache(maxsize=4096)(self._classify)
+        self.classify = lru_cache(maxsize=32_768)(self._classify)
         """A line's text, and the rules whose `match` fits it, in their order."""
 
     @cached_property
@@ -138,9 +139,14 @@ class RuleSet:
         code = sorted(file.read_bytes() for file in files(__package__).iterdir() if file.name.endswith(".py"))
         return hashlib.blake2b(repr((self.rules, self.keywords, code)).encode(), digest_size=8).hexdigest()
 
-    def candidates(self, text: bytes, start: int, end: int, *, long_log: bool = False) -> Iterator[int]:
-        """An offset within each line that some rule may fit, in order."""
-        offsets = keyword_offsets(self.keywords, text, start, end, long_log=long_log)
+    def candidates(
+        self, text: bytes, start: int, end: int, *, long_log: bool = False, known: Sequence[int] | None = None
+    ) -> Iterator[int]:
+        """An offset within each line that some rule may fit, in order. `known` are the keywords' offsets."""
+        if known is None:
+            offsets = keyword_offsets(self.keywords, text, start, end, long_log=long_log)
+        else:
+            offsets = iter(known[bisect_left(known, start) : bisect_left(known, end)])
         return merge(offsets, self._own.offsets(text, start, end)) if self._own else offsets
 
     def _classify(self, raw: bytes) -> tuple[str, tuple[Rule, ...]]:

@@ -56,9 +56,14 @@ def keyword_offsets(
     keywords: tuple[str, ...], text: bytes, start: int, end: int, *, long_log: bool
 ) -> Iterator[int]:
     """As `Finder.offsets`, whatever the letters' case, though a line may come up more than once."""
-    database = _hyperscan_database(keywords) if long_log else None
-    found = _hyperscan_offsets(database, text, start, end) if database else None
+    found = sparse_keyword_offsets(keywords, text, start, end) if long_log else None
     return _keyword_finder(keywords).offsets(text, start, end) if found is None else iter(found)
+
+
+def sparse_keyword_offsets(keywords: tuple[str, ...], text: bytes, start: int, end: int) -> list[int] | None:
+    """None without Hyperscan, or where keywords are dense."""
+    database = _hyperscan_database(keywords)
+    return _hyperscan_offsets(database, text, start, end) if database else None
 
 
 @lru_cache(maxsize=1024)

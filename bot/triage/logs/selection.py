@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from bot.triage.logs.findings import EXCERPT_LINES, Finding, examine, quote
+from bot.triage.logs.findings import EXCERPT_LINES, Finding, count_in, examine, quote
 from bot.triage.logs.hits import Hit
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.progress import UNREPORTED
@@ -83,11 +83,12 @@ def prominence(found: Finding, step: Step) -> float:
 def unexplained(hits: Sequence[Hit], findings: Sequence[Finding]) -> list[Finding]:
     """The wrappers that report a failure of a kind, or in a number, that `findings` do not hold."""
     left: dict[str, Finding] = {}
+    kinds = Counter(found.rule.kind for found in findings)
     for hit in hits:
-        if hit.rule.role is Role.WRAPPER and hit.rule.explained_by:
-            wrapper = examine(hit)
-            if sum(found.rule.kind in hit.rule.explained_by for found in findings) < max(1, wrapper.count):
-                left.setdefault(hit.rule.name, wrapper)
+        if hit.rule.role is not Role.WRAPPER or not hit.rule.explained_by or hit.rule.name in left:
+            continue
+        if sum(kinds[kind] for kind in hit.rule.explained_by) < max(1, count_in(hit)):
+            left[hit.rule.name] = examine(hit)
     return list(left.values())
 
 
@@ -114,7 +115,7 @@ def _fresh_hints(hits: Sequence[Hit], findings: list[Finding]) -> Iterator[Hit]:
         if rule.role is not Role.HINT:
             uncounted = "" if rule.role is Role.WRAPPER else rule.kind
         elif uncounted in rule.explained_by:
-            if max(1, examine(hit).count) > kinds[uncounted]:
+            if max(1, count_in(hit)) > kinds[uncounted]:
                 yield hit
         elif rule.specific and not (rule.points_at and examine(hit).line in lines):
             yield hit

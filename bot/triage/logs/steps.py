@@ -28,16 +28,18 @@ class Step:
     """There were too many hits to keep. Only the first and the latest are here."""
     first_test_line: int | None = None
     last_line: int = 0
-    tail: bytes = b"\n"
+    ending: bytes = b""
     """The last of its output, which ends on `last_line`."""
     hint_counts: Counter[Rule] = field(default_factory=Counter)
-    script: str = ""
-    """The commands that it was to run, as far as the log shows them."""
-    progress: Progress = field(default_factory=Progress)
     _kept: dict[object, Hit] = field(default_factory=dict)
     _late: deque[Hit] = field(default_factory=lambda: deque(maxlen=RECENT_LIMIT))
     _hints: deque[Hit] = field(default_factory=lambda: deque(maxlen=HINT_LIMIT))
     _lines_matched: int = 0
+    tail: bytes = b"\n"
+    """As `ending`, but longer. Its first line may be cut, or is empty."""
+    script: str = ""
+    """The commands that it was to run, as far as the log shows them."""
+    progress: Progress = field(default_factory=Progress)
 
     @property
     def hits(self) -> list[Hit]:
@@ -46,10 +48,6 @@ class Step:
     @property
     def hints(self) -> list[Hit]:
         return list(self._hints)
-
-    @property
-    def ending(self) -> bytes:
-        return self.tail[1:][-ENDING_SIZE:]
 
     def read(self, rules: RuleSet, window: Window, start: int, end: int) -> None:
         if start >= end:
@@ -64,6 +62,7 @@ class Step:
         self.overflowed |= self._lines_matched > MATCHING_LIMIT
         self.last_line = window.line_at(end - 1)
         self.tail = (self.tail + window.source[max(start, end - TAIL_SIZE) : end])[-TAIL_SIZE:]
+        self.ending = self.tail[max(1, len(self.tail) - ENDING_SIZE) :]
 
     def _add(self, hit: Hit) -> None:
         role = hit.rule.role

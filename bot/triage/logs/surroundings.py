@@ -25,6 +25,7 @@ BELOW_A_TEST = 20
 COMPLAINTS = 60
 SEEN_LINES = 500
 
+_REPORT_REACH = 400
 _STALLS = ("timeout", "cancelled", "memory")
 _RULER = re.compile(r"\s*[-=_─━]{4}")
 _ENCODED_LINE = re.compile(rb"(?m)^[ \t]*[A-Za-z0-9+/=]{8,}(?=\s*$)")
@@ -84,8 +85,8 @@ class Surroundings:
 
     def _message(self, hit: Hit, context: Sequence[str]) -> Iterator[str]:
         """The lines that go on with the message: they keep its margin, or pytest's `E`."""
-        below = list(self._below(hit))
-        start = max((at for at, line in enumerate(below[:200]) if line in context), default=-1)
+        below = list(islice(self._below(hit), _REPORT_REACH))
+        start = max((at for at, line in enumerate(below) if line in context), default=-1)
         last = below[start] if start >= 0 else hit.text
         if last.startswith("E "):
             going_on = takewhile(lambda line: line[:2] in ("E", "E "), below[start + 1 :])

@@ -57,3 +57,14 @@ def test_bad_input_exits_2_with_one_line(explain, arguments, complaint):
     done = explain(*arguments, zipped="PK\x03\x04...", own="rules: [{name: a}]")
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert complaint in done.stderr
+
+
+@pytest.mark.slow
+def test_a_very_long_file_reads_as_it_does_from_standard_input(explain):
+    padding = ("x" * 99 + "\n") * 170_000
+    log = failing(WICK, padding, "lamp.c:3:7: error: no oil", padding, OIL)
+    forked, piped = map(json.loads, explain("--json", "log", "-", log=log, stdin=log).stdout.splitlines())
+    assert forked | {"path": "-"} == piped
+    assert (len(forked["causes"]), forked["complete"]) == (3, True)
+    refused = explain("zip", zip="PK\x03\x04" + log)
+    assert (refused.returncode, "this is an archive" in refused.stderr) == (2, True)

@@ -1,0 +1,62 @@
+"""Cleans and searches a very long log in a second process, while the first matches rules."""
+
+import multiprocessing
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from bot.triage.logs.reading import Reader, Window
+from bot.triage.logs.searching import sparse_keyword_offsets
+
+
+class ReaderAhead(Reader):
+    """It forks, so it is only for a process with one thread. `chunks` are consumed in the child."""
+
+    def __init__(self, chunks: Iterable[bytes], keywords: tuple[str, ...]) -> None:
+        super().__init__(chunks)
+        self._keywords = keywords
+
+    def windows(self) -> Iterator[Window]:
+        forking = multiprocessing.get_context("fork")
+        receiver, sender = forking.Pipe(duplex=False)
+        _widen(sender)
+        child = forking.Process(target=self._send_windows, args=(receiver, sender), daemon=True)
+        child.start()
+        sender.close()
+        self.complete = False
+        try:
+            while isinstance(message := receiver.recv(), Window):
+                yield message
+            if isinstance(message, Exception):
+                raise message
+            self.complete = message
+        except EOFError:
+            return  # The child was killed, so the log stays incomplete.
+        finally:
+            child.kill()
+            child.join()
+            receiver.close()
+
+    def _send_windows(self, receiver: Connection, sender: Connection) -> None:
+        receiver.close()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
+        try:
+            for window in super().windows():
+                window.keywords = sparse_keyword_offsets(
+                    self._keywords, window.text, window.start, window.end
+                )
+                sender.send(window)
+            sender.send(self.complete)
+        except BrokenPipeError:
+            return
+        except Exception as error:
+            sender.send(error)
+
+
+def _widen(pipe: Connection) -> None:
+    """A pipe holds less than one window unless asked, and the two processes would then take turns."""
+    import fcntl
+
+    with suppress(OSError, AttributeError):
+        fcntl.fcntl(pipe.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
