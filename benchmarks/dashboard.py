@@ -36,6 +36,7 @@ PAGES = {
     "Trunk": f"/trunk/{REPO}",
     "Trunk, one workflow": f"/trunk/{REPO}?workflow=apple",
     "Trunk, tenth page": f"/trunk/{REPO}?page=10",
+    "Incidents": f"/incidents/{REPO}",
     "Flakes, 30 days": f"/flakes/{REPO}",
     "Flakes, 90 days": f"/flakes/{REPO}?days=90",
     "Backends": f"/backends/{REPO}",

@@ -18,11 +18,12 @@ from bot.store.database import DatabaseUnavailable
 from bot.store.deliveries import Deliveries
 from bot.store.failures import Failures
 from bot.web.intake import record
-from tests.chaos import history, landing, outcome
+from tests.chaos import history, incidents, landing, outcome
 from tests.chaos.nursery import SharedClock
 from tests.postgres import free_port
 from tests.processes import PATIENCE, SECRET, settings_for
 
+_FURTHER_STORIES = (incidents, landing)
 _CLOCK_JUMP_LIMIT = 50
 _STARTED = {
     "sqlite": "SELECT json_extract(work, '$.id') FROM queued_work WHERE started",
@@ -33,6 +34,11 @@ _STARTED = {
 def history_of(seed):
     """Two seeds share each history, so that it can be played on both engines."""
     return seed // 2
+
+
+def _stories(history_seed):
+    begun = [one for one in _FURTHER_STORIES if history_seed >= one.FIRST_HISTORY]
+    return max(begun, key=lambda one: one.FIRST_HISTORY, default=history)
 
 
 class Calm:
@@ -55,8 +61,7 @@ class Calm:
         approved = {}
         with closing(self):
             self.rest()
-            stories = landing if self.history_seed >= landing.FIRST_HISTORY else history
-            for steps in stories.phases(
+            for steps in _stories(self.history_seed).phases(
                 self.repo, self.history_seed, lambda sha: approved.update({sha: self._asked()})
             ):
                 self.phase(steps)

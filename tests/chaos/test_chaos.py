@@ -15,7 +15,9 @@ def trial(databases):
         yield Trial(github, databases, nursery)
 
 
-@pytest.mark.parametrize(("seed", "engine"), [(0, "sqlite"), (3, "postgres"), (2000, "sqlite")])
+@pytest.mark.parametrize(
+    ("seed", "engine"), [(0, "sqlite"), (3, "postgres"), (2000, "sqlite"), (8000, "sqlite")]
+)
 def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path):
     faults, struck = trial.run(seed, engine, tmp_path)
     assert struck

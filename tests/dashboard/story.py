@@ -37,7 +37,7 @@ class Story:
     def __init__(self, world):
         self.world, self.repo = world, world.repo
         world.restart(dashboard_token=TOKEN)
-        world.configure("viable_strict: {requires: [ci]}")
+        world.configure("viable_strict: {requires: [ci]}\nincidents: {mode: notify}")
         self.release = Releasing(world)
         self.picked = self.release.land({"ops.py": lines(n5="fixed")}, title=f"Mend {HOSTILE}")
         self.pick = self.release.picked(self.picked, PICK)
@@ -52,6 +52,7 @@ class Story:
             f"/pr/{REPO}",
             f"/pr/{REPO}/{self.pull.number}",
             f"/trunk/{REPO}",
+            f"/incidents/{REPO}",
             f"/flakes/{REPO}",
             f"/backends/{REPO}",
             f"/release/{REPO}",

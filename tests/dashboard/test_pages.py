@@ -157,7 +157,7 @@ def test_every_page_is_json_as_its_openapi_description_says(story):
 
 
 def test_a_repository_with_no_history_has_every_page(story):
-    for section in ("pr", "trunk", "flakes", "backends", "release"):
+    for section in ("pr", "trunk", "incidents", "flakes", "backends", "release"):
         assert story.world.web.get(f"/{section}/{PRIVATE}", headers=BEARER).status_code == 200
 
 
