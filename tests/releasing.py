@@ -58,3 +58,30 @@ class Releasing:
             if line.startswith("|") and f"#{pull.number} " in line.rsplit("|", 5)[0]
         ]
         return row
+
+    def pass_ci(self):
+        """On the branch's tip."""
+        self.repo.start_run("trunk", ["test"], branch=BRANCH).finish("success")
+        self.world.settle()
+
+    def say(self, words, by="maintainer"):
+        """Gives a command on the tracker, and returns the answer: a reply, or a record."""
+        asked = self.tracker.comment(f"@pytorchbot {words}", by=by)
+        (answer,) = [c.body for c in self.tracker.comments if f":{asked.id}:0 -->" in c.body.split("\n")[0]]
+        return answer
+
+    def request(self, trunk="N/A", pick="N/A", by="contributor"):
+        """As people write it by hand."""
+        return self.tracker.comment(
+            f"Trunk PR:\n* {trunk}\n\nLink to release branch PR:\n* {pick}\n\nCriteria Category: docs",
+            by=by,
+        )
+
+    @property
+    def verdict(self):
+        return self.table.partition("## Picks for")[0]
+
+    def gate(self, pull):
+        statuses = self.repo.checks.latest_statuses(pull.head_sha)
+        (status,) = [one for one in statuses if one.context == "Lamplighter / release"]
+        return status.state

@@ -1,37 +1,29 @@
 """`lamplighter release`."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
-from packaging.version import Version
 
 from bot.cli.pick import printable
-from bot.cli.release_sources import in_clone, on_github
+from bot.cli.release_sources import config_in, in_clone, on_github
+from bot.cli.release_steps import GITHUB_HELP, STEPS, give_order, needs_github, plain
 from bot.comments.releases.notes import render_notes
 from bot.comments.releases.tracker import CONCERNS, STATES, in_table_order, summary
-from bot.config.releases import CHANGELOG, Changelog, ReleaseConfig
+from bot.comments.releases.verdict import verdict_text
+from bot.features.shipping.policy import typed_version
 from bot.git.branches import compare, unmerged_pick_branches
-from bot.git.changes import new_changes, previous_release
-from bot.git.mirror import MissingRef
-from bot.git.names import is_ref_name
-from bot.git.repository import GitRepository
 from bot.model.commits import Commit
 from bot.model.errors import InputError
 from bot.model.releases import AuditFinding, BranchHistory, Concern, Release, Row
 from bot.policy.releases.audit import audit_clone
-from bot.policy.releases.notes import arrange, describe
-from bot.policy.releases.versions import VERSION_TAG_PREFIXES, release_tags, title_version
-from bot.tasks.origins import pulls_behind
-from bot.tasks.releases.cutting import make_cut, plan_cut
+from bot.policy.releases.versions import release_tags, title_version
+from bot.tasks.releases.notes import notes_in_clone, notes_on_github
 from bot.tasks.releases.survey import survey_afresh
 
-_GITHUB_HELP = "The repository on GitHub. Set LAMPLIGHTER_TOKEN, GH_TOKEN or GITHUB_TOKEN."
-_needs_github = click.option("--github", metavar="OWNER/NAME", required=True, help=_GITHUB_HELP)
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
@@ -40,7 +32,7 @@ def _clone_or_github(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option(
             "--trunk", metavar="REF", help="The clone's trunk. Default: origin's HEAD, main or master."
         ),
-        click.option("--github", metavar="OWNER/NAME", help=_GITHUB_HELP),
+        click.option("--github", metavar="OWNER/NAME", help=GITHUB_HELP),
         click.option(
             "--repo",
             "directory",
@@ -54,46 +46,42 @@ def _clone_or_github(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-@click.group("release")
+@click.group("release", commands=STEPS)
 def command() -> None:
-    """Cut a release branch, check its picks, and write its notes."""
+    """Cut a release branch, check its picks, tag its candidates, and publish it."""
 
 
 @command.command()
 @click.argument("version")
-@_needs_github
+@needs_github
 @click.option("--commit", metavar="REF", help="Cut here. Default: trunk's newest green commit.")
 @click.option("--force", is_flag=True, help="Accept a --commit that is not green.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
 def cut(version: str, github: str, commit: str | None, force: bool, dry_run: bool) -> None:
-    """Create VERSION's branch from a green commit, and open its tracker.
+    """Create VERSION's branch from a green commit, open its tracker, and propose its edits.
 
-    What exists already is left alone, so it is safe to repeat, and 1.0.1 only opens another tracker.
+    What exists already is left alone, so it is safe to repeat, and 1.0.1 makes no new branch.
 
     Example: lamplighter release cut 1.1.0 --github acme/widgets
     """
-    if not re.fullmatch(r"v?\d{1,9}(\.\d{1,9}){1,2}", version, re.ASCII):
+    if typed_version(version) is None:
         raise InputError(f"{version!r} is not a version such as 1.1 or 1.1.0")
     if force and not commit:
         raise InputError("--force needs --commit")
-    with on_github(github, writing=not dry_run) as ctx:
-        plan = plan_cut(ctx, Version(version), commit, force=force)
-        url = plan.tracker_url if dry_run else make_cut(ctx, plan)
-    done = "would be created" if dry_run else "created"
-    click.echo(f"{plan.branch} {done if plan.new_branch else 'exists already'} at {plan.commit}")
-    click.echo(f"{plan.tracker_title} {'exists already' if plan.tracker_url else done} {url or ''}".strip())
+    give_order("cut", version, github, dry_run=dry_run, commit=commit, force=force)
 
 
 @command.command()
 @click.argument("branch")
-@_needs_github
+@needs_github
 @_as_json
 def status(branch: str, github: str, as_json: bool) -> None:
     """Print BRANCH's picks as the tracker's table has them, checked now. It writes nothing."""
     release = _survey(github, branch, with_ci=True)
     if as_json:
-        click.echo(json.dumps(asdict(release), default=str))
+        click.echo(json.dumps(asdict(release) | {"verdict": release.verdict}, default=str))
         return
+    click.echo(f"{plain(verdict_text(release))}\n")
     click.echo(f"{branch} at {release.tip[:10]}" + (f", in phase {release.phase}" if release.phase else ""))
     click.echo(f"Tracker: {release.tracker_url or 'none found'}\n{summary(release.rows)}.\n")
     for row in in_table_order(release.rows):
@@ -123,7 +111,9 @@ def audit(branch: str, directory: Path | None, github: str | None, trunk: str | 
             click.echo(f"Comparing {branch} with trunk…", err=True)
             tags = release_tags(repository.refs("refs/tags"), title_version(branch))
             history = compare(repository, tip, trunk_tip.sha, tags)
-            findings = audit_clone(history, unmerged_pick_branches(repository, branch, history))
+            config = config_in(repository, trunk_tip).release
+            chores = {commit.sha for commit in history.branch if config.is_release_only(commit.subject)}
+            findings = audit_clone(history, unmerged_pick_branches(repository, branch, history), chores)
         matches = [_match(commit, history) for commit in history.branch]
     if as_json:
         commits = {} if github else {"commits": matches}
@@ -149,20 +139,17 @@ def notes(ref: str, since: str | None, directory: Path | None, github: str | Non
     Example: lamplighter release notes release/1.0 --github acme/widgets > NOTES.md
     """
     _one_source(directory, github, trunk)
+    click.echo(f"Listing the changes in {ref}…", err=True)
     if github:
-        with on_github(github) as ctx, ctx.mirror() as mirror:
-            branches = [f"refs/heads/{name}" for name in (ref, since) if name and is_ref_name(name)]
-            mirror.fetch_refs([], [*branches, *VERSION_TAG_PREFIXES])
-            trunk_tip = mirror.fetch_branch(ctx.repository.default_branch)
-            commits, since = _changes(mirror, ref, since, trunk_tip)
-            click.echo(f"Reading the pull requests of {len(commits):,} commits…", err=True)
-            changes = describe(commits, pulls_behind(ctx, commits))
-            arranged = arrange(changes, ctx.file(CHANGELOG), ctx.config.release.notes_label_prefix)
+        with on_github(github) as ctx:
+            arranged, since = notes_on_github(ctx, ref, since)
     else:
         with in_clone(directory, trunk) as (repository, tip):
-            commits, since = _changes(repository, ref, since, tip.sha)
+            config = config_in(repository, tip)
+            arranged, since = notes_in_clone(
+                repository, ref, since, tip.sha, config.release, config.commands.mentions
+            )
         click.echo("Labels are on GitHub: pass --github OWNER/NAME to group these.", err=True)
-        arranged = arrange(describe(commits, {}), Changelog(), ReleaseConfig().notes_label_prefix)
     click.echo(render_notes(arranged, ref, since))
 
 
@@ -173,21 +160,10 @@ def _one_source(directory: Path | None, github: str | None, trunk: str | None) -
 
 def _survey(github: str, branch: str, *, with_ci: bool) -> Release:
     with on_github(github) as ctx:
-        try:
-            return survey_afresh(ctx, branch, with_ci=with_ci)
-        except MissingRef:
-            raise InputError(f"{github} has no branch {branch!r}") from None
-
-
-def _changes(
-    repository: GitRepository, ref: str, since: str | None, trunk: str
-) -> tuple[list[Commit], str | None]:
-    tip = repository.named(ref).sha
-    tags = release_tags(repository.refs("refs/tags"), None)
-    since = since or previous_release(repository, tip, tags, title_version(ref))
-    start = repository.named(since).sha if since else None
-    click.echo(f"Listing changes since {since or 'the first commit'}…", err=True)
-    return new_changes(repository, tip, start, trunk), since
+        release = survey_afresh(ctx, branch, with_ci=with_ci)
+    if not release.tip:
+        raise InputError(f"{github} has no branch {branch!r}")
+    return release
 
 
 def _match(commit: Commit, history: BranchHistory) -> dict[str, object]:

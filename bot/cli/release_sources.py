@@ -10,6 +10,10 @@ from pathlib import Path
 import click
 
 from bot.app import App
+from bot.cli.pick import find_trunk
+from bot.config.reading import decode
+from bot.config.schema import CONFIG, Config
+from bot.git.files import read_bytes
 from bot.git.process import GitError
 from bot.git.repository import GitRepository
 from bot.github.errors import GitHubError, NotFound
@@ -56,11 +60,16 @@ def in_clone(directory: Path | None, trunk: str | None) -> Iterator[tuple[GitRep
     repository = GitRepository.discover(directory or Path())
     if repository.is_shallow():
         raise InputError("this clone is shallow, so history is missing: run `git fetch --unshallow`")
-    usual = ("refs/remotes/origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
-    name = trunk or next((name for name in usual if repository.resolve(name)), None)
-    if name is None:
+    tip = find_trunk(repository, trunk)
+    if tip is None:
         raise InputError("this clone has no main or master branch: name its trunk with --trunk")
     try:
-        yield repository, repository.named(name)
+        yield repository, tip
     except GitError as error:
         raise InputError(f"git could not read the clone: {error}") from None
+
+
+def config_in(repository: GitRepository, trunk: Commit) -> Config:
+    if repository.read(trunk.sha, CONFIG.path) is None:
+        return Config()
+    return CONFIG.parse(decode(read_bytes(repository, trunk.sha, CONFIG.path), CONFIG.path), CONFIG.path)

@@ -14,6 +14,7 @@ from bot.model.spelling import nearest
 from bot.policy.releases.requests import issue_reference
 from bot.tasks.releases.picking import rehearse_pick
 from bot.tasks.releases.refresh import pick
+from bot.tasks.releases.tracker import Tracker
 
 _MOST_BRANCHES = 10
 _LONGEST_BRANCH = 200
@@ -46,6 +47,12 @@ class CherryPickArgs:
         "--with-prerequisites", action="store_true", help="Also pick the earlier changes that make it clean."
     )
     dry_run: bool = argument("--dry-run", action="store_true", help="Only say what would happen.")
+    draft: bool = argument(
+        "--draft",
+        action="store_true",
+        optional=True,
+        help="On a conflict, open a draft that holds the markers.",
+    )
 
 
 @command(
@@ -65,7 +72,14 @@ def cherry_pick(ctx: CommandContext, args: CherryPickArgs) -> None:
         _check_target(ctx, pull, branch, args.classification)
     for branch in branches:
         request = PickRequest(
-            pull.number, branch, args.classification, ctx.user, ctx.key, fixes, args.with_prerequisites
+            pull.number,
+            branch,
+            args.classification,
+            ctx.user,
+            ctx.key,
+            fixes,
+            args.with_prerequisites,
+            draft=args.draft,
         )
         if args.dry_run:
             ctx.enqueue(rehearse_pick.work(ctx.repo, number=pull.number, request=request))
@@ -99,5 +113,6 @@ def _check_target(ctx: CommandContext, pull: Pull, branch: str, category: str) -
         guess = nearest(branch, names) or nearest(config.branch_prefix + branch, names, cutoff=90)
         advice = f" Did you mean {code(guess[0])}?" if guess else ""
         raise Refusal(f"there is no branch {code(branch)}, so nothing was picked.{advice}")
+    config = Tracker(ctx, branch).config
     if category not in config.allowed_classes(branch):
         raise Refusal(outside_phase(config, branch, category))

@@ -31,6 +31,8 @@ class Dispatcher:
             self._help(ctx, rest[0].lower() if rest else None)
         elif name not in self._by_name:
             raise Refusal(replies.unknown_command(ctx.bot_name, first, self._guess(ctx, [first, *rest])))
+        elif guess := self._meant_as_a_label(ctx, name, rest):
+            raise Refusal(replies.unknown_command(ctx.bot_name, f"{first} {rest[0]}", guess))
         elif any(word in _HELP_FLAGS and not isinstance(word, Quoted) for word in rest):
             self._help(ctx, name)
         else:
@@ -42,6 +44,15 @@ class Dispatcher:
             ctx.say(help.details(ctx.bot_name, self._by_name[topic], roles))
         else:
             ctx.say(help.overview(ctx.bot_name, (one for one in self.commands if _is_on(ctx, one)), roles))
+
+    def _meant_as_a_label(self, ctx: CommandContext, name: str, rest: Sequence[str]) -> str | None:
+        """`release notes: arm` starts with a command's name, but goes on with none of its subcommands."""
+        declared = [one.metadata for one in self._by_name[name].arguments[:1] if not one.metadata["flags"]]
+        choices = declared[0]["options"].get("choices") if declared else None
+        if not (choices and rest) or rest[0].lower() in choices or rest[0].startswith("-"):
+            return None
+        guess = self._guess(ctx, [name, *rest])
+        return guess if guess and guess.startswith("label ") else None
 
     def _guess(self, ctx: CommandContext, typed: Sequence[str]) -> str | None:
         """The line that was probably meant."""

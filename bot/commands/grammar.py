@@ -23,14 +23,21 @@ class NoArgs:
     pass
 
 
-def argument(*flags: str, help: str, needs: Role | None = None, phrase: bool = False, **options: Any) -> Any:
+def argument(
+    *flags: str,
+    help: str,
+    needs: Role | None = None,
+    phrase: bool = False,
+    optional: bool = False,
+    **options: Any,
+) -> Any:
     """A field of a command's arguments; positional without `flags`. `options` are argparse's.
 
-    `needs` is the role that giving it takes. A `phrase` is free text, quoted or not.
+    `needs` is the role that giving it takes. A `phrase` is free text, quoted or not. An `optional`
+    switch has a default in the class too, so that adding it breaks no caller.
     """
-    return field(
-        metadata={"flags": flags, "help": help, "needs": needs, "phrase": phrase, "options": options}
-    )
+    metadata = {"flags": flags, "help": help, "needs": needs, "phrase": phrase, "options": options}
+    return field(default=False, metadata=metadata) if optional else field(metadata=metadata)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -29,6 +29,7 @@ CommandName = Annotated[
         "lint",
         "merge",
         "rebase",
+        "release",
         "retry",
         "revert",
         "unlabel",

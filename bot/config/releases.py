@@ -1,16 +1,69 @@
 """Cherry-picks, the release tracker and release notes."""
 
+from string import Template
 from typing import Annotated, Self
 
+import re2
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from bot.config.reading import ConfigFile, Feature, Lenient, read_yaml
+from bot.config.patterns import OneOrMore, Regex, regex_matches
+from bot.config.reading import ConfigFile, Feature, Lenient, Strict, read_yaml
 
 PickClass = Annotated[str, StringConstraints(to_lower=True, pattern=r"^\w[\w-]*$", max_length=40)]
 Manager = Annotated[str, StringConstraints(pattern=r"^@?[\w-]+(/[\w.-]+)?$")]
 _Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 ]
+
+
+RELEASE_ONLY = "[RELEASE ONLY]"
+"""Starts the title of the bot's own release-only changes."""
+VERSION_VARIABLES = ("version", "series", "branch", "next")
+
+
+class EditTemplate(Template):
+    """Also `$1`, for a pattern's groups."""
+
+    idpattern = r"[a-z]+|[0-9]"
+
+
+class Edit(Strict):
+    """A replacement in files."""
+
+    files: OneOrMore[str] = Field(min_length=1)
+    """Globs, in which `**` crosses folders."""
+    find: str | None = Field(default=None, min_length=1)
+    """Plain text."""
+    regex: Regex | None = None
+    """An RE2 pattern, in which `^` and `$` match at each line."""
+    replace: str
+    """May hold `$version`, `$series`, `$branch`, `$next`, and groups as `$1`. `$$` is a dollar sign."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.find is None) == (self.regex is None):
+            raise ValueError("give either find or regex")
+        groups = re2.compile(self.regex).groups if self.regex else 0
+        known = (*VERSION_VARIABLES, *map(str, range(groups + 1)))
+        for name in EditTemplate(self.replace).get_identifiers():
+            if name not in known:
+                raise ValueError(f"replace has ${name}, which stands for nothing; write $$ for a dollar sign")
+        return self
+
+
+class CutConfig(Strict):
+    """What a cut does, beside making the branch and its tracker."""
+
+    orig_branch: bool = False
+    """Also make `orig/BRANCH`, which stays at the commit of the cut."""
+    branch_edits: tuple[Edit, ...] = ()
+    """Release-only replacements, such as the version. They are proposed on the branch, for patches too."""
+    trunk_edits: tuple[Edit, ...] = ()
+    """Replacements that are proposed on trunk after a new branch is cut, such as its next version."""
+    workflow: str | None = Field(default=None, pattern=r"^[\w.-]+\.ya?ml$")
+    """A workflow's file, to dispatch on the branch once for each version."""
+    workflow_inputs: dict[str, str] = Field(default_factory=dict)
+    """Its inputs, which may hold `$version`, `$series`, `$branch` and `$next`."""
 
 
 class ReleaseConfig(Feature):
@@ -36,11 +89,23 @@ class ReleaseConfig(Feature):
     branch_phases: dict[str, str] = Field(default_factory=dict)
     """The phase that each branch is in, such as `release/1.0: final`. Other branches allow every class."""
     managers: tuple[Manager, ...] = ()
-    """Who may approve and decline picks: logins and `org/team`s. By default, anyone with write access."""
+    """Who may decide on picks and ship: logins and `org/team`s. By default, anyone with write access."""
     notes_label_prefix: str = Field(default="release notes:", min_length=1)
     """Labels that start with this group the notes, and are copied to picks."""
     allow_markers_in: tuple[str, ...] = ()
     """Files that may hold conflict markers, such as test data. `*` matches any text."""
+    draft_on_conflict: bool = False
+    """Treat every `cherry-pick` as if it had `--draft`."""
+    conflict_label: str = Field(default="cherry-pick conflict", min_length=1, max_length=50)
+    """Marks a draft pick until its conflict markers are gone."""
+    release_only_title: Regex = r"(?i)^\s*\[release[ _-]only\b"
+    """The titles of release-only changes, which need no request and are left out of the notes."""
+    after_publishing: tuple[str, ...] = ()
+    """What is left for people to do, which `release publish` lists, such as `Upload the wheels`."""
+    cut: CutConfig = CutConfig()
+
+    def is_release_only(self, title: str) -> bool:
+        return title.startswith(RELEASE_ONLY) or regex_matches(self.release_only_title, title)
 
     def allowed_classes(self, branch: str) -> tuple[str, ...]:
         phase = self.branch_phases.get(branch)

@@ -13,16 +13,21 @@ from bot.policy.releases.matching import Matcher
 from bot.policy.releases.reverts import relandings, undone
 from bot.policy.releases.versions import in_release_order
 
+Claims = Mapping[str, Sequence[int]]
+"""For a branch commit, the trunk pull requests that its own pull request said it picks."""
+
 _SHARED_COMMITS = 2000
 _PICK_BRANCH = re.compile(r"refs/(?:heads|remotes/origin)/(cherry-pick-(\d{1,9})-.*)")
 
 
-def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[str, str]) -> BranchHistory:
+def compare(
+    repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[str, str], claims: Claims | None = None
+) -> BranchHistory:
     """`tags` maps the names of the branch's release tags to their commits."""
     with_merges = repository.log(tip, exclude=[trunk_tip])
     branch = [commit for commit in with_merges if len(commit.parents) < 2]
     trunk = repository.log(trunk_tip, exclude=[tip])
-    originals = find_originals(repository, branch, trunk)
+    originals = find_originals(repository, branch, trunk, claims)
     # Trunk can also revert what the branch has had since the cut.
     fork = repository.merge_base(tip, trunk_tip)
     shared = repository.log(fork, limit=_SHARED_COMMITS) if fork else []
@@ -49,14 +54,17 @@ def compare(repository: GitRepository, tip: str, trunk_tip: str, tags: Mapping[s
 
 
 def find_originals(
-    repository: GitRepository, copies: Sequence[Commit], trunk: Sequence[Commit]
+    repository: GitRepository, copies: Sequence[Commit], trunk: Sequence[Commit], claims: Claims | None = None
 ) -> dict[str, tuple[Original, ...]]:
     if not copies:
         return {}
     matcher = Matcher(trunk, touched_paths(repository, [*copies, *trunk]))
     compared = {other for commit in copies for other in matcher.candidates(commit)}
     changes = patches(repository, [*copies, *compared])
-    return {commit.sha: matcher.originals(commit, changes) for commit in copies}
+    return {
+        commit.sha: matcher.originals(commit, changes, (claims or {}).get(commit.sha, ()))
+        for commit in copies
+    }
 
 
 def unmerged_pick_branches(repository: GitRepository, branch: str, history: BranchHistory) -> dict[str, int]:

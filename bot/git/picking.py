@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from bot.git.moves import directory_moves
 from bot.git.patches import patches
 from bot.git.prerequisites import SEARCH_SECONDS, find_prerequisites
 from bot.git.process import GitError
 from bot.git.repository import GitRepository
 from bot.git.suspects import Trunk
-from bot.model.commits import Commit, Person, Preflight, Step
+from bot.model.commits import Commit, Move, Person, Preflight, Step, TrunkDoubts
 from bot.policy.harmless import harmless
 from bot.policy.releases import messages
 from bot.policy.releases.reverts import undone
@@ -38,14 +39,16 @@ def preflight(
             steps += [Step(commit, "conflict"), *(Step(later, "not_tried") for later in commits[index + 1 :])]
             paths = applied.conflicts[:_MOST_PATHS]
             at_risk = repository.log(onto.sha, exclude=[commit.sha], paths=paths, merges=False)
+            moves = directory_moves(repository, commit, onto, tree, paths)
             chain = find_prerequisites(repository, wanted, onto, search_seconds) if search_seconds else ()
+            chain = chain or (_movers(repository, moves, wanted, onto) if search_seconds else ())
             leads = _builds_on(repository, commit, onto, paths) if search_seconds and not chain else ()
-            return Preflight(onto, tuple(steps), applied.conflicts, tuple(at_risk), chain, leads)
+            return Preflight(onto, tuple(steps), applied.conflicts, tuple(at_risk), chain, leads, moves)
     return Preflight(onto, tuple(steps))
 
 
 def write_commits(repository: GitRepository, clean: Preflight, committer: Person) -> str:
-    """Commits each clean step with its author and message, and returns the new tip."""
+    """Commits each step that has a tree, with its author and message, and returns the new tip."""
     tip = clean.onto.sha
     for step in clean.steps:
         if step.tree:
@@ -54,6 +57,25 @@ def write_commits(repository: GitRepository, clean: Preflight, committer: Person
                 step.tree, [tip], message, author=step.commit.author, committer=committer
             )
     return tip
+
+
+def trunk_doubts(repository: GitRepository, commits: Sequence[Commit], trunk: str) -> TrunkDoubts:
+    if not repository.is_ancestor(commits[-1].sha, trunk):
+        # A rewritten trunk may have the same change in another commit.
+        status = preflight(repository, commits, repository.commit(trunk), search_seconds=0).status
+        return TrunkDoubts(is_missing=status != "already_present")
+    reverted = undone(repository.log(trunk, exclude=commits[0].parents))
+    return TrunkDoubts(next((reverted[one.sha] for one in commits if one.sha in reverted), None))
+
+
+def _movers(
+    repository: GitRepository, moves: Sequence[Move], wanted: Sequence[Commit], onto: Commit
+) -> tuple[Commit, ...]:
+    """The commits that moved the directories, if they are all that the pick needs."""
+    movers = sorted({move.by for move in moves if move.by}, key=lambda commit: commit.committed_at)
+    if movers and preflight(repository, [*movers, *wanted], onto, search_seconds=0).status == "clean":
+        return tuple(movers)
+    return ()
 
 
 def _builds_on(

@@ -52,6 +52,7 @@ class _ThroughApi:
 
     def __init__(self, api: Api) -> None:
         self._api = api
+        self.base_url = api.connection.transport.base_url
 
     def requestJsonAndCheck(self, verb: str, url: str, *, input: Any = None) -> tuple[Any, Any]:
         return {}, self._api.write(verb, url, input, stand_in={})

@@ -33,7 +33,7 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Applied:
-    """A three-way merge's result. Unless it is clean, `tree` holds conflict markers: never commit it."""
+    """A three-way merge's result. Unless it is clean, `tree` holds conflict markers."""
 
     tree: str
     clean: bool
@@ -51,7 +51,35 @@ class Step:
     commit: Commit
     status: Literal["clean", "already_present", "conflict", "not_tried"]
     tree: str | None = None
-    """The tree after a clean step."""
+    """The tree after a clean step. In a draft, after one that conflicts too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    """One conflict, with its markers."""
+
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A directory that has one name on the branch, and another on trunk."""
+
+    on_branch: str
+    on_trunk: str
+    by: Commit | None
+    """The trunk commit that moved it. None if the branch did."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrunkDoubts:
+    """Reasons to think that trunk no longer wants a change."""
+
+    reverted_by: Commit | None = None
+    is_missing: bool = False
+    """Trunk does not have it, as after a forced push."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +95,8 @@ class Preflight:
     """Oldest first. Empty unless picking these and then the commits was tried and is clean."""
     builds_on: tuple[Commit, ...] = ()
     """Where no chain was found: the trunk commits that changed the colliding lines, oldest first."""
+    moves: tuple[Move, ...] = ()
+    """The moved directories in which it adds files."""
 
     @property
     def status(self) -> Literal["clean", "already_present", "conflict"]:

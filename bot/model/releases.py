@@ -3,8 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from bot.model.commits import Commit
+from bot.model.readiness import Hold, PhaseChange
+
+Readiness = Literal["ready", "held", "published", "not_judged"]
 
 
 class PickState(StrEnum):
@@ -45,6 +49,10 @@ class PickRequest:
     """The branch's tip at the last conflict."""
     prerequisites: tuple[int, ...] = ()
     """Trunk pull requests: after a conflict those it needs, once open those it includes."""
+    draft: bool = False
+    """On a conflict, open a draft that holds the markers."""
+    reply_url: str | None = None
+    """The reply that shows its conflict."""
 
     @property
     def pending(self) -> bool:
@@ -83,6 +91,8 @@ class Entry:
     requester: str | None = None
     """None for a pull request to the branch that nobody has requested."""
     url: str | None = None
+    branch_commits: tuple[str, ...] = ()
+    """Pushed straight to the branch. They may be abbreviated."""
 
     def made_by(self, requester: str, url: str) -> "Entry":
         return replace(self, requester=requester, url=url)
@@ -107,6 +117,10 @@ class Row:
     """The trunk commit that reverts it."""
     needs: tuple[int, ...] = ()
     """The trunk pull requests that would end its conflict."""
+    conflict_url: str | None = None
+    """The reply that shows its conflict."""
+    has_markers: bool = False
+    """Its open pick still holds conflict markers."""
 
 
 class Concern(StrEnum):
@@ -140,12 +154,32 @@ class Release:
 
     branch: str
     tip: str
+    """Empty if the branch does not exist."""
     checked_at: datetime
     tracker: int | None = None
     tracker_url: str | None = None
     phase: str | None = None
     rows: tuple[Row, ...] = ()
     findings: tuple[AuditFinding, ...] = ()
+    holds: tuple[Hold, ...] | None = None
+    """Waived ones too. None until it has been judged."""
+    version: str | None = None
+    """The one that its latest tracker is for."""
+    candidate: str | None = None
+    """That version's latest candidate tag."""
+    published: str | None = None
+    """That version's final tag."""
+    is_tracked: bool = False
+    """Whether its latest tracker is open."""
+    phases: tuple[PhaseChange, ...] = ()
+
+    @property
+    def verdict(self) -> Readiness:
+        if self.holds is None:
+            return "not_judged"
+        if self.published and not self.is_tracked:
+            return "published"
+        return "ready" if all(hold.waiver for hold in self.holds) else "held"
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,9 +218,13 @@ class Change:
     author: str
     login: str | None = None
     labels: tuple[str, ...] = ()
+    is_first: bool = False
+    """Its author has no commit in the previous release."""
 
 
 @dataclass(frozen=True, slots=True)
 class Notes:
     sections: dict[str, tuple[Change, ...]]
     unlabelled: tuple[Change, ...]
+    contributors: tuple[Change, ...] = ()
+    """A change by each of them."""

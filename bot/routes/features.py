@@ -3,7 +3,7 @@
 from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
-from bot.features import evidence, flakes, incidents, merge_queue, stacks
+from bot.features import evidence, flakes, incidents, merge_queue, shipping, stacks
 from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
@@ -23,6 +23,7 @@ _AREAS = (
     lifecycle.AREA,
     backends.AREA,
     releases.AREA,
+    shipping.AREA,
     merging.AREA,
     stacks.AREA,
     merge_queue.AREA,

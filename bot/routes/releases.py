@@ -4,17 +4,21 @@ from bot.commands.cherry_pick import cherry_pick
 from bot.commands.decide import approve, decline
 from bot.config.releases import CHANGELOG
 from bot.features.area import Area, On
+from bot.github.actions import WORKFLOW_RUN
+from bot.github.checks import CHECK_RUN, STATUS
 from bot.github.events import ISSUE_COMMENT, ISSUES, PULL_REQUEST, PUSH
+from bot.model.ci import CheckRun, Job, Run
 from bot.model.events import CommentEvent, IssueEvent, PullEvent, PushEvent
-from bot.model.pulls import Issue, Pull
+from bot.model.pulls import Pull
 from bot.model.verdicts import Report
 from bot.policy.ghstack import is_orig_pull
-from bot.policy.releases.versions import branch_version, tag_version
+from bot.policy.releases.versions import branch_name, branch_version, is_tracker, tag_version, title_version
 from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context, StatusHooks
 from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded, release_notices
 from bot.tasks.releases.picking import rehearse_pick
 from bot.tasks.releases.refresh import pick, refresh_release, refresh_releases
+from bot.tasks.triage.snapshots import is_ignored
 
 _CHANGES_A_PICK = ("opened", "reopened", "synchronize", "edited", "closed")
 
@@ -28,6 +32,8 @@ def follow_pull(ctx: Context, event: PullEvent) -> None:
             ctx.enqueue(refresh_releases.work(ctx.repo))
     if event.action in _CHANGES_A_PICK and is_guarded(ctx, pull):
         ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
+    elif event.action == "unlabeled" and is_guarded(ctx, pull):  # Its conflict may have been resolved.
         ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
 
 
@@ -43,12 +49,40 @@ def follow_push(ctx: Context, event: PushEvent) -> None:
 
 
 def follow_issue(ctx: Context, event: IssueEvent) -> None:
-    if _is_tracker(ctx, event.issue):
+    if is_tracker(event.issue, ctx.config.release.tracker_label):
         ctx.enqueue(refresh_releases.work(ctx.repo))
+        # A closed tracker's branch is not among those.
+        if not event.issue.is_open and (version := title_version(event.issue.title)):
+            known = Releases(ctx.db, ctx.repo).branches()
+            branch = branch_name(version, ctx.config.release.branch_prefix, known)
+            ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+
+
+def follow_run(ctx: Context, run: Run) -> None:
+    """The Action knows no tips, and goes by the run's branch."""
+    if not ctx.settings.serverless:
+        _refresh_at(ctx, run.sha)
+    elif run.finished and run.branch and branch_version(run.branch, ctx.config.release.branch_prefix):
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=run.branch))
+
+
+def follow_check_run(ctx: Context, entry: CheckRun) -> None:
+    if not entry.by_actions:
+        follow_status(ctx, entry.check)
+
+
+def follow_status(ctx: Context, check: Job) -> None:
+    if not is_ignored(ctx, check):
+        _refresh_at(ctx, check.sha)
+
+
+def _refresh_at(ctx: Context, sha: str) -> None:
+    for branch in Releases(ctx.db, ctx.repo).with_tip(sha):
+        ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
 
 
 def follow_comment(ctx: Context, event: CommentEvent) -> None:
-    if _is_tracker(ctx, event.issue) and event.comment.author != ctx.github.login:
+    if is_tracker(event.issue, ctx.config.release.tracker_label) and event.comment.author != ctx.github.login:
         ctx.enqueue(refresh_releases.work(ctx.repo))
         ctx.enqueue(guard_release_pulls.work(ctx.repo))
 
@@ -59,16 +93,13 @@ def follow_ci(ctx: Context, pull: Pull, report: Report) -> None:
         ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
 
 
-def _is_tracker(ctx: Context, issue: Issue) -> bool:
-    return not issue.is_pull and ctx.config.release.tracker_label.casefold() in map(
-        str.casefold, issue.labels
-    )
-
-
 AREA = Area(
     events=(
         On(PULL_REQUEST, follow_pull),
         On(PUSH, follow_push),
+        On(WORKFLOW_RUN, follow_run),
+        On(CHECK_RUN, follow_check_run),
+        On(STATUS, follow_status),
         On(ISSUES, follow_issue),
         On(ISSUE_COMMENT, follow_comment),
     ),

@@ -96,6 +96,12 @@ class Releases:
         return None if stored is None else _RELEASE.validate_python(stored)
 
     def branches(self) -> list[str]:
-        query = select(releases.c.branch).where(releases.c.repo == self._repo).order_by(releases.c.branch)
+        return self._branches()
+
+    def with_tip(self, sha: str) -> list[str]:
+        return self._branches(releases.c.release["tip"].as_string() == sha)
+
+    def _branches(self, *conditions: ColumnElement[bool]) -> list[str]:
+        query = select(releases.c.branch).where(releases.c.repo == self._repo, *conditions)
         with self._db.read() as connection:
-            return list(connection.scalars(query))
+            return list(connection.scalars(query.order_by(releases.c.branch)))

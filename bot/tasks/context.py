@@ -18,7 +18,7 @@ from bot.github.lag import wait_until_shown
 from bot.model.clock import Clock
 from bot.model.commits import Person
 from bot.model.notices import Notice
-from bot.model.pulls import Pull, Repository
+from bot.model.pulls import Comment, Pull, Repository
 from bot.model.snapshots import ExtraJobs, Quarantine
 from bot.model.verdicts import Report
 from bot.model.work import Work
@@ -132,9 +132,11 @@ class Context:
     def enqueue(self, work: Work, delay: float = 0) -> None:
         self.services.queue.add(replace(work, delivery=self.work.delivery), delay)
 
-    def reply(self, number: int, key: str, body: str) -> None:
+    def reply(self, number: int, key: str, body: str) -> Comment | None:
         """Says `body` on an issue or pull request, in the one comment that `key` names."""
-        self.github.issues.put_comment(number, marker(key), shorten(redact(body), COMMENT_LIMIT - 1000))
+        return self.github.issues.put_comment(
+            number, marker(key), shorten(redact(body), COMMENT_LIMIT - 1000)
+        )
 
     @property
     def committer(self) -> Person:

@@ -120,5 +120,6 @@ def test_notes_group_by_label_and_credit_the_original_author(repo, run):
         "# Changes in `release/1.0` since `v0.9.0`\n\n"
         f"## Arm\n\n- Add arm by @ada in #{arm.number}\n\n"
         f"## nxp\n\n- Add late by @bo in #{late.number}\n\n"
-        f"## Unlabelled: to be sorted\n\n- Add unsorted by @ada in #{unsorted.number}\n"
+        f"## Unlabelled: to be sorted\n\n- Add unsorted by @ada in #{unsorted.number}\n\n"
+        "## Contributors\n\n@ada (first contribution), @bo (first contribution)\n"
     )

@@ -128,6 +128,10 @@ def test_notes_leave_out_reverted_pairs_and_what_has_shipped(clone):
         "- Undo it by Ada in #7",
         "- New for @\u200beveryone by Ada in #8",
         "- A late fix by Bo in #9",
+        "",
+        "## Contributors",
+        "",
+        "Ada, Bo (first contribution)",
     ]
 
 
@@ -164,3 +168,45 @@ def test_notes_keep_a_change_and_its_partial_revert(clone):
     clone.commit({"b.py": None}, f'Partially revert "Big (#1)" (#2)\n\nThis reverts commit {big}.')
 
     assert run(clone, "notes", "main").stdout.count(" by Ada in #") == 2
+
+
+@pytest.mark.parametrize("title", ["Mend the build (#2)", "[RELEASE ONLY CHANGES] Mend the build (#2)"])
+def test_a_fix_that_the_branch_had_first_is_not_credited_to_a_later_trunk_commit(clone, title):
+    clone.git("tag", "v1.0.0", "main")
+    clone.git("tag", "v1.0.1", clone.on_branch({"a.py": lines()}, title))
+    clone.commit({"a.py": lines(), "pin": "2\n"}, "Bump the pin (#3)", author="Bo")
+
+    patch = run(clone, "notes", "v1.0.1").stdout
+
+    assert "#3" not in patch
+    assert ("by Rhea in #2" in patch) == (not title.startswith("["))
+    assert "by Bo in #3" in run(clone, "notes", "main").stdout
+
+
+@pytest.mark.parametrize("body", ["- Revert {sha}, which broke it.", "This PR reverts #1.", "It broke."])
+def test_notes_leave_out_a_change_and_its_freely_worded_revert(clone, body):
+    clone.git("tag", "v0.9.0", "main")
+    sha = clone.commit({"ops.py": lines(n3="new")}, "Add convolution (#1)")
+    clone.commit({"ops.py": lines(n3="new", n9="kept")}, "Keep this (#2)")
+    clone.commit({"ops.py": lines(n9="kept")}, f"Revert the convolution work (#3)\n\n{body.format(sha=sha)}")
+
+    assert [line for line in run(clone, "notes", "main").stdout.splitlines() if line.startswith("-")] == [
+        "- Keep this by Ada in #2"
+    ]
+
+
+def test_notes_credit_the_person_whose_work_a_bot_landed(clone):
+    clone.git("tag", "v0.9.0", "main")
+    clone.commit({"a.py": "A\n"}, "Add a (#1)\n\nCo-authored-by: Bo <bo@example.org>", author="pytorchbot")
+
+    notes = run(clone, "notes", "main").stdout
+
+    assert "- Add a by Bo in #1" in notes and "pytorchbot" not in notes
+
+
+def test_what_is_release_only_is_configured_on_trunk(clone):
+    clone.commit({".github/lamplighter.yml": "release: {release_only_title: '^chore:'}"})
+    clone.on_branch({"a.py": "A\n"}, "chore: pin (#1)")
+    clone.on_branch({"b.py": "B\n"}, "Slip in (#2)")
+
+    assert concerns(clone) == [("branch_only", 2)]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.comments.text import block, code, count, link, listing, mention, text
 from bot.config.releases import ReleaseConfig
-from bot.model.commits import Commit, Preflight
+from bot.model.commits import Commit, Hunk, Move, Preflight, TrunkDoubts
 from bot.model.pulls import Pull
 from bot.model.releases import PickRequest, PickState
 from bot.policy.harmless import harmless
@@ -15,6 +15,9 @@ from bot.policy.releases import messages
 NOT_LANDED = "this has not landed yet."
 
 _MOST_LISTED = 30
+_HUNKS_SHOWN = 8
+_HUNK_LIMIT = 1500
+_HOLDS_MARKERS = "- Holds conflict markers:"
 _STEPS = {
     "clean": "applies",
     "already_present": "already there",
@@ -59,46 +62,86 @@ def reverted_on_trunk(revert: Commit) -> str:
     return f"\n\n> [!WARNING]\n> Trunk has reverted this change, in {revert.sha}."
 
 
+def trunk_warning(doubts: TrunkDoubts) -> str:
+    if doubts.is_missing:
+        return "\n\n> [!WARNING]\n> Trunk does not have this change. A forced push may have removed it."
+    return reverted_on_trunk(doubts.reverted_by) if doubts.reverted_by else ""
+
+
 def would_apply(branch: str, result: Preflight) -> str:
     return "\n\n".join(
         [f"this applies cleanly to {code(branch)} at {result.onto.sha}.", *_accounting(result)]
     )
 
 
-def conflict(request: PickRequest, result: Preflight, origins: Mapping[str, int | None], bot: str) -> str:
+def conflict(
+    request: PickRequest,
+    result: Preflight,
+    origins: Mapping[str, int | None],
+    bot: str,
+    hunks: Sequence[Hunk] = (),
+    *,
+    drafted: bool = False,
+) -> str:
     """`origins` gives the pull request of each prerequisite commit."""
     branch = code(request.branch)
-    files = _bullets([code(path) for path in result.conflicts])
+    files = bullets([code(path) for path in result.conflicts])
     parts = [
-        f"this conflicts with {branch}, so nothing was pushed.",
+        f"It conflicts with {branch}, so it is a draft that cannot merge until its markers are gone."
+        if drafted
+        else f"this conflicts with {branch}, so nothing was pushed.",
         f"**Conflicts in {count(len(result.conflicts), 'file')}**\n{files}",
+        *_hunks(hunks),
+        *(_move(move, branch) for move in result.moves[:_HUNKS_SHOWN]),
         *_accounting(result),
     ]
+    fixes = f" --fixes {request.fixes}" if request.fixes else ""
+    again = f"@{bot} cherry-pick --onto {request.branch} -c {request.category}{fixes}"
     if result.at_risk:
         parts.append(
             f"**At risk:** these commits on {branch} changed the same files, and taking trunk's side "
-            f"could undo them.\n{_bullets([_commit(commit) for commit in result.at_risk])}"
+            f"could undo them.\n{bullets([commit_line(commit) for commit in result.at_risk])}"
         )
     if result.prerequisites:
-        chain = [_commit(commit, origins[commit.sha]) for commit in result.prerequisites]
-        fixes = f" --fixes {request.fixes}" if request.fixes else ""
-        again = (
-            f"@{bot} cherry-pick --onto {request.branch} -c {request.category}{fixes} --with-prerequisites"
-        )
+        chain = [commit_line(commit, origins[commit.sha]) for commit in result.prerequisites]
         parts.append(
-            f"**It is clean after these earlier changes,** which I tried in this order:\n{_bullets(chain)}"
+            f"**It is clean after these earlier changes,** which I tried in this order:\n{bullets(chain)}"
         )
-        parts.append(f"To pick them all in one pull request: {code(again, 1000)}")
+        first = "close the draft, and say " if drafted else ""
+        parts.append(
+            f"To pick them all in one pull request: {first}{code(f'{again} --with-prerequisites', 1000)}"
+        )
     else:
         parts.append("I found no earlier trunk changes that make it clean, so it needs resolving by hand.")
     if result.builds_on:
         parts.append(
             f"**It builds on** these trunk changes to the same lines, which {branch} does not have whole:\n"
-            + _bullets([_commit(commit) for commit in result.builds_on])
+            + bullets([commit_line(commit) for commit in result.builds_on])
         )
+    if drafted:
+        return "\n\n".join([*parts, "Resolve the conflicts on its branch, then mark it ready for review."])
+    parts.append(f"To get a draft pull request that holds the markers: {code(f'{again} --draft', 1000)}")
     commands = block(_by_hand(request, [step.commit for step in result.steps]), "sh", limit=12_000)
     parts.append(f"<details><summary>To do it by hand</summary>\n\n{commands}\n\n</details>")
     return "\n\n".join(parts)
+
+
+def _hunks(hunks: Sequence[Hunk]) -> list[str]:
+    shown = [
+        f"{code(f'{one.path}:{one.line}')}\n{block(one.text, limit=_HUNK_LIMIT)}"
+        for one in hunks[:_HUNKS_SHOWN]
+    ]
+    return shown + (
+        [f"{count(len(hunks) - _HUNKS_SHOWN, 'more hunk')} did not fit."] if hunks[_HUNKS_SHOWN:] else []
+    )
+
+
+def _move(move: Move, branch: str) -> str:
+    cause = f"Trunk moved it in {commit_line(move.by)}." if move.by else "The branch moved it."
+    return (
+        f"**It adds files to a moved directory:** trunk's {code(move.on_trunk)} is {code(move.on_branch)} "
+        f"on {branch}, so they probably belong there. {cause}"
+    )
 
 
 def what_comes_next(request: PickRequest, *, remembered: bool) -> str:
@@ -130,7 +173,15 @@ def pull_body(request: PickRequest, original: Pull, result: Preflight) -> str:
     # Not "Fixes #N", which would close the issue before any release has the fix.
     lines += [f"- Issue: {request.fixes}"] if request.fixes else []
     lines += [f"- Prerequisites included: {numbers(request.prerequisites)}"] if request.prerequisites else []
+    if result.conflicts:
+        files = listing(code(path, 100) for path in result.conflicts[:_MOST_LISTED])
+        lines.append(f"{_HOLDS_MARKERS} resolve {files or 'them'}, then mark this ready for review")
     return "\n".join([*lines, "", "**Commits**", _steps(result)])
+
+
+def holds_markers(body: str) -> bool:
+    """Whether `pull_body` was written for a draft."""
+    return f"\n{_HOLDS_MARKERS}" in body
 
 
 def included_in(body: str) -> tuple[int, ...]:
@@ -151,7 +202,7 @@ def _steps(result: Preflight) -> str:
     """Up to 280 commits must fit one comment, so a long list goes without titles."""
     titled = len(result.steps) <= 2 * _MOST_LISTED
     return "\n".join(
-        f"- {_commit(step.commit) if titled else step.commit.sha}: {_STEPS[step.status]}"
+        f"- {commit_line(step.commit) if titled else step.commit.sha}: {_STEPS[step.status]}"
         for step in result.steps
     )
 
@@ -169,12 +220,12 @@ def _by_hand(request: PickRequest, commits: Sequence[Commit]) -> str:
     )
 
 
-def _commit(commit: Commit, number: int | None = None) -> str:
+def commit_line(commit: Commit, number: int | None = None) -> str:
     number = number or messages.pull_number(commit.message)
     described = f"{commit.sha} {text(messages.title(commit.message), 100)}"
     return f"#{number} {described}" if number else described
 
 
-def _bullets(items: Sequence[str]) -> str:
+def bullets(items: Sequence[str]) -> str:
     more = [f"and {len(items) - _MOST_LISTED:,} more"] if len(items) > _MOST_LISTED else []
     return "\n".join(f"- {item}" for item in [*items[:_MOST_LISTED], *more])

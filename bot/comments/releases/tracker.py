@@ -5,6 +5,7 @@ from itertools import accumulate
 from string import Template
 
 from bot.comments.releases.picks import numbers
+from bot.comments.releases.verdict import verdict_text
 from bot.comments.text import COMMENT_LIMIT, cell, code, link, listing, mention, text
 from bot.model.releases import AuditFinding, Concern, Decision, PickRequest, PickState, Release, Row
 
@@ -57,7 +58,8 @@ Link to release branch PR:
 Criteria Category:
 ```
 
-A release manager answers with `@$bot approve` or `@$bot decline` on the pick.
+A release manager answers with `@$bot approve` or `@$bot decline` on the pick, and ships with
+`@$bot release rc` and `@$bot release publish` here.
 """
 
 
@@ -87,10 +89,17 @@ def decision_comment(decision: Decision, reason: str | None) -> str:
 
 
 def table_comment(release: Release, classes: Sequence[str], page: str | None) -> str:
-    parts = [f"## Picks for {code(release.branch)}", summary(release.rows) + "."]
+    parts = [verdict_text(release)] if release.holds is not None else []
+    if not release.tip:
+        return "\n\n".join(parts)
+    parts += [f"## Picks for {code(release.branch)}", summary(release.rows) + "."]
     if release.phase:
         allowed = listing(map(code, classes)) or "no"
         parts.append(f"The branch is in phase {code(release.phase)}, which takes {allowed} picks.")
+    if release.phases:
+        parts.append(
+            f"Phases: {', '.join(f'{code(one.phase)} from {one.starts}' for one in release.phases)}."
+        )
     audit = [
         _findings(heading, found, folded=concern is not Concern.REVERTED_ON_TRUNK)
         for concern, heading in CONCERNS.items()
@@ -129,7 +138,7 @@ def _cells(row: Row) -> list[str]:
     entry = row.entry
     return [
         " ".join([*(f"#{number}" for number in entry.trunk), *entry.trunk_commits]),
-        " ".join(f"#{number}" for number in entry.picks),
+        " ".join([*(f"#{number}" for number in entry.picks), *entry.branch_commits]),
         text(row.title, 60),
         link(text(entry.category, 30) or "request", entry.url) if entry.requester else "not requested",
         _state(row),
@@ -138,11 +147,13 @@ def _cells(row: Row) -> list[str]:
 
 
 def _state(row: Row) -> str:
-    said = STATES[row.state]
+    said = link(STATES[row.state], row.conflict_url if row.state is PickState.CONFLICT else None)
     if row.decision and row.state in (PickState.APPROVED, PickState.DECLINED):
         said += f" by {text(row.decision.by)}"
     if row.unmatched:
         said += ", though git does not match it to the trunk change"
+    if row.has_markers:
+        said += f", {link('with conflict markers', row.conflict_url)}"
     if row.needs:
         said += f", needs {numbers(row.needs)}"
     if row.ci:

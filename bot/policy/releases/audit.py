@@ -1,6 +1,6 @@
 """What a release manager should look at before shipping a branch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from bot.model.commits import Commit
 from bot.model.releases import AuditFinding, BranchHistory, Concern, PickState, Row
@@ -14,15 +14,21 @@ _STALLED = {
 }
 
 
-def audit_with_requests(history: BranchHistory, rows: Sequence[Row]) -> list[AuditFinding]:
+def audit_with_requests(
+    history: BranchHistory, rows: Sequence[Row], release_only: Container[str] = ()
+) -> list[AuditFinding]:
+    """`release_only` has the ids of the commits that need no request."""
     findings = list(_reverted_on_trunk(history))
     flagged = {finding.commit for finding in findings}
     for row in rows:
+        if not (row.entry.requester or row.decision):
+            continue  # Nobody wanted it, so nothing is missing. Its commits are found below.
         number = next(iter(row.entry.trunk + row.entry.picks), None)
-        name = row.title or (f"#{number}" if number else row.entry.trunk_commits[0])
+        named = None if number else (row.entry.trunk_commits + row.entry.branch_commits)[0]
+        name = row.title or named or f"#{number}"
         if row.state in _STALLED and not row.reverted_on_trunk:
             concern, what = _STALLED[row.state]
-            findings.append(AuditFinding(concern, f"{name} {what}", number))
+            findings.append(AuditFinding(concern, f"{name} {what}", number, named))
         elif row.commits and row.reverted_on_trunk and flagged.isdisjoint(row.commits):
             summary = f"{name} was picked, and trunk has since reverted it in {row.reverted_on_trunk[:10]}"
             findings.append(AuditFinding(Concern.REVERTED_ON_TRUNK, summary, number, row.commits[0]))
@@ -32,12 +38,18 @@ def audit_with_requests(history: BranchHistory, rows: Sequence[Row]) -> list[Aud
         if row.commits and row.decision and not row.decision.approved:
             summary = f"{name} is on the branch, though {row.decision.by} declined it"
             findings.append(AuditFinding(Concern.DECLINED_BUT_LANDED, summary, number, row.commits[0]))
-    covered = {sha for row in rows if row.entry.requester for sha in row.commits}
-    unrequested = (commit for commit in _standing(history) if commit.sha not in covered)
+    covered = {sha for row in rows if row.entry.requester or row.decision for sha in row.commits}
+    unrequested = (
+        commit
+        for commit in _standing(history)
+        if commit.sha not in covered and commit.sha not in release_only
+    )
     return findings + [_about(commit, Concern.UNREQUESTED, commit.subject) for commit in unrequested]
 
 
-def audit_clone(history: BranchHistory, pick_branches: Mapping[str, int]) -> list[AuditFinding]:
+def audit_clone(
+    history: BranchHistory, pick_branches: Mapping[str, int], release_only: Container[str] = ()
+) -> list[AuditFinding]:
     """What git alone can tell. A pick branch that was left behind is the only trace of a request."""
     findings = list(_reverted_on_trunk(history))
     originals = [original.commit for found in history.originals.values() for original in found]
@@ -47,7 +59,11 @@ def audit_clone(history: BranchHistory, pick_branches: Mapping[str, int]) -> lis
         if number not in picked:
             summary = f"{titles.get(number, f'#{number}')} has the branch {name}, but has not landed"
             findings.append(AuditFinding(Concern.FORGOTTEN, summary, number))
-    own = (commit for commit in _standing(history) if not history.originals[commit.sha])
+    own = (
+        commit
+        for commit in _standing(history)
+        if not (history.originals[commit.sha] or commit.sha in release_only)
+    )
     return findings + [_about(commit, Concern.BRANCH_ONLY, commit.subject) for commit in own]
 
 

@@ -9,9 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from bot.model.commits import Commit, Patch
 from bot.model.releases import Original
+from bot.policy.ghstack import landed_pulls
 from bot.policy.releases import messages
 
 Paths = Mapping[str, frozenset[str]]
+
+RESEMBLANCES = frozenset({"same patch", "similar patch", "title", "contained patch"})
+"""Signals that hold in both directions: the trunk commit may as well be the copy."""
 
 _MOST_ALIKE = 12
 _MOST_BUNDLED = 200
@@ -30,7 +34,7 @@ class Matcher:
         for commit in trunk:
             keys: list[tuple[str, object]] = [
                 ("sha", commit.sha[:7]),
-                ("number", messages.pull_number(commit.message)),
+                *(("number", number) for number in landed_pulls(commit.message)),
                 ("title", messages.plain_title(commit.subject)),
                 *(("review", review) for review in messages.review_ids(commit.message)),
                 *(("path", path) for path in paths[commit.sha]),
@@ -42,9 +46,12 @@ class Matcher:
         """The trunk commits whose patches are worth comparing with that of `commit`."""
         return self._lookalikes(commit) + self._maybe_bundled(commit)
 
-    def originals(self, commit: Commit, patches: Mapping[str, Patch]) -> tuple[Original, ...]:
+    def originals(
+        self, commit: Commit, patches: Mapping[str, Patch], claimed: Sequence[int] = ()
+    ) -> tuple[Original, ...]:
+        """`claimed` are the trunk pull requests that its own pull request said it picks."""
         found: dict[Commit, list[str]] = defaultdict(list)
-        for signal, other in self._named(commit):
+        for signal, other in self._named(commit, claimed):
             found[other].append(signal)
         ranked = [(*self._resemblance(commit, other, patches), other) for other in self._lookalikes(commit)]
         ranked.sort(key=lambda entry: (-entry[0], _apart(commit, entry[2])))
@@ -58,10 +65,14 @@ class Matcher:
         ordered = sorted(found, key=lambda other: self._position[other.sha])
         return tuple(Original(other, tuple(dict.fromkeys(found[other]))) for other in ordered)
 
-    def _named(self, commit: Commit) -> Iterable[tuple[str, Commit]]:
+    def _named(self, commit: Commit, claimed: Sequence[int]) -> Iterable[tuple[str, Commit]]:
         for sha in messages.picked_from(commit.message):
             yield from (("cherry-pick line", c) for c in self._index["sha", sha[:7]] if c.sha.startswith(sha))
-        for number in messages.cited_pulls(commit.message):
+        for number in (
+            *messages.cited_pulls(commit.message),
+            *messages.declared_picks(commit.message),
+            *claimed,
+        ):
             for other in self._index["number", number]:
                 # "Pick one fix from #N" does not bring N.
                 if self._paths[other.sha] and _share(self._paths[other.sha], self._paths[commit.sha]) >= 0.5:

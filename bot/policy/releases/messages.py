@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.model.commits import Commit
+from bot.model.commits import Commit, Person
 
 _TRAILER = re.compile(r"[\w-]+: |\(cherry picked from commit |[ \t]+\S")
 _CREDIT = re.compile(r"^[\w-]+-by: .*\S", re.MULTILINE | re.IGNORECASE)
@@ -21,6 +21,20 @@ _RESOLVED = re.compile(
     r"^Pull[ -]Request(?:[ -]resolved)?: \S+/pull/(\d{1,9})\b", re.MULTILINE | re.IGNORECASE
 )
 _REVIEW_ID = re.compile(r"^(?:Differential Revision: \S*?(D\d+)|Change-Id: (I[0-9a-f]{8,}))", re.MULTILINE)
+_PULL = r"(?:(?:PRs?|pull requests?) )?(?:[\w.-]+/[\w.-]+#|#|https?://\S+/pull/)\d{1,9}\b"
+_PULLS = rf"{_PULL}(?:(?:,| and|, and| &)? {_PULL}){{0,50}}"
+# Nothing between the verb and the number: "picks one fix from #12" does not bring it.
+_DECLARED_PICK = re.compile(
+    rf"(?:\b(?:cherry[- ]?pick|back-?port)(?:s|ed|ing)?|^Picks)(?: of| from| for)?:? ({_PULLS})"
+    rf"|^- Prerequisites included: ({_PULLS})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CALLS_ITSELF_A_REVERT = re.compile(r"(?:\[[^\]]*\] ?)*(?:Reverts?|Back ?out)\b", re.IGNORECASE)
+_FREELY_REVERTED_COMMIT = re.compile(r"(?i:\breverts? (?:commit )?)`?([0-9a-f]{7,64})\b")
+_FREELY_REVERTED_PULLS = re.compile(
+    rf"(?:^[-* ]*|\bThis (?:PR |change )?)reverts? ({_PULLS})", re.IGNORECASE | re.MULTILINE
+)
+_CO_AUTHOR = re.compile(r"^Co-authored-by: *(\S.*?) *<([^<>\n]*)>", re.IGNORECASE | re.MULTILINE)
 _DECORATION = re.compile(r"\(#\d+\)|^(?:\s*\[[^\]]*\])+|\bcherry[- ]?pick(?:ed)?\b", re.IGNORECASE)
 
 
@@ -79,6 +93,26 @@ def cited_pulls(message: str) -> list[int]:
     return [int(number) for number in dict.fromkeys(numbers + _RESOLVED.findall(body))]
 
 
+def declared_picks(text: str, repo: str | None = None) -> list[int]:
+    """The pull requests in words such as "Cherry-pick of #8". An address counts only in `repo`."""
+    return [number for found in _DECLARED_PICK.findall(text) for number in _numbers(" ".join(found), repo)]
+
+
+def _numbers(references: str, repo: str | None) -> list[int]:
+    found = re.findall(r"([\w.-]+/[\w.-]+)?(?:#|/pull/)(\d+)", references)
+    return [
+        int(number) for where, number in found if not where or where.casefold() == (repo or "").casefold()
+    ]
+
+
+def co_authors(message: str) -> list[Person]:
+    return [Person(name, email) for name, email in _CO_AUTHOR.findall(message)]
+
+
+def calls_itself_a_revert(message: str) -> bool:
+    return bool(_CALLS_ITSELF_A_REVERT.match(message.lstrip()))
+
+
 def review_ids(message: str) -> list[str]:
     """Phabricator's and Gerrit's ids of the change, which survive picks."""
     return [phabricator or gerrit for phabricator, gerrit in _REVIEW_ID.findall(message)]
@@ -100,11 +134,14 @@ def plain_title(subject: str) -> str:
 
 
 def reverted_commits(message: str) -> list[str]:
-    return _REVERTED_COMMIT.findall(message)
+    worded_freely = _FREELY_REVERTED_COMMIT.findall(message) if calls_itself_a_revert(message) else []
+    return _REVERTED_COMMIT.findall(message) or worded_freely
 
 
 def reverted_pulls(message: str) -> list[int]:
     numbers = _REVERTED_PULL.findall(message) + re.findall(r"#(\d+)", _reverted_list(message))
+    if not numbers and calls_itself_a_revert(message):
+        numbers = _numbers(" ".join(_FREELY_REVERTED_PULLS.findall(message.strip().partition("\n")[2])), None)
     return [int(number) for number in dict.fromkeys(numbers)]
 
 

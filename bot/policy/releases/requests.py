@@ -25,6 +25,8 @@ _LINK = re.compile(
     re.ASCII,
 )
 _BARE_NUMBERS = re.compile(r"[*+ -]*(?:PRs? )?\d{1,9}(?:(?:,? and |, ?| )\d{1,9})*", re.ASCII | re.IGNORECASE)
+# On a line of its own, and with a letter and a digit, so that no word or number passes for one.
+_SHORT_COMMIT = re.compile(r"[*+ -]*(?:commit )?`?((?=\w*\d)(?=\w*[a-f])[0-9a-f]{7,39})`?", re.ASCII)
 _LINK_TEXT = re.compile(r"\[[^\[\]\n]{0,300}\](?=\(https?://)")
 _ISSUE = re.compile(r"#?(\d{1,9})|([\w.-]+/[\w.-]+#\d{1,9}|https?://[\w.:-]+/[\w./?=&%#~+-]*)", re.ASCII)
 
@@ -33,11 +35,11 @@ def parse_request(body: str, repo_url: str) -> Entry | None:
     """None unless the comment has a request's fields and links something of this repository."""
     fields = _fields(body)
     trunk, commits = _links(fields.get("trunk", []), repo_url)
-    picks, _ = _links(fields.get("picks", []), repo_url)
-    if len(fields) < 2 or not (trunk or commits or picks):
+    picks, pushed = _links(fields.get("picks", []), repo_url)
+    if len(fields) < 2 or not (trunk or commits or picks or pushed):
         return None
     lines = (line.strip(" \t*_-`") for line in fields.get("category", []))
-    return Entry(trunk, commits, picks, category=next(filter(None, lines), "")[:200])
+    return Entry(trunk, commits, picks, category=next(filter(None, lines), "")[:200], branch_commits=pushed)
 
 
 def issue_reference(typed: str) -> str | None:
@@ -84,6 +86,8 @@ def _links(lines: list[str], repo_url: str) -> tuple[tuple[int, ...], tuple[str,
     for line in lines:
         if _BARE_NUMBERS.fullmatch(line):
             numbers += map(int, re.findall(r"\d+", line))
+        if short := _SHORT_COMMIT.fullmatch(line.lower()):
+            commits.append(short[1])
         for link in _LINK.finditer(_LINK_TEXT.sub("", line).lower()):
             elsewhere = link["host"] and link["host"].removeprefix("www.") != home.netloc
             if elsewhere or (link["repo"] or link["other"] or repo) != repo:

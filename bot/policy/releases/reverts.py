@@ -39,7 +39,11 @@ def revert_targets(history: Sequence[Commit], *, in_part: bool = False) -> dict[
                 one.sha for merge in merges for one in landed_with(merge, known, ())
             ]
         by_prefix[commit.sha[:7]] = commit.sha
-        for name in (*ghstack.landed_pulls(commit.message), *messages.review_ids(commit.message)):
+        known_as: list[int | str] = [
+            *ghstack.landed_pulls(commit.message),
+            *messages.review_ids(commit.message),
+        ]
+        for name in known_as:
             by_name.setdefault(name, []).append(commit.sha)
         by_title[messages.plain_title(commit.subject)] = commit.sha
     return targets

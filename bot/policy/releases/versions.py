@@ -63,3 +63,31 @@ def release_tags(refs: Mapping[str, str], branch: Version | None) -> dict[str, s
 def in_release_order(tags: Iterable[str]) -> list[str]:
     """The tags that are versions, earliest first."""
     return sorted(filter(tag_version, tags), key=Version)
+
+
+def full_version(version: Version) -> str:
+    """1.4 is 1.4.0."""
+    return ".".join(map(str, (*version.release, 0)[: max(3, len(version.release))]))
+
+
+def branch_name(version: Version, prefix: str, existing: Iterable[str] = ()) -> str:
+    """The branch that `version` is released from, or that a cut would make for it."""
+    fitting = [name for name in existing if (of := branch_version(name, prefix)) and belongs_to(version, of)]
+    return max(fitting, key=len, default=f"{prefix}{version.major}.{version.minor}")
+
+
+def candidate_tags(tags: Iterable[str], version: Version) -> list[str]:
+    """The release candidates of `version`, earliest first."""
+    return [
+        tag
+        for tag in in_release_order(tags)
+        if (found := Version(tag)).pre and found.pre[0] == "rc" and Version(found.base_version) == version
+    ]
+
+
+def final_tag(tags: Iterable[str], version: Version) -> str | None:
+    return next((tag for tag in tags if tag_version(tag) == version), None)
+
+
+def is_tracker(issue: Issue, label: str) -> bool:
+    return not issue.is_pull and label.casefold() in map(str.casefold, issue.labels)

@@ -1,14 +1,14 @@
 """What must keep a pull request out of a release branch: conflict markers, or a release manager's no."""
 
-from fnmatch import fnmatchcase
-
 from bot.comments.text import code, count, listing, text
 from bot.git.branches import conflict_markers
 from bot.github.statuses import put_status
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
+from bot.model.releases import Decision
 from bot.model.work import Priority
-from bot.policy.releases import messages
+from bot.policy.releases.pick_pulls import has_conflict_label, notes_labels, picked_pulls
+from bot.policy.releases.readiness import disallowed_markers
 from bot.policy.releases.versions import branch_version
 from bot.tasks.context import Context
 from bot.tasks.facts import Fact
@@ -20,6 +20,7 @@ STATUS_CONTEXT = "Lamplighter / release"
 
 _MOST_NAMED = 10
 _MARKERS = Fact("conflict markers", list[tuple[str, int]])
+_INHERITED = Fact("inherited labels", list[str])
 _OBSTACLES = Fact("release obstacles", list[str])
 
 
@@ -37,14 +38,35 @@ def obstacles(ctx: Context, pull: Pull) -> list[str]:
         places = [code(f"{path}:{line}") for path, line in markers[:_MOST_NAMED]]
         more = [count(len(markers) - _MOST_NAMED, "more file")] if len(markers) > _MOST_NAMED else []
         found.append(f"Conflict markers remain in {listing(places + more)}.")
-    written = Tracker(ctx, pull.base_ref).read()
-    decisions = written.decisions
-    # Declining a trunk pull request also declines its picks, until one of them gets its own answer.
-    requested = [number for entry in written.entries if pull.number in entry.picks for number in entry.trunk]
-    numbers = [pull.number] if pull.number in decisions else messages.cited_pulls(pull.title) + requested
-    if declined := [decisions[n] for n in numbers if n in decisions and not decisions[n].approved]:
+    if declined := _declines(ctx, pull):
         found.append(f"{text(declined[0].by)} declined this pick.")
     return found
+
+
+def _declines(ctx: Context, pull: Pull) -> list[Decision]:
+    """Declining a change, or an earlier pick of it, declines this pick too until it gets its own answer."""
+    written = Tracker(ctx, pull.base_ref).read()
+    declined = {number: one for number, one in written.decisions.items() if not one.approved}
+    if pull.number in written.decisions:
+        return [declined[pull.number]] if pull.number in declined else []
+    requested = [number for entry in written.entries if pull.number in entry.picks for number in entry.trunk]
+    originals = {*picked_pulls(pull), *requested}
+
+    def is_an_earlier_pick(number: int) -> bool:
+        other = ctx.known_pulls.get(number) or ctx.github.pulls.find(number)
+        if other is None or other.base_ref != pull.base_ref:
+            return False
+        held = {
+            *picked_pulls(other),
+            *(n for one in written.entries if number in one.picks for n in one.trunk),
+        }
+        return bool(held) and held <= originals
+
+    return [
+        one
+        for number, one in declined.items()
+        if number in originals or (originals and is_an_earlier_pick(number))
+    ]
 
 
 def release_notices(ctx: Context, pull: Pull) -> list[Notice]:
@@ -64,6 +86,7 @@ def guard_release_pull(ctx: Context, *, number: int) -> None:
                 ctx.enqueue(refresh_status.work(ctx.repo, number=number))
         description = " ".join(found).replace("`", "") or "No conflict markers, and not declined."
         put_status(ctx.github.api, pull.head_sha, STATUS_CONTEXT, passed=not found, description=description)
+        _label(ctx, pull)
 
 
 @task(lock="sweep/release-gates", priority=Priority.SWEEP)
@@ -71,6 +94,22 @@ def guard_release_pulls(ctx: Context) -> None:
     for pull in ctx.known_pulls.open():
         if is_guarded(ctx, pull):
             ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
+
+
+def _label(ctx: Context, pull: Pull) -> None:
+    config, originals = ctx.config.release, picked_pulls(pull)[:_MOST_NAMED]
+
+    def inherit() -> list[str]:
+        found = filter(None, (ctx.known_pulls.get(n) or ctx.github.pulls.find(n) for n in originals))
+        labels = list(dict.fromkeys(name for original in found for name in notes_labels(original, config)))
+        ctx.github.issues.add_labels(pull.number, labels)
+        return labels
+
+    # Once, so that a label which someone removes stays off. The bot's own picks have theirs already.
+    if originals and pull.author != ctx.github.login and not notes_labels(pull, config):
+        _INHERITED.recall(ctx, pull.number, originals, inherit)
+    if has_conflict_label(pull, config) and not _markers(ctx, pull):
+        ctx.github.issues.remove_label(pull.number, config.conflict_label)
 
 
 def _basis(pull: Pull) -> tuple[str, str]:
@@ -85,6 +124,5 @@ def _markers(ctx: Context, pull: Pull) -> list[tuple[str, int]]:
                 mirror, mirror.fetch_branch(pull.base_ref), mirror.fetch_commit(pull.head_sha)
             )
 
-    allowed = ctx.config.release.allow_markers_in
     found = _MARKERS.recall(ctx, pull.number, _basis(pull), look)
-    return [(path, line) for path, line in found if not any(fnmatchcase(path, glob) for glob in allowed)]
+    return disallowed_markers(found, ctx.config.release.allow_markers_in)

@@ -1,12 +1,14 @@
 """Carries a pick request as far as it can go now, and says what became of it."""
 
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from bot.comments.releases import picks as say
 from bot.comments.replies import addressed
 from bot.comments.text import code, text
+from bot.git.conflicts import hunks, with_markers
 from bot.git.mirror import Mirror
-from bot.git.picking import preflight
+from bot.git.picking import preflight, trunk_doubts
 from bot.git.process import GitError
 from bot.github.errors import GitHubError, NotInstalled
 from bot.model.commits import Commit, Preflight
@@ -14,7 +16,7 @@ from bot.model.errors import Refusal
 from bot.model.pulls import Pull
 from bot.model.releases import PickRequest, PickState
 from bot.model.work import Priority
-from bot.policy.releases.reverts import undone
+from bot.policy.releases.pick_pulls import has_conflict_label, notes_labels
 from bot.store.merges import Heads
 from bot.tasks.context import Context
 from bot.tasks.landings import find_landing, landed_commits, landed_together
@@ -32,6 +34,7 @@ class _Outcome:
     request: PickRequest
     said: str = ""
     """The reply; for an open pick, only what follows its links."""
+    shows_a_conflict: bool = False
 
 
 def advance(ctx: Context, request: PickRequest) -> PickRequest:
@@ -47,7 +50,8 @@ def advance(ctx: Context, request: PickRequest) -> PickRequest:
     now = outcome.request
     if now == request:
         return now
-    tracker_url = Tracker(ctx, now.branch).record_request(now)
+    tracker = Tracker(ctx, now.branch)
+    tracker_url = tracker.record_request(now)
     said = outcome.said
     if now.state is PickState.OPEN:
         said = say.opened(now, ctx.config.release, ctx.repository.html_url, tracker_url) + said
@@ -55,7 +59,10 @@ def advance(ctx: Context, request: PickRequest) -> PickRequest:
         remembered = tracker_url is not None or not ctx.settings.serverless
         said += f"\n\n{say.what_comes_next(now, remembered=remembered)}"
     # A comment for each state, because an edit notifies nobody.
-    ctx.reply(now.number, f"{now.key}:{now.branch}:{now.state}", addressed(now.requester, said))
+    reply = ctx.reply(now.number, f"{now.key}:{now.branch}:{now.state}", addressed(now.requester, said))
+    if outcome.shows_a_conflict and reply and reply.html_url != now.reply_url:
+        now = replace(now, reply_url=reply.html_url)
+        tracker.record_request(now)
     return now
 
 
@@ -70,20 +77,22 @@ def rehearse_pick(ctx: Context, *, number: int, request: PickRequest) -> None:
             if not commits:
                 raise Refusal(_SHORT_OF_TRUNK if pull.merged else _NEVER_LANDED)
             result = preflight(mirror, commits, onto)
+            said = {
+                "clean": lambda: say.would_apply(request.branch, result),
+                "already_present": lambda: say.already_present(request.branch),
+                "conflict": lambda: _conflict(ctx, mirror, request, result).said,
+            }[result.status]()
+            if result.status == "conflict" and _wants_a_draft(ctx, request):
+                said += "\n\nWithout `--dry-run`, I would open a draft that holds the markers."
+            said += "" if pull.is_open else _trunk_warning(ctx, mirror, commits)
     except Refusal as refusal:
         said = say.failed(request, str(refusal))
-    else:
-        said = {
-            "clean": lambda: say.would_apply(request.branch, result),
-            "already_present": lambda: say.already_present(request.branch),
-            "conflict": lambda: _conflict(ctx, request, result).said,
-        }[result.status]()
     heading = "dry run of its current head: " if pull.is_open else "dry run: "
     ctx.reply(number, f"{request.key}:{request.branch}", addressed(request.requester, heading + said))
 
 
 def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
-    config = ctx.config.release
+    config = Tracker(ctx, request.branch).config
     pull = ctx.pull(request.number)
     if found := Proposal(ctx, request).existing():
         return _opened(ctx, request, pull, found)
@@ -102,22 +111,36 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
         result = preflight(mirror, commits, onto)
         included: tuple[int, ...] = ()
         if result.prerequisites and request.with_prerequisites:
-            included = _conflict(ctx, request, result).request.prerequisites
+            included = _conflict(ctx, mirror, request, result).request.prerequisites
             result = preflight(mirror, [*result.prerequisites, *commits], onto, search_seconds=0)
-        if result.status == "conflict":
-            return _conflict(ctx, request, result)
         if result.status == "already_present":
             return _Outcome(
                 replace(request, state=PickState.PRESENT, prerequisites=request.included),
                 say.already_present(request.branch),
             )
-        request = replace(request, prerequisites=included)
         warning = _trunk_warning(ctx, mirror, commits)
         if others := landed_together(ctx, mirror, pull, landed):
             warning += f"\n\nIt also holds {say.numbers(others)}, which landed in the same commit."
-        return replace(
-            _opened(ctx, request, pull, Proposal(ctx, request).open(mirror, pull, result)), said=warning
-        )
+        outcome = _propose(ctx, mirror, replace(request, prerequisites=included), pull, result)
+        return replace(outcome, said=outcome.said + warning)
+
+
+def _propose(ctx: Context, mirror: Mirror, request: PickRequest, pull: Pull, result: Preflight) -> _Outcome:
+    if result.status == "clean":
+        return _opened(ctx, request, pull, Proposal(ctx, request).open(mirror, pull, result))
+    if not _wants_a_draft(ctx, request):
+        return _conflict(ctx, mirror, request, result)
+    allowed = ctx.config.release.allow_markers_in
+    marked = with_markers(
+        mirror, result, request.branch, lambda path: any(fnmatchcase(path, one) for one in allowed)
+    )
+    opened = _opened(ctx, request, pull, Proposal(ctx, request).open(mirror, pull, marked))
+    said = _conflict(ctx, mirror, request, result, drafted=True).said
+    return _Outcome(opened.request, f"\n\n{said}", shows_a_conflict=True)
+
+
+def _wants_a_draft(ctx: Context, request: PickRequest) -> bool:
+    return request.draft or ctx.config.release.draft_on_conflict
 
 
 def _opened(ctx: Context, request: PickRequest, original: Pull, pick: Pull | None) -> _Outcome:
@@ -125,19 +148,26 @@ def _opened(ctx: Context, request: PickRequest, original: Pull, pick: Pull | Non
         return _Outcome(replace(request, state=PickState.OPEN, pick=None))
     # `approve` needs proof of the head that was meant, also if the pick's webhook is lost.
     Heads(ctx.db, ctx.repo, pick.number).saw(pick.head_sha, pick.updated_at)
-    prefix = ctx.config.release.notes_label_prefix.casefold()
-    labels = [name for name in original.labels if name.casefold().startswith(prefix)]
+    config = ctx.config.release
+    labels = notes_labels(original, config)
+    if pick.draft and say.holds_markers(pick.body) and not has_conflict_label(pick, config):
+        labels.append(config.conflict_label)
     ctx.github.issues.add_labels(pick.number, [name for name in labels if name not in pick.labels])
     return _Outcome(
         replace(request, state=PickState.OPEN, pick=pick.number, prerequisites=say.included_in(pick.body))
     )
 
 
-def _conflict(ctx: Context, request: PickRequest, result: Preflight) -> _Outcome:
+def _conflict(
+    ctx: Context, mirror: Mirror, request: PickRequest, result: Preflight, *, drafted: bool = False
+) -> _Outcome:
     origins = {commit.sha: pull_of(ctx, commit) for commit in result.prerequisites}
     needed = tuple(dict.fromkeys(filter(None, origins.values())))
     stuck = replace(request, state=PickState.CONFLICT, tried_on=result.onto.sha, prerequisites=needed)
-    return _Outcome(stuck, say.conflict(request, result, origins, ctx.config.commands.mentions[0]))
+    bot, shown = ctx.config.commands.mentions[0], hunks(mirror, result, request.branch)
+    return _Outcome(
+        stuck, say.conflict(request, result, origins, bot, shown, drafted=drafted), shows_a_conflict=True
+    )
 
 
 def _failure(request: PickRequest, reason: str) -> _Outcome:
@@ -148,8 +178,7 @@ def _failure(request: PickRequest, reason: str) -> _Outcome:
 
 def _trunk_warning(ctx: Context, mirror: Mirror, commits: list[Commit]) -> str:
     trunk = mirror.fetch_branch(ctx.repository.default_branch)
-    reverted = undone(mirror.log(trunk, exclude=commits[0].parents))
-    return next((say.reverted_on_trunk(reverted[c.sha]) for c in commits if c.sha in reverted), "")
+    return say.trunk_warning(trunk_doubts(mirror, commits, trunk))
 
 
 def _as_squashed(mirror: Mirror, pull: Pull) -> Commit:

@@ -1,4 +1,4 @@
-"""Pushes a clean pick and opens its pull request, once, however often it is tried."""
+"""Pushes a pick and opens its pull request, once, however often it is tried."""
 
 from itertools import count
 
@@ -28,14 +28,16 @@ class Proposal:
         return None
 
     def open(self, mirror: Mirror, original: Pull, clean: Preflight) -> Pull | None:
-        """None in shadow mode."""
+        """A draft, if `clean` has conflicts after all. None in shadow mode."""
         branch, tip = self._push(mirror, clean)
         title, body = (
             say.pull_title(original, self._request.branch),
             say.pull_body(self._request, original, clean),
         )
         try:
-            return self._ctx.github.pulls.create(title, body, branch=branch, base=self._request.branch)
+            return self._ctx.github.pulls.create(
+                title, body, branch=branch, base=self._request.branch, draft=clean.status == "conflict"
+            )
         except GitHubError:
             if found := self.existing():
                 return found

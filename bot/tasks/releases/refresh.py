@@ -4,16 +4,17 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from bot.comments.releases.tracker import table_comment
+from bot.comments.releases.verdict import headline
 from bot.comments.text import marker
 from bot.model.releases import PickRequest, PickState, Release
 from bot.model.work import Priority
-from bot.policy.releases.versions import branch_version, trackers_of
+from bot.policy.releases.versions import branch_name, branch_version, title_version, trackers_of
 from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context
 from bot.tasks.releases.gate import guard_release_pull
 from bot.tasks.releases.picking import advance
 from bot.tasks.releases.survey import survey
-from bot.tasks.releases.tracker import Tracker
+from bot.tasks.releases.tracker import Tracker, release_branches
 from bot.tasks.task import task
 
 
@@ -25,7 +26,9 @@ def pick(ctx: Context, *, number: int, branch: str, asked: PickRequest | None = 
     if asked and (request is None or request.key != asked.key):
         # Asking again must not erase the link to a pick that has landed.
         earlier = request or Tracker(ctx, branch).read().requests.get(number) or asked
-        request = replace(asked, pick=earlier.pick, prerequisites=earlier.included)
+        request = replace(
+            asked, pick=earlier.pick, prerequisites=earlier.included, reply_url=earlier.reply_url
+        )
         store.save(request, ctx.now())
     if request is None or not request.pending or not ctx.config.release.enabled:
         return
@@ -45,20 +48,17 @@ def refresh_release(ctx: Context, *, branch: str) -> None:
     tracker, store = Tracker(ctx, branch), PickRequests(ctx.db, ctx.repo)
     if not (tracker.issues or store.onto(branch)):
         return
-    if ctx.github.contents.ref(f"heads/{branch}") is None:
-        for request in store.onto(branch):
-            _carry_on(ctx, request)  # Its requester hears that the branch is gone.
-        return
     release = survey(ctx, branch, tracker)
     Releases(ctx.db, ctx.repo).save(release)
     for request in store.onto(branch):
-        if _worth_another_try(request, release):
+        # Without a branch, its requester hears that it is gone.
+        if not release.tip or _worth_another_try(request, release):
             _carry_on(ctx, request)
-    if tracker.current:
+    if release.tracker and (tracker.current or _ends_unpublished(ctx, release.tracker, release)):
         public = ctx.settings.public_url
         page = public and f"{public}/release/{ctx.repo}/{quote(branch)}"
-        body = table_comment(release, ctx.config.release.allowed_classes(branch), page)
-        ctx.github.issues.put_comment(tracker.current.number, marker(f"picks:{branch}"), body)
+        body = table_comment(release, tracker.config.allowed_classes(branch), page)
+        ctx.github.issues.put_comment(release.tracker, marker(f"picks:{branch}"), body)
 
 
 @task(lock="sweep/releases", priority=Priority.SWEEP)
@@ -69,11 +69,22 @@ def refresh_releases(ctx: Context) -> None:
         return
     branches = {request.branch for request in PickRequests(ctx.db, ctx.repo).pending()}
     if trackers := ctx.github.issues.labelled(config.tracker_label):
-        for ref in ctx.github.contents.refs(f"heads/{config.branch_prefix}".rstrip("/")):
-            version = branch_version(branch := ref.removeprefix("heads/"), config.branch_prefix)
+        existing = release_branches(ctx)
+        for branch in existing:
+            version = branch_version(branch, config.branch_prefix)
             branches |= {branch} if version and trackers_of(trackers, version) else set()
+        versions = filter(None, (title_version(issue.title) for issue in trackers))
+        branches |= {branch_name(version, config.branch_prefix, existing) for version in versions}
     for branch in sorted(branches):
         ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
+
+
+def _ends_unpublished(ctx: Context, tracker: int, release: Release) -> bool:
+    """A closed tracker's table is written once more, to say that its release is out. Then it stays."""
+    if release.verdict != "published":
+        return False
+    table = ctx.github.issues.own_comment(tracker, marker(f"picks:{release.branch}"))
+    return table is not None and headline(release) not in table.body
 
 
 def _carry_on(ctx: Context, request: PickRequest) -> None:

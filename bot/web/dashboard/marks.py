@@ -71,6 +71,11 @@ _MARKS = {
     "landed": Mark("Landed", "check", "good"),
     "present": Mark("Already there", "check", "good"),
     "reverted": Mark("Reverted", "again", "warn"),
+    # Releases
+    "ready": Mark("Can ship", "check", "good"),
+    "held": Mark("Cannot ship yet", "cross", "bad"),
+    "published": Mark("Published", "check", "good"),
+    "waived": Mark("Waived", "dash", "excused"),
     # Work and commands
     "running": Mark("Running", "half", "busy"),
     "queued": Mark("Queued", "clock", "quiet"),

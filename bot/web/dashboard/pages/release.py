@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
 
 from fastapi import HTTPException
+from pydantic import Field
 
-from bot.model.releases import Concern, PickState, Release, Row
+from bot.model.readiness import HoldKind
+from bot.model.releases import Concern, PickState, Readiness, Release, Row
 from bot.store.releases import Releases
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.view import View
@@ -18,6 +20,7 @@ class ReleaseRow(View):
     checked_at: datetime
     counts: dict[PickState, int]
     findings: int
+    verdict: Readiness = "not_judged"
 
 
 class ReleasesPage(View):
@@ -50,6 +53,9 @@ class PickRow(View):
     """The trunk pull requests that would end its conflict."""
     unmatched: bool
     """It has landed, but only the request says that it holds the trunk change."""
+    conflict_url: str | None = None
+    """The reply that shows its conflict."""
+    has_markers: bool = False
 
 
 class FindingRow(View):
@@ -57,6 +63,26 @@ class FindingRow(View):
     summary: str
     number: int | None
     commit: str | None
+
+
+class WaiverRow(View):
+    by: str
+    reason: str
+    url: str | None
+
+
+class HoldRow(View):
+    kind: HoldKind
+    summary: str
+    names: list[str]
+    """What `release waive` calls it."""
+    url: str | None
+    waiver: WaiverRow | None
+
+
+class PhaseRow(View):
+    phase: str
+    starts: date
 
 
 class ReleasePage(View):
@@ -70,6 +96,13 @@ class ReleasePage(View):
     picks: list[PickRow]
     """Those that still need someone come first."""
     findings: list[FindingRow]
+    verdict: Readiness = "not_judged"
+    holds: list[HoldRow] = Field(default_factory=list)
+    """What keeps it from shipping, and then what was waived."""
+    version: str | None = None
+    candidate: str | None = None
+    published: str | None = None
+    phases: list[PhaseRow] = Field(default_factory=list)
 
 
 def releases(bot: Bot, repo: Repo) -> ReleasesPage:
@@ -86,6 +119,7 @@ def newest_releases(store: Releases, limit: int | None) -> list[ReleaseRow]:
             checked_at=one.checked_at,
             counts=_counts(one),
             findings=len(one.findings),
+            verdict=one.verdict,
         )
         for one in filter(None, map(store.get, branches))
     ]
@@ -108,6 +142,14 @@ def release(bot: Bot, repo: Repo, branch: str) -> ReleasePage:
         counts=_counts(found),
         picks=[_pick(row) for row in sorted(found.rows, key=_is_settled)],
         findings=list(map(FindingRow.model_validate, found.findings)),
+        verdict=found.verdict,
+        holds=[
+            HoldRow.model_validate(one) for one in sorted(found.holds or (), key=lambda one: bool(one.waiver))
+        ],
+        version=found.version,
+        candidate=found.candidate,
+        published=found.published,
+        phases=list(map(PhaseRow.model_validate, found.phases)),
     )
 
 
@@ -144,4 +186,6 @@ def _pick(row: Row) -> PickRow:
         reverted_on_trunk=row.reverted_on_trunk,
         needs=list(row.needs),
         unmatched=row.unmatched,
+        conflict_url=row.conflict_url if row.has_markers or row.state is PickState.CONFLICT else None,
+        has_markers=row.has_markers,
     )

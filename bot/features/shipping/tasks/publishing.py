@@ -1,0 +1,72 @@
+"""`publish`: tags the last candidate's commit, drafts the GitHub Release, and closes the tracker.
+
+The tag is the point of no return. Once it exists, asking again only finishes the other steps.
+"""
+
+from bot.comments.releases.notes import fitted_notes
+from bot.comments.text import code, count, text
+from bot.features.shipping import comments
+from bot.features.shipping.model import Answer
+from bot.features.shipping.tasks.shipment import Shipment
+from bot.features.shipping.tasks.tagging import starts_no_workflows
+from bot.github.releases import NOTES_LIMIT, draft_release, find_release
+from bot.model.errors import Refusal
+from bot.tasks.releases.notes import notes_on_github
+
+
+def publish(shipment: Shipment) -> Answer:
+    ctx, order, issue = shipment.ctx, shipment.order, shipment.issue
+    candidate = _candidate(shipment)
+    sha, tag = shipment.refs.tags[candidate], shipment.final or f"v{order.version}"
+    holds = shipment.holds_at(sha)
+    if not shipment.final:
+        shipment.require_open_tracker()
+        if not all(hold.waiver for hold in holds):
+            return Answer(comments.held(code(candidate), holds, shipment.bot), succeeded=False)
+        if not order.dry_run:
+            shipment.tag(tag, sha)
+    to_do = _draft(shipment, tag, candidate)
+    to_do += [comments.NO_WORKFLOWS] if starts_no_workflows(shipment) else []
+    to_do += [text(item) for item in ctx.config.release.after_publishing]
+    left_out = shipment.commits(shipment.refs.tip, sha)
+    said = comments.publication(tag, candidate, sha, left_out, holds, to_do, dry_run=not shipment.final)
+    closed = "would be" if order.dry_run and issue.is_open else "is"
+    said += f"\n\nThe tracker {closed} closed. {comments.patch_advice(shipment.version, shipment.bot)}"
+    shipment.announce(tag, said)
+    if issue.is_open and not order.dry_run:
+        ctx.github.issues.update(issue.number, state="closed")
+    return Answer(said)
+
+
+def _candidate(shipment: Shipment) -> str:
+    """The last one, or the one that an earlier try has published."""
+    tags, final = shipment.refs.tags, shipment.final
+    fitting = [tag for tag in shipment.candidates if not final or tags[tag] == tags[final]]
+    if fitting:
+        return fitting[-1]
+    if final:
+        raise Refusal(
+            f"{code(final)} exists at {tags[final]}, which is no candidate, and a tag is never moved."
+        )
+    raise Refusal(
+        f"{shipment.order.version} has no candidate yet. {code(f'@{shipment.bot} release rc')} tags one."
+    )
+
+
+def _draft(shipment: Shipment, tag: str, candidate: str) -> list[str]:
+    """Drafts the release unless it exists, since someone may have edited it. Returns what it leaves to do."""
+    ctx = shipment.ctx
+    release, to_do = find_release(ctx.github.api, tag), []
+    if release is None:
+        notes, since = notes_on_github(ctx, candidate, None)
+        body, omitted = fitted_notes(notes, tag, since, NOTES_LIMIT)
+        if notes.unlabelled:
+            to_do.append(f"Sort the {count(len(notes.unlabelled), 'unlabelled change')} in the notes.")
+        if omitted:
+            everything = code(f"lamplighter release notes {tag}")
+            to_do.append(f"GitHub has no room for {count(omitted, 'change')}. {everything} lists all.")
+        if not shipment.order.dry_run:
+            release = draft_release(ctx.github.api, tag, shipment.refs.tags[candidate], body)
+    if release is None or release.draft:
+        to_do.append(f"Read {comments.draft_link(release.html_url if release else None)}, and publish it.")
+    return to_do
