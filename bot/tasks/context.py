@@ -43,10 +43,10 @@ class StatusHooks:
     notices: tuple[Callable[["Context", Pull], Iterable[Notice]], ...] = ()
     extra_jobs: tuple[Callable[["Context", Pull, str | None], ExtraJobs], ...] = ()
     """Also given the merge base."""
-    reviews: tuple[Callable[["Context", Pull, Report], Report], ...] = ()
-    """Amend the verdicts, once they are made."""
     on_report: tuple[Callable[["Context", Pull, Report], None], ...] = ()
     """Called when the report has changed."""
+    reviews: tuple[Callable[["Context", Pull, Report], Report], ...] = ()
+    """Amend the verdicts, once they are made."""
     on_trunk: tuple[Callable[["Context"], None], ...] = ()
     """Called when trunk has new results and their logs are read."""
     quarantines: tuple[Callable[["Context", str], Iterable[Quarantine]], ...] = ()
