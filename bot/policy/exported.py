@@ -2,7 +2,8 @@
 
 import re
 
-_REVISION = re.compile(r"^[ \t]*Differential Revision:[ \t]*(?:\[|https?://\S*/)?(D\d+)\b", re.M)
+# GitHub may wrap the line when it makes a description into a commit message.
+_REVISION = re.compile(r"^[ \t]*Differential Revision:[ \t]*\n?(?:\[|https?://\S*/)?(D\d+)\b", re.M)
 
 
 def exported_revision(body: str) -> str | None:
@@ -14,4 +15,4 @@ def exported_revision(body: str) -> str | None:
 def exported_line(body: str) -> str | None:
     """The whole line that names it, with its link."""
     match = _REVISION.search(body)
-    return body[match.start() :].splitlines()[0].strip() if match else None
+    return " ".join((match[0] + body[match.end() :].partition("\n")[0]).split()) if match else None

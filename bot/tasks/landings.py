@@ -62,14 +62,13 @@ def landed_together(ctx: Context, mirror: Mirror, pull: Pull, landed: Landed) ->
     }
     number = messages.pull_number(last.message)
     lander = ctx.github.pulls.find(number) if number else None
-    waiting, seen = [lander] if lander and lander.merge_commit == last.sha else [], set()
+    waiting, seen = [lander] if lander and lander.merge_commit in (None, last.sha) else [], set()
     while waiting:
         if (one := waiting.pop()).number not in seen:
             seen.add(one.number)
             together.add(original_of(ctx, one).number)
-            waiting += [
-                above for above in ctx.github.pulls.where("closed", base=one.head_ref) if above.merged
-            ]
+            above = ctx.github.pulls.where("closed", base=one.head_ref)
+            waiting += [other for other in above if _holds(mirror, one, other)]
     return sorted(together - {original_of(ctx, pull).number})
 
 
@@ -89,17 +88,19 @@ def _on_trunk(
     if commits:
         return _standing(mirror, trunk, commits)
     seen = (*seen, pull.number)
-    onward = (one for one in _merged_onward(ctx, mirror, pull) if one.number not in seen)
+    onward = (one for one in _taken_onward(ctx, mirror, pull) if one.number not in seen)
     return next(filter(None, (_on_trunk(ctx, mirror, one, trunk, seen) for one in onward)), [])
 
 
 def _exported(mirror: Mirror, pull: Pull, trunk: str) -> list[Commit]:
-    """A commit that names another pull request is that one's, whatever this one's description claims."""
+    """Anyone can claim a revision, so a commit that names another pull request counts only for a stack."""
     revision = exported_revision(pull.body)
+    found = mirror.log(trunk, matching=f"{revision}([^0-9]|$)") if revision else []
     return [
         commit
-        for commit in (mirror.log(trunk, matching=f"{revision}([^0-9]|$)") if revision else ())
-        if exported_revision(commit.message) == revision and not messages.pull_number(commit.message)
+        for commit in found
+        if exported_revision(commit.message) == revision
+        and (ghstack.is_ghstack_pull(pull) or not messages.pull_number(commit.message))
     ]
 
 
@@ -111,24 +112,27 @@ def _standing(mirror: Mirror, trunk: str, commits: list[Commit]) -> list[Commit]
     return [commit for commit in commits if commit.sha not in reverted] or commits[-1:]
 
 
-def _merged_onward(ctx: Context, mirror: Mirror, pull: Pull) -> list[Pull]:
-    """The merged pull requests that took its change further: its orig pull, or the one it went into."""
+def _taken_onward(ctx: Context, mirror: Mirror, pull: Pull) -> list[Pull]:
+    """The pull requests that may have taken its change further: its orig pull, or the one it went into."""
     found = []
     if ghstack.is_ghstack_pull(pull):
-        origs = _merged_from(ctx, ghstack.sibling(pull.head_ref, "orig"))
+        origs = _closed_from(ctx, ghstack.sibling(pull.head_ref, "orig"))
         found += [one for one in origs if original_of(ctx, one).number == pull.number]
     if pull.merge_commit and ghstack.is_stacked(pull):
-        # One that was merged before this went into its branch left this behind.
-        found += [
-            one
-            for one in _merged_from(ctx, pull.base_ref)
-            if mirror.is_ancestor(pull.merge_commit, mirror.fetch_commit(one.head_sha))
-        ]
+        found += [one for one in _closed_from(ctx, pull.base_ref) if _holds(mirror, one, pull)]
     return found
 
 
-def _merged_from(ctx: Context, branch: str) -> list[Pull]:
-    return [one for one in ctx.known_pulls.latest(ctx.github.pulls.where("all", branch=branch)) if one.merged]
+def _holds(mirror: Mirror, lower: Pull, upper: Pull) -> bool:
+    """Whether `upper` was merged into the branch of `lower` before that one was closed."""
+    if upper.merge_commit is None:
+        return False
+    return mirror.is_ancestor(mirror.fetch_commit(upper.merge_commit), mirror.fetch_commit(lower.head_sha))
+
+
+def _closed_from(ctx: Context, branch: str) -> list[Pull]:
+    listed = ctx.known_pulls.latest(ctx.github.pulls.where("all", branch=branch))
+    return [one for one in listed if not one.is_open]
 
 
 def _ending_in(ctx: Context, mirror: Mirror, pull: Pull, sha: str) -> list[Commit]:

@@ -3,10 +3,12 @@
 import re
 
 from bot.model.commits import Commit
+from bot.model.pulls import Pull
 
 _LISTING = re.compile(r"^Stack.*:\r?\n((?:\* [^\r\n]+(?:\r?\n|\Z))+)", re.MULTILINE)
 _SOURCE_ID = re.compile(r"^ghstack-source-id: [0-9a-f]{40,64}$", re.MULTILINE)
 
+TALLEST = 100
 HEAD_UPDATE = "[UPDATE] Rebase\n\n[ghstack-poisoned]\n"
 BASE_UPDATE = "Rebase (base update)\n\n[ghstack-poisoned]\n"
 
@@ -15,7 +17,12 @@ def listed_in(description: str) -> list[int]:
     """The stack as a description lists it, the lowest first. It may be out of date, and anyone's words."""
     listing = _LISTING.search(description)
     numbers = re.findall(r"(?m)^\* [^#\n]*#(\d{1,9})\b", listing[1]) if listing else []
-    return [int(number) for number in reversed(numbers)]
+    return list(dict.fromkeys(int(number) for number in reversed(numbers[-TALLEST:])))
+
+
+def listed_above(pull: Pull) -> list[int]:
+    listed = listed_in(pull.body)
+    return listed[listed.index(pull.number) + 1 :] if pull.number in listed else []
 
 
 def without_listing(description: str) -> str:

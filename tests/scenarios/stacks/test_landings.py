@@ -45,6 +45,13 @@ def by_an_export(world, pull):
     return world.repo.commit({"a.py": "a\n"}, message="Change a.py\n\nDifferential Revision: D123")
 
 
+def by_an_export_under_another_number(world, pull):
+    pull.edit(body=EXPORTED)
+    pull.close()
+    again = world.open_pull(files={"a.py": "a\n"})
+    return again.merge(message=EXPORTED.replace(": ", ":\n"))
+
+
 WAYS = [
     by_a_merge_bot,
     by_a_merge_bot_that_names_nothing,
@@ -54,7 +61,7 @@ WAYS = [
 ]
 
 
-@pytest.mark.parametrize("land", WAYS)
+@pytest.mark.parametrize("land", [*WAYS, by_an_export_under_another_number])
 def test_a_revert_undoes_a_stacked_change_on_trunk(world, land):
     (pull,) = submitted(world, {"a.py": "a\n"})
     sha = land(world, pull)

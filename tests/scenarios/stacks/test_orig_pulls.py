@@ -45,10 +45,13 @@ def test_each_gets_one_and_they_reach_trunk_in_order(merging, three, order, lag)
 
 
 def test_one_waits_for_an_open_one_beneath_it(merging, three):
-    _, second, _ = three()
+    first, second, _ = three()
     second.merge()
     second.expect_reply("**not on `main`** yet", "once #1")
     assert opened(merging) == []
+    merging.repo.commit({"a.py": "1\n"}, message=f"Change a.py\n\nPull Request resolved: {first.html_url}")
+    assert routes(merging) == [("gh/writer/2/orig", "main")]
+    second.expect_reply("takes it on")
 
 
 def test_it_carries_the_label_the_export_and_the_footer(world):

@@ -1,4 +1,4 @@
-"""`rebase` moves a whole stack. `test_ghstack_client.py` shows that ghstack can go on from there."""
+"""`rebase` moves a whole stack. `check_ghstack_client.py` shows that ghstack can go on from there."""
 
 import pytest
 

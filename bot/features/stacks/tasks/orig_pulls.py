@@ -37,7 +37,9 @@ def follow_closed_pull(ctx: Context, event: PullEvent) -> None:
         return
     if _is_in_its_base(pull):
         ctx.enqueue(open_orig_pull.work(ctx.repo, number=pull.number))
-    if ghstack.is_orig_pull(pull):
+    elif ghstack.is_ghstack_pull(pull):
+        _go_on_above(ctx, pull)
+    else:
         # GitHub retargets them itself where it deletes a merged branch, and then only the index finds them.
         for other in (*ctx.github.pulls.where("open", base=pull.head_ref), *ctx.known_pulls.open()):
             if ghstack.is_orig_pull(other) and policy.is_same_user(other.head_ref, pull.head_ref):
@@ -63,7 +65,7 @@ def open_orig_pull(ctx: Context, *, number: int) -> None:
     with ctx.mirror() as mirror:
         stacks = Stacks(ctx, mirror)
         pull = stacks.find(number)
-        if pull is None or not _is_in_its_base(pull):
+        if pull is None or not _is_in_its_base(pull) or _SETTLED.get(ctx, number, pull.head_sha):
             return
         try:
             on_its_way = bool(landed_commits(ctx, mirror, pull)) or _open(ctx, mirror, stacks, pull)
@@ -71,13 +73,8 @@ def open_orig_pull(ctx: Context, *, number: int) -> None:
             ctx.reply(number, f"{_REPLY}:refused", comments.orig_refused(pull, stacks.trunk, refusal))
             return
     if on_its_way:
-        listed = policy.listed_in(pull.body)
-        with ctx.db.write():
-            _SETTLED.put(ctx, number, pull.head_sha, True)
-            # The next one may have been merged first.
-            for above in listed[listed.index(number) + 1 :][:1] if number in listed else ():
-                if not _was_visited(ctx, stacks.find(above)):
-                    ctx.enqueue(open_orig_pull.work(ctx.repo, number=above))
+        _go_on_above(ctx, pull)
+        _SETTLED.put(ctx, number, pull.head_sha, True)
 
 
 @task(lock="orig-pulls")
@@ -87,6 +84,8 @@ def restack_orig_pull(ctx: Context, *, number: int) -> None:
         stacks = Stacks(ctx, mirror)
         pull = stacks.find(number)
         if pull is None or not pull.is_open or _STUCK.get(ctx, number, pull.head_sha):
+            return
+        if stacks.landed_from(pull.head_sha):  # By `merge`, which has yet to close it.
             return
         try:
             beneath = stacks.beneath(pull)
@@ -138,5 +137,7 @@ def _is_in_its_base(pull: Pull) -> bool:
     return pull.merged and ghstack.is_ghstack_pull(pull) and ghstack.branch_kind(pull.base_ref) == "base"
 
 
-def _was_visited(ctx: Context, pull: Pull | None) -> bool:
-    return pull is None or not pull.merged or bool(_SETTLED.get(ctx, pull.number, pull.head_sha))
+def _go_on_above(ctx: Context, pull: Pull) -> None:
+    """The next one may have been merged first, and be waiting for this one."""
+    for number in policy.listed_above(pull)[:1]:
+        ctx.enqueue(open_orig_pull.work(ctx.repo, number=number))

@@ -16,8 +16,6 @@ from bot.tasks.context import Context
 from bot.tasks.landings import landed_commits
 from bot.tasks.origins import original_of
 
-_TALLEST = 100
-
 
 class Stacks:
     """One reading of them: it asks GitHub and git about each thing once."""
@@ -27,7 +25,8 @@ class Stacks:
         self._ctx = ctx
         self._mirror = mirror
         self.trunk = ctx.repository.default_branch
-        self.tip = cache(mirror.fetch_branch)
+        self.tip = cache(self._fetch)
+        self.branches = cache(self._fetch_branches)
         self.find = cache(self._find)
         self.beneath = cache(self._beneath)
         self.root = cache(self._find_root)
@@ -72,6 +71,16 @@ class Stacks:
         found = mirror.log(trunk, exclude=[mirror.fetch_commit(sha)], matching=policy.head_trailer(sha))
         own = (one for one in found if policy.was_landed_from(one, sha, self._ctx.committer.email))
         return next((one for one in own if not self._is_reverted(one)), None)
+
+    def _fetch(self, branch: str) -> str:
+        kind = ghstack.branch_kind(branch)
+        found = self.branches(ghstack.sibling(branch, "")).get(kind) if kind else None
+        return found or self._mirror.fetch_branch(branch)
+
+    def _fetch_branches(self, prefix: str) -> dict[str, str]:
+        """One change's, by kind. They come in one fetch, and so fit each other."""
+        fetched = self._mirror.fetch_refs([], [f"refs/heads/{prefix}"])
+        return {ref.rpartition("/")[2]: sha for ref, sha in fetched.items()}
 
     def _find(self, number: int) -> Pull | None:
         pull = self._ctx.github.pulls.find(number)
@@ -122,9 +131,9 @@ class Stacks:
         return None
 
     def _chain(self, tip: str) -> list[Commit]:
-        chain = self._mirror.log(tip, exclude=self._grounds, first_parent=True, limit=_TALLEST + 1)
-        if len(chain) > _TALLEST:
-            raise Refusal(comments.too_tall(_TALLEST, self.trunk))
+        chain = self._mirror.log(tip, exclude=self._grounds, first_parent=True, limit=policy.TALLEST + 1)
+        if len(chain) > policy.TALLEST:
+            raise Refusal(comments.too_tall(policy.TALLEST, self.trunk))
         return chain
 
     def _find_landing(self, pull: Pull) -> Commit | None:
@@ -140,7 +149,7 @@ class Stacks:
 
     def _relatives(self, pull: Pull) -> list[Pull]:
         """Those that may stand on it. A change that was dropped from the stack is no longer listed."""
-        if listed := policy.listed_in(pull.body)[:_TALLEST]:
+        if listed := policy.listed_in(pull.body):
             others = list(filter(None, map(self.find, listed)))
         else:
             every = self._ctx.github.pulls.where("open")

@@ -161,7 +161,8 @@ class _Mover:
             updates.append(_update(change, "base", self.stacks.tip(change.pull.base_ref), base))
         head = self._merged(change.head.sha, base, applied.tree, policy.HEAD_UPDATE)
         updates.append(_update(change, "head", change.head.sha, head))
-        if not _has_own_base(change.pull) and (upcoming := mirror.remote_tip(_ref(change, "next"))):
+        upcoming = self.stacks.branches(ghstack.sibling(change.pull.head_ref, "")).get("next")
+        if upcoming and not _has_own_base(change.pull):
             if upcoming != change.head.sha:
                 raise Refusal(comments.UNSUBMITTED)
             updates.append(_update(change, "next", upcoming, head))

@@ -1,17 +1,21 @@
 """Ties a pull request to the waiting merges, higher in its stack, that would land it."""
 
-from bot.features.stacks import comments
+from contextlib import suppress
+
+from bot.features.stacks import comments, policy
+from bot.github.errors import NotFound
 from bot.github.lag import READ_LAG
 from bot.model.events import PullEvent, ReviewEvent
 from bot.model.merging import Merge
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report
-from bot.policy.ghstack import branch_kind
+from bot.policy.ghstack import has_stack_branch
 from bot.store.merges import Merges
 from bot.tasks.context import Context
 from bot.tasks.merging.merge import wake
 from bot.tasks.merging.signals import is_worth_a_look, wake_merges
+from bot.tasks.merging.waiting import waiting_merges
 
 
 def wake_merges_above(ctx: Context, event: PullEvent | ReviewEvent) -> None:
@@ -32,6 +36,10 @@ def stack_notices(ctx: Context, pull: Pull) -> list[Notice]:
 
 
 def _merges_above(ctx: Context, pull: Pull) -> list[Merge]:
-    waiting = Merges(ctx.db, ctx.repo).waiting() if branch_kind(pull.head_ref) else []
-    merges = (one.merge for one in waiting if not one.withdrawn_by)
+    if not has_stack_branch(pull):
+        return []
+    for number in policy.listed_above(pull) if ctx.settings.serverless else ():
+        with suppress(NotFound):  # Anyone can put a number into a description.
+            waiting_merges(ctx, number)  # It takes them up from their comments.
+    merges = (one.merge for one in Merges(ctx.db, ctx.repo).waiting() if not one.withdrawn_by)
     return [merge for merge in merges if any(one.number == pull.number for one in merge.beneath or ())]
