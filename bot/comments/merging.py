@@ -112,9 +112,11 @@ def waiting(merge: Merge, decision: Decision, obstacles: Sequence[Obstacle], bot
 
 def held_by_failure(merge: Merge, failed: Obstacle, bot: str) -> str:
     why = ", where an excused failure left tests unrun" if failed.hold is Hold.UNTESTED else ""
+    where = f" on #{failed.pull}" if failed.pull else ""
     return (
-        f"{_to(merge)} **The merge is held up** by {some(failed.names)}{why}. It still goes ahead if a rerun "
-        f"passes. Someone with write access can overrule the failure with {code(f'@{bot} merge -i')}."
+        f"{_to(merge)} **The merge is held up** by {some(failed.names)}{where}{why}. It still goes ahead if "
+        "a rerun passes. Someone with write access can overrule the failure with "
+        f"{code(f'@{bot} merge -i')}."
     )
 
 

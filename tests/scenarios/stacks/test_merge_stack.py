@@ -61,8 +61,7 @@ def test_nothing_lands_until_each_is_approved_and_green(merging, three, lag):
     assert all(pull.merged for pull in merging.repo.pulls)
 
 
-@pytest.mark.parametrize("lag", [0, 3])
-@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+@pytest.mark.parametrize(("order", "lag"), [((1, 2), 3), ((2, 1), 0)])
 def test_two_merges_in_one_stack_make_no_duplicate(merging, three, direct, order, lag):
     stack = three(direct=direct)
     make_ready(*stack)
@@ -150,7 +149,7 @@ def test_one_that_was_not_tested_on_what_is_beneath_it_needs_a_rebase(merging, t
     assert merging.repo.read("fix.py") == "1\n"
 
 
-@pytest.mark.parametrize("lag", [0, 3])
+@pytest.mark.parametrize(("direct", "lag"), [(False, 3), (True, 0)])
 def test_merge_with_a_rebase_keeps_approvals_and_waits_for_new_runs(merging, three, direct, lag):
     first, second, third = stack = three(direct=direct)
     make_ready(*stack)

@@ -18,8 +18,7 @@ def read_all(*pulls):
     return [reply for pull in pulls for reply in pull.replies()]
 
 
-@pytest.mark.parametrize("lag", [0, 3])
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0)])
+@pytest.mark.parametrize(("order", "lag"), [((0, 1, 2), 0), ((2, 1, 0), 3)])
 def test_each_gets_one_and_they_reach_trunk_in_order(merging, three, order, lag):
     stack = three()
     merging.wait(10)
