@@ -16,6 +16,11 @@ from typing import Any
 import click
 
 from bot.action import policies
+from bot.cli.evidence_setup import caught_by_chance, started_by
+from bot.config.reading import ConfigFile
+from bot.config.schema import CONFIG
+from bot.config.triage import FlakyRulesSource
+from bot.config.triggers import parse_workflow
 from bot.github.api import Api, Connection
 from bot.github.client import GitHub
 from bot.github.credentials import AppCredentials, TokenCredentials, credentials_from
@@ -31,6 +36,7 @@ from bot.settings import Settings, load_settings
 from bot.store.database import Database
 from bot.store.migrate import latest_revision, revision
 from bot.tasks.configuration import read_good_text
+from bot.tasks.triage.flaky_rules import read_rules_text
 
 # The first with `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)
@@ -200,6 +206,36 @@ def _repository(github: GitHub) -> Iterator[Finding]:
     check = f"configuration of {repository.name}"
     remedy = "Mend it; `lamplighter check-config` checks a clone."
     yield Finding(check, "; ".join(errors), remedy) if errors else Finding(check, "usable")
+    if not errors:
+        config = CONFIG.parse(read_good_text(CONFIG, github, repository.default_branch), CONFIG.path)
+        yield from _evidence_tag(github, repository, config.evidence.tag)
+        if (source := config.triage.flaky_rules) != FlakyRulesSource():
+            check, remedy = f"flaky rules of {repository.name}", "Mend that file, or `triage.flaky_rules`."
+            yield from _guarded(check, remedy, partial(_flaky_rules, github, source, check))
+
+
+def _flaky_rules(github: GitHub, source: FlakyRulesSource, check: str) -> Iterator[Finding]:
+    read_rules_text(github, source)
+    yield Finding(check, "usable")
+
+
+def _evidence_tag(github: GitHub, repository: Repository, tag: str | None) -> Iterator[Finding]:
+    if tag is None:
+        return
+    workflows = {}
+    for path, name in github.actions.workflow_names.items():
+        text = read_good_text(ConfigFile(path, parse_workflow), github, repository.default_branch)
+        if file := parse_workflow(text, path):
+            workflows[name] = file.triggers
+    check, started = f"evidence tag of {repository.name}", started_by(tag, workflows)
+    if not started:
+        remedy = f"Add '{tag.replace('{sha}', '*')}' under on.push.tags in the workflows that test trunk."
+        yield Finding(check, f"{tag} starts no workflow", remedy)
+    elif unmeant := caught_by_chance(tag, workflows):
+        remedy = "If they publish or deploy, narrow their on.push. If not, name the tag under on.push.tags."
+        yield Finding(check, f"{tag} starts {', '.join(unmeant)}, as any tag would", remedy)
+    else:
+        yield Finding(check, f"{tag} starts {', '.join(started)}")
 
 
 def _action(github: GitHub, repository: Repository) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TypeVar
@@ -11,10 +12,12 @@ import click
 
 from bot.action import WORKFLOW_FILE
 from bot.action.policies import how_to_allow
+from bot.cli.evidence_setup import started_by, suggested_tag
+from bot.comments.text import count
 from bot.config.probot import PROBOT
 from bot.config.reading import ConfigFile, Lenient, decode, read_yaml
 from bot.config.schema import CONFIG
-from bot.config.triggers import parse_triggers
+from bot.config.triggers import Triggers, parse_triggers, parse_workflow
 from bot.model.errors import InputError
 
 T = TypeVar("T")
@@ -43,6 +46,13 @@ commands:
 
 # merge:
 #   enabled: true
+"""
+_EVIDENCE = """
+# With the server, the bot reruns failed jobs and pushes this tag on trunk commits, to settle what a failure
+# means. Remove the key to turn that off. The tag starts {workflows}.
+evidence:
+  tag: '{tag}'
+  runs_per_day: 100
 """
 
 
@@ -75,7 +85,7 @@ def command(directory: Path, source: str | None, server: bool, backends: bool, f
     workflows = directory / _WORKFLOWS
     names = [*(["backend-checks.yml"] if backends else []), *([] if server else [WORKFLOW_FILE])]
     try:
-        _write(directory / CONFIG.path, _STARTER, replace=False)
+        _write(directory / CONFIG.path, _STARTER + _evidence(workflows), replace=False)
         for name in names:
             text = (_TEMPLATES / name).read_text(encoding="utf-8")
             text = text.replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source or "")
@@ -107,6 +117,17 @@ def _write(path: Path, text: str, *, replace: bool) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
         click.echo(f"{'replaced ' if exists else 'wrote    '}  {path}")
+
+
+def _evidence(folder: Path) -> str:
+    workflows: dict[str, Triggers] = {}
+    for path in (path for path in sorted(folder.glob("*.y*ml")) if path.is_file()):
+        with suppress(InputError):
+            if file := parse_workflow(decode(path.read_bytes(), path.name), path.name):
+                workflows[path.name] = file.triggers
+    if (tag := suggested_tag(workflows)) is None:
+        return ""
+    return _EVIDENCE.format(tag=tag, workflows=count(len(started_by(tag, workflows)), "workflow"))
 
 
 def _workflow_names(directory: Path) -> list[str]:

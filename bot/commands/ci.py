@@ -119,7 +119,7 @@ def _finish_later(ctx: CommandContext, wish: _Wish, job: str, reason: str = "") 
 
 def _explain(ctx: CommandContext, typed: str) -> None:
     _, report = _current(ctx)
-    jobs = _named(report, typed) if typed else [incident.jobs[0] for incident in report.incidents]
+    jobs = jobs_named(report, typed) if typed else [incident.jobs[0] for incident in report.incidents]
     if not jobs:
         raise Refusal("no job has failed on this commit, so there is nothing to explain.")
     excused = TrackRecord(ctx.db, ctx.repo).excused_since(ctx.now() - timedelta(days=30))
@@ -134,8 +134,8 @@ def _retry(ctx: CommandContext, typed: str) -> None:
     pull, report = _current(ctx)
     if not pull.is_open:
         raise Refusal("this pull request is closed, so its jobs are not rerun.")
-    failed = [judged for judged in _named(report, typed) if can_be_rerun(judged)]
-    retries_left = None if ctx.has(Role.WRITE) else _author_retries_left(ctx, pull, report) - 1
+    failed = [judged for judged in jobs_named(report, typed) if can_be_rerun(judged)]
+    retries_left = None if ctx.has(Role.WRITE) else author_retries_left(ctx, pull, report) - 1
     allowed = [judged.job for judged in failed if retries_left is None or author_may_rerun(judged)]
     left_out = [judged.job for judged in failed if judged.job not in allowed]
     if left_out and not allowed:
@@ -162,7 +162,7 @@ def _current_jobs(report: Report, typed: str) -> list[JobVerdict]:
     return named_jobs(current, typed) if typed else current
 
 
-def _named(report: Report, typed: str) -> list[JobVerdict]:
+def jobs_named(report: Report, typed: str) -> list[JobVerdict]:
     """The most urgent first. With no name, all."""
     found = _current_jobs(report, typed)
     if typed and not found:
@@ -171,7 +171,7 @@ def _named(report: Report, typed: str) -> list[JobVerdict]:
     return sorted(found, key=lambda judged: judged.verdict.rank)
 
 
-def _author_retries_left(ctx: CommandContext, pull: Pull, report: Report) -> int:
+def author_retries_left(ctx: CommandContext, pull: Pull, report: Report) -> int:
     if ctx.user != pull.author:
         ctx.require(Role.WRITE, "`retry` on someone else's pull request")
     if report.having(Verdict.AWAITING_APPROVAL) or not (_has_run(ctx, pull) or commit_is_approved(ctx, pull)):
@@ -207,7 +207,7 @@ def _refuse_waiting(ctx: CommandContext, pull: Pull, jobs: list[Job]) -> None:
 
 def _mark(ctx: CommandContext, report: Report, typed: str, reason: str) -> str:
     store = FlakyMarks(ctx.db, ctx.repo)
-    jobs = [judged for judged in _named(report, typed) if judged.verdict.blocks and judged.findings]
+    jobs = [judged for judged in jobs_named(report, typed) if judged.verdict.blocks and judged.findings]
     unexcused = [found for judged in jobs for found in judged.findings if found.verdict.blocks]
     if made := store.made_with(ctx.key):
         return ci_replies.marked_flaky(made[0].mark, len({found.cause for found in unexcused}), ctx.bot_name)
@@ -233,7 +233,7 @@ def _mark(ctx: CommandContext, report: Report, typed: str, reason: str) -> str:
 def _unmark(ctx: CommandContext, report: Report, typed: str) -> str:
     _end_marks(ctx, report, typed)
     if not (ended := FlakyMarks(ctx.db, ctx.repo).ended_with(ctx.key)):
-        _named(report, typed)  # A mistyped name has a refusal of its own.
+        jobs_named(report, typed)  # A mistyped name has a refusal of its own.
         raise Refusal(f"no mark concerns {'that job' if typed else 'this pull request'}.")
     return ci_replies.unmarked([recorded.mark for recorded in ended])
 

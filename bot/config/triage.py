@@ -24,12 +24,28 @@ class StatusConfig(Feature):
     check_runs: bool = True
     """Whether to write the `Dr.CI` and `Lamplighter CI` check runs."""
     ignore: tuple[str, ...] = ()
-    """Jobs, checks and statuses that are neither shown nor waited for, as `workflow / job`."""
+    """Jobs, checks and statuses that are neither shown nor waited for, on pull requests and on trunk, as
+    `workflow / job`."""
     ci_jobs: tuple[str, ...] = ()
     """Jobs, checks and statuses of which one must report before a commit can pass, as `workflow / job`.
     By default any will do but a CLA check or a workflow of an event such as `pull_request_target`."""
     cla_checks: tuple[str, ...] = ("*CLA", "*CLA *", "cla/*", "*/cla")
     """Checks and statuses whose failure means that the author has not signed a licence agreement."""
+
+
+class FlakyRulesSource(Strict):
+    repository: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*/[\w.-]*\w[\w.-]*$")] | None = None
+    """The repository that holds `flaky-rules.json`, as `OWNER/NAME`, if it is another one."""
+    branch: str | None = Field(default=None, min_length=1)
+    """Its branch, if that is not the default one."""
+    path: str = Field(default=".github/flaky-rules.json", min_length=1)
+    """The file's path there."""
+
+    @property
+    def stored_as(self) -> str:
+        """The path under which its last good version is kept."""
+        elsewhere = self.repository or self.branch
+        return f"{self.repository or ''}@{self.branch or ''}:{self.path}" if elsewhere else self.path
 
 
 class TriageConfig(Feature):
@@ -39,6 +55,7 @@ class TriageConfig(Feature):
     """Besides the default branch, those whose own failures may excuse a pull request into them."""
     needs_secrets: tuple[str, ...] = ()
     """Jobs that cannot pass on forks, as `workflow / job`."""
+    flaky_rules: FlakyRulesSource = FlakyRulesSource()
     author_retries: int = Field(default=3, ge=0)
     """How many times an author without write access may use `retry` on one commit."""
     flaky_days: int = Field(default=14, ge=1, le=365)

@@ -16,9 +16,10 @@ class Contents:
     def __init__(self, api: Api) -> None:
         self._api = api
 
-    def file(self, path: str, ref: str) -> bytes | None:
-        """A configuration file. None if there is none."""
-        data = self._api.find(f"contents/{segment(path, slashes=True)}", ref=ref)
+    def file(self, path: str, ref: str | None, *, repo: str | None = None) -> bytes | None:
+        """A configuration file. None if there is none. Another `repo` is read with this one's token."""
+        root = f"/repos/{segment(repo, slashes=True)}/" if repo else ""
+        data = self._api.find(f"{root}contents/{segment(path, slashes=True)}", ref=ref)
         if data is None:
             return None
         if not isinstance(data, dict) or data["type"] != "file":

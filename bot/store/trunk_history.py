@@ -13,6 +13,7 @@ from bot.store.database import Database
 from bot.store.excuses import flakes
 from bot.store.marks import FlakyMarks, HonouredIssues
 from bot.store.repositories import Repositories
+from bot.store.stored_config import stored_config
 from bot.store.trunk_grid import TrunkGrid
 from bot.triage import marks
 from bot.triage.attempts import with_runs
@@ -46,6 +47,7 @@ class _Loader:
         self._store = CiHistory(db, repo)
         self._shas = [commit.sha for commit in commits]
         self._jobs: dict[tuple[Source, int], Job] = {}
+        self._ignored = stored_config(db, repo).status.ignore
         self._whole_runs: set[Roster] = set()
         self._known = _known(db, repo, commits, now, self._whole_runs)
 
@@ -159,7 +161,7 @@ class _Loader:
         return jobs.c.repo == self._repo, jobs.c.sha.in_(shas), is_trunks
 
     def _add(self, found: Sequence[Job]) -> int:
-        self._jobs |= {(job.source, job.id): job for job in found}
+        self._jobs |= {(job.source, job.id): job for job in found if not job.is_named(self._ignored)}
         return len(found)
 
     def _history(self) -> TrunkHistory:
@@ -179,7 +181,7 @@ def _known(
     seen = select(flakes.c.signature).where(flakes.c.repo == repo, flakes.c.at >= now - _FLAKES_REMEMBERED)
     with db.read() as connection:
         flaky = set(connection.scalars(seen.distinct()))
-    rules = Repositories(db).file(repo, FLAKY_RULES.path)
+    rules = Repositories(db).file(repo, stored_config(db, repo).triage.flaky_rules.stored_as)
     return Known(
         flaky=flaky | {one.mark.signature for one in FlakyMarks(db, repo).active(now)},
         rules=FLAKY_RULES.parse(rules.last_good, FLAKY_RULES.path) if rules else (),

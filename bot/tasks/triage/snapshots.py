@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.comments.status_checks import DRCI_CHECK
-from bot.config.flaky_rules import FLAKY_RULES
 from bot.model.ci import CANCELLED, Job, Source
 from bot.model.pulls import Pull
 from bot.model.snapshots import Snapshot, Subject
@@ -13,6 +12,7 @@ from bot.store.marks import FlakyMarks
 from bot.store.trunk import TrunkCommits
 from bot.tasks import relands
 from bot.tasks.context import Context
+from bot.tasks.triage.flaky_rules import flaky_rules
 from bot.tasks.triage.issues import honoured_issues, honoured_sevs
 from bot.tasks.triage.reading_logs import read_logs
 from bot.tasks.triage.reading_reports import read_reports
@@ -142,14 +142,13 @@ def _with_evidence(ctx: Context, snapshot: Snapshot, branch: str, thorough: bool
     commits = _trunk_order(ctx, [commit.sha for commit in recent], branch, subject.merge_base)
     shas = {*commits, *compared}
     affected = history.families_failing(signatures, shas)
-    rules_url = f"{ctx.repository.html_url}/blob/{ctx.repository.default_branch}/{FLAKY_RULES.path}"
     return Snapshot(
         subject,
         tuple(jobs),
         trunk_jobs=(*history.trunk_jobs(shas, affected), *history.trunk_jobs(compared, families - affected)),
         trunk_commits=tuple(commits),
         reverts=tuple(commit.sha for commit in recent if commit.is_revert),
-        flaky_rules=tuple(replace(rule, url=rules_url) for rule in ctx.file(FLAKY_RULES)),
+        flaky_rules=flaky_rules(ctx),
     )
 
 

@@ -108,7 +108,7 @@ def test_when_the_budget_is_spent_the_job_blocks_until_there_is_room(world):
     first, second = world.open_pull(), world.open_pull(files={"other.py": ""})
     world.wait(3 * ROUND)
     assert (gate(first), gate(second)) == ("success", "failure")
-    assert "budget of 1 runs is spent" in second.status_comment
+    assert "budget of 1 run is spent" in second.status_comment
 
     world.wait(24 * 3600)
     world.sweep()

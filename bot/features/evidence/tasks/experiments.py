@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
+from bot.comments.text import count
 from bot.features.evidence.model import TRUNK, Experiment, Progress, Stage, Standing, Want
 from bot.features.evidence.policy.ways import Join, PushTag, Rerun, allowance, way_to
 from bot.features.evidence.tasks.commits import (
@@ -87,7 +88,9 @@ def plan(
     cost = runs_started_by(ctx, tag) if tag else 1
     spent = store.spent(now - DAY, (Stage.PLANNED, Stage.SENT, Stage.ENDED))
     if spent + cost > allowance(config.runs_per_day, for_trunk=asker == TRUNK):
-        return Standing(Progress.OVER_BUDGET, f"the day's budget of {config.runs_per_day:,} runs is spent")
+        return Standing(
+            Progress.OVER_BUDGET, f"the day's budget of {count(config.runs_per_day, 'run')} is spent"
+        )
     run_id, attempt = (run.id, run.attempt) if run else (None, 0)
     experiment = Experiment(way.key, sha, tuple(wants), reason, (asker,), now, cost, run_id, attempt, tag)
     with ctx.db.write():

@@ -4,11 +4,17 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
+from bot.features.evidence.model import Experiment, Stage
+from bot.features.evidence.store import Experiments
+from bot.features.evidence.tasks.commits import DAY
 from bot.github.budget import Standing
+from bot.model.pulls import Repository
 from bot.model.work import QueuedWork
 from bot.store.activity import Activity
+from bot.store.catalog import Catalog
 from bot.store.commands import Outcome
 from bot.store.failures import Failure, Failures
+from bot.store.stored_config import stored_config
 from bot.web.dashboard.access import OperatorsBot
 from bot.web.dashboard.paging import PageNumber, Paging, paged
 from bot.web.dashboard.view import View
@@ -58,6 +64,28 @@ class BudgetRow(View, Standing):
     """What is left of one account's hour. `remaining` is null until GitHub has told."""
 
 
+class SpendRow(View):
+    """The CI that the bot has started in one repository in the last 24 hours."""
+
+    repo: str
+    runs: int
+    runs_per_day: int
+
+
+class ExperimentRow(View):
+    repo: str
+    html_url: str
+    """Of the run, or for a tag of the commit."""
+    sha: str
+    tag: str | None
+    jobs: list[str]
+    reason: str
+    refusal: str
+    pulls: list[int]
+    runs: int
+    at: datetime
+
+
 class OperationsPage(View):
     queue_size: int
     longest_wait_seconds: float
@@ -70,6 +98,9 @@ class OperationsPage(View):
     budgets: list[BudgetRow]
     writes_per_minute: int
     writes_per_hour: int
+    spend: list[SpendRow]
+    experiments: list[ExperimentRow]
+    """The newest of the last 24 hours."""
     config_errors: list[ConfigErrorRow]
     author: str | None
     commands: list[CommandRow]
@@ -78,11 +109,12 @@ class OperationsPage(View):
 
 
 def operations(bot: OperatorsBot, author: str | None = None, page: PageNumber = 1) -> OperationsPage:
-    """The queue, failed work, GitHub's budget, and who commanded what. Needs the token."""
+    """The queue, failed work, GitHub's budget, experiments, and who commanded what. Needs the token."""
     activity, backlog = Activity(bot.db), bot.queue.backlog(_ROWS)
     commands, paging = paged(partial(activity.commands, author), page, _ROWS)
     waits = [(bot.clock() - queued.due_at).total_seconds() for queued in backlog if not queued.running]
     standings = bot.github.budget.standings() if bot.github.budget else []
+    spend, experiments = _experiments(bot)
     return OperationsPage(
         queue_size=bot.queue.size(),
         longest_wait_seconds=max([0, *waits]),
@@ -92,10 +124,39 @@ def operations(bot: OperatorsBot, author: str | None = None, page: PageNumber = 
         budgets=list(map(BudgetRow.model_validate, standings)),
         writes_per_minute=bot.settings.content_per_minute,
         writes_per_hour=bot.settings.content_per_hour,
+        spend=spend,
+        experiments=sorted(experiments, key=lambda row: row.at, reverse=True)[:_ROWS],
         config_errors=list(map(ConfigErrorRow.model_validate, activity.config_errors())),
         author=author,
         commands=list(map(CommandRow.model_validate, commands)),
         paging=paging,
+    )
+
+
+def _experiments(bot: OperatorsBot) -> tuple[list[SpendRow], list[ExperimentRow]]:
+    spend, rows = [], []
+    for repo in Catalog(bot.db).repositories(with_private=True):
+        config = stored_config(bot.db, repo.name).evidence
+        recent = Experiments(bot.db, repo.name).since(bot.clock() - DAY)
+        if config.enabled or recent:
+            runs = sum(one.cost for one in recent if one.stage is not Stage.REFUSED)
+            spend.append(SpendRow(repo=repo.name, runs=runs, runs_per_day=config.runs_per_day))
+        rows += [_experiment(repo, one) for one in recent]
+    return spend, rows
+
+
+def _experiment(repo: Repository, one: Experiment) -> ExperimentRow:
+    return ExperimentRow(
+        repo=repo.name,
+        html_url=f"{repo.html_url}/" + (f"actions/runs/{one.run_id}" if one.run_id else f"commit/{one.sha}"),
+        sha=one.sha,
+        tag=one.tag,
+        jobs=[f"{want.workflow} / {want.name}" for want in one.wants],
+        reason=one.reason,
+        refusal=one.refusal,
+        pulls=sorted(one.pulls),
+        runs=0 if one.stage is Stage.REFUSED else one.cost,
+        at=one.at,
     )
 
 

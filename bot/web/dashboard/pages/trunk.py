@@ -10,6 +10,7 @@ from fastapi import Query
 from bot.model.ci import Job, TrunkCommit
 from bot.model.pulls import Issue
 from bot.store.marks import HonouredIssues
+from bot.store.stored_config import stored_config
 from bot.store.trunk_grid import TrunkGrid
 from bot.store.trunk_history import RECENT_COMMITS, trunk_history
 from bot.store.viable import ViableRecord
@@ -113,7 +114,9 @@ def trunk(
     runs = grid.runs([commit.sha for commit in commits])
     history = trunk_history(bot.db, repo.name, bot.clock(), skip=skipped)
     issues = HonouredIssues(bot.db, repo.name).all().values()
-    results = _results(with_runs(grid.jobs(runs), runs), history, issues)
+    ignored = stored_config(bot.db, repo.name).status.ignore
+    shown = [job for job in with_runs(grid.jobs(runs), runs) if not job.is_named(ignored)]
+    results = _results(shown, history, issues)
     found = _worth_showing(history, commits)
     known = {commit.sha: commit for commit in grid.commits(len(history.shas), skipped)}
     counts = Counter((result.job.sha, result.standing) for result in results)
