@@ -1,8 +1,9 @@
 """Hides credentials in text that is about to be quoted."""
 
 import re
+from functools import cache
 
-from bot.triage.logs.searching import compiled
+from bot.triage.logs.searching import PatternSet
 
 MASK = "***"
 
@@ -52,18 +53,21 @@ _ANY_LABEL = (
     rf"(?i){_NAME}[=:\"' >]|authorization|bearer |hooks\.slack|sig=|signature=|key=|curl | -p |cookie: "
     r"|_(base|pat|pass|pwd|auth)="
 )
-_ANYTHING = f"{_ANY_TOKEN}|://.*@|{_ANY_LABEL}"
+
+
+@cache
+def _signs() -> PatternSet:
+    return PatternSet([_ANY_TOKEN, _ANY_LABEL])
 
 
 def mask_secrets(text: str) -> str:
     """`text` with tokens, keys, passwords and signed addresses replaced by `***`."""
     raw = text.encode(errors="replace")
-    if not compiled(_ANYTHING).search(raw):
-        return text
-    if compiled(_ANY_TOKEN).search(raw):
+    signs = _signs().matching(raw)
+    if 0 in signs:
         text = _TOKEN.sub(MASK, text)
     if b"@" in raw:
         text = _ADDRESS_LOGIN.sub(rf"\g<label>{MASK}", text)
-    if compiled(_ANY_LABEL).search(raw):
+    if 1 in signs:
         text = _LABELLED.sub(rf"\g<label>{MASK}", text)
     return text

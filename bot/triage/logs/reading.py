@@ -47,13 +47,6 @@ class Window:
         self.keywords: list[int] | None = None
         """An offset for each keyword in the block, if they have been sought already."""
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "text"}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
-        self.text = self.source.replace(b"\r", b"\n")
-
     def line_at(self, offset: int) -> int:
         if offset >= self._counted:
             self._line += self.source.count(b"\n", self._counted, offset)

@@ -6,8 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from bot.triage.logs.markers import Marker, find_markers
 from bot.triage.logs.reading import Reader, Window
 from bot.triage.logs.searching import sparse_keyword_offsets
+
+
+class SearchedWindow(Window):
+    markers: list[Marker]
 
 
 class ReaderAhead(Reader):
@@ -26,8 +31,10 @@ class ReaderAhead(Reader):
         sender.close()
         self.complete = False
         try:
-            while isinstance(message := receiver.recv(), Window):
-                yield message
+            while isinstance(message := receiver.recv(), tuple):
+                window = SearchedWindow(*message[:-2])
+                window.keywords, window.markers = message[-2:]
+                yield window
             if isinstance(message, Exception):
                 raise message
             self.complete = message
@@ -43,10 +50,14 @@ class ReaderAhead(Reader):
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
         try:
             for window in super().windows():
-                window.keywords = sparse_keyword_offsets(
-                    self._keywords, window.text, window.start, window.end
+                keywords = sparse_keyword_offsets(self._keywords, window.text, window.start, window.end)
+                parts = (
+                    window.source[: window.start],
+                    window.source[window.start : window.end],
+                    window.source[window.end :],
                 )
-                sender.send(window)
+                place = (window.line_at(window.start), window.position)
+                sender.send((*parts, *place, keywords, list(find_markers(window))))
             sender.send(self.complete)
         except BrokenPipeError:
             return

@@ -11,7 +11,7 @@ from bot.triage.logs.signatures import without_chance
 WORD_LIMIT = 30
 
 # A word with many digits is an id, and one that begins with a digit is a quantity.
-_WORD = re.compile(r"\b(?!\w*?\d\w*?\d\w*?\d)[^\W\d]\w{2,}\b(?!…)")
+_WORD = re.compile(r"\b(?!\w*?\d\w*?\d\w*?\d|(?=[A-F]*\d)[A-F\d]{5,}\b)[^\W\d]\w{2,}\b(?!…)")
 
 
 def pack(lines: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from bot.triage.logs.hits import HINT_LIMIT, Hit, Scan
 from bot.triage.logs.markers import Event, find_markers
 from bot.triage.logs.progress import Progress
 from bot.triage.logs.reading import MARGIN, Window
+from bot.triage.logs.reading_ahead import SearchedWindow
 from bot.triage.logs.rules import Role, Rule, RuleSet
 
 HIT_LIMIT = 2_000
@@ -87,7 +88,7 @@ def read_steps(windows: Iterable[Window], rules: RuleSet) -> Iterator[Step]:
     step, resume = Step(), 0
     for window in windows:
         start = window.start + resume
-        for marker in find_markers(window):
+        for marker in window.markers if isinstance(window, SearchedWindow) else find_markers(window):
             if marker.event is Event.COMPLAINS:
                 step.failed = True
                 continue
