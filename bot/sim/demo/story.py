@@ -1,13 +1,14 @@
-"""A day of one repository, in six situations."""
+"""A day of one repository, situation by situation."""
 
 from datetime import timedelta
 
 from bot.sim.demo import logs, project
+from bot.sim.demo.incident import a_broken_trunk
 from bot.sim.demo.stage import Stage
 from bot.sim.state.issues import Issue
 from bot.sim.state.pulls import Pull
 
-LENGTH = timedelta(hours=20)
+LENGTH = timedelta(hours=30)
 """How long ago the story begins. It is over before the present."""
 
 
@@ -23,6 +24,7 @@ def play(stage: Stage) -> list[Pull]:
         _a_real_failure(stage),
         _one_cause_in_many_jobs(stage),
         _backends_on_request(stage),
+        a_broken_trunk(stage),
     ]
     stage.github.app.events.append("check_run")
     stage.audience.heading("In the end")
