@@ -21,7 +21,7 @@ _CHECKED = Fact("required label checked", bool)
 @task(lock="requirements/{number}")
 def check_required_label(ctx: Context, *, number: int) -> None:
     pull, prefix = ctx.known_pull(number), ctx.config.requirements.label_prefix
-    if reverted_by(pull, ctx.github.login):
+    if _is_own_revert(ctx, pull):
         publish_check(ctx, pull.head_sha, REVERT_NEEDS_NO_LABEL)
     elif with_prefix(pull.labels, prefix) or _candidates(ctx, pull):
         publish_check(ctx, pull.head_sha, label_check(prefix, next(label_notices(ctx, pull), None)))
@@ -57,7 +57,7 @@ def label_notices(ctx: Context, pull: Pull) -> Iterator[Notice]:
     config = ctx.config.requirements
     if not config.enabled or with_prefix(pull.labels, config.label_prefix):
         return
-    if reverted_by(pull, ctx.github.login):  # Trunk is broken, and the bot has no author to wait for.
+    if _is_own_revert(ctx, pull):  # Trunk is broken, and the bot has no author to wait for.
         return
     if candidates := _candidates(ctx, pull):
         likely = likely_label(candidates, config.label_prefix, pull, changed_files(ctx, pull).paths)
@@ -79,3 +79,8 @@ def _candidates(ctx: Context, pull: Pull) -> list[str]:
 def _basis(ctx: Context, pull: Pull) -> object:
     prefix = ctx.config.requirements.label_prefix
     return pull.head_sha, prefix, bool(with_prefix(pull.labels, prefix))
+
+
+def _is_own_revert(ctx: Context, pull: Pull) -> bool:
+    """The branch comes first, since `lamplighter status` without a token has no login."""
+    return reverted_by(pull, pull.author) is not None and pull.author == ctx.github.login
