@@ -27,7 +27,9 @@ def create_repository(github):
         repo = github.create_repository("acme/widgets", FILES)
         repo.grant("reviewer", "write")
         repo.create_labels("bug", "docs", "ciflow/trunk", "release tracker")
+        # Trunk is one ahead, or the backend run of a starting bot's sweep would be on the release too.
         repo.branch(RELEASE)
+        repo.commit({"VERSION": "1.1\n"}, message="Begin 1.1")
     repo.open_issue("[v1.0.0] Release Tracker", "Ask here.", labels=["release tracker"])
     return repo
 
