@@ -119,8 +119,14 @@ def _untested(report: Report, mention: str | None) -> Iterator[Action]:
         return
     said = f"This change is partly untested: an excused failure cut {_some(report.untested)} short."
     rerun = f"`{mention} retry`" if mention else "A rerun"
-    overrule = f", and `{mention} merge` needs `-i` until then" if mention else ""
-    advice = f"{rerun}, or a rebase once trunk is mended, runs the rest{overrule}."
+    by_trunk = any(
+        found.verdict is Verdict.BROKEN_TRUNK and not found.infrastructure
+        for judged in report.untested
+        for found in judged.findings
+    )
+    remedy = "A rebase, once trunk is mended," if by_trunk else rerun
+    overrule = " Until then I merge it only with `-i`." if mention else ""
+    advice = f"{remedy} runs the rest.{overrule}"
     yield Action(None, f"{said} {advice}", needed=report.untested_blocks)
 
 

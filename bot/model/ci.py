@@ -201,7 +201,9 @@ class Job:
         if "runner" in kinds or self.failed_step == RUNNER_SETUP:
             return "its runner failed"
         began = (self.explanation and self.explanation.reached_tests) or kinds & {"test", "linter"}
-        return "it failed before any test ran" if kinds & INFRASTRUCTURE_KINDS and not began else None
+        return (
+            "it failed before any test ran" if kinds & {*INFRASTRUCTURE_KINDS, "git"} and not began else None
+        )
 
 
 @dataclass(frozen=True, slots=True)

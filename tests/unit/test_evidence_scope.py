@@ -168,6 +168,7 @@ UNTESTED = {
     "a failed test": (False, snapshot([head("A")], BROKEN)),
     "a linter": (False, snapshot([head([cause("A", "linter")])], BROKEN)),
     "an outage": (True, snapshot([head([DNS])], [base([DNS])])),
+    "a failed checkout": (True, snapshot([head([cause("A", "git")])], BROKEN)),
     "no runner": (True, snapshot([head("failure", runner=None)])),
     "a job skipped behind it": (True, snapshot([BUILD, head("skipped", completed_at=NOON)], BROKEN)),
     "a job skipped before it ended": (
