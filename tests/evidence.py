@@ -2,6 +2,11 @@
 
 TRIGGERS = "on: {pull_request: {}, workflow_dispatch: {}, push: {branches: [main], tags: [ciflow/trunk/*]}}\n"
 CONFIG = "evidence:\n  tag: 'ciflow/trunk/{sha}'\n"
+HOST_DOWN = (
+    "Cloning into '/work/third-party/wick'...\n"
+    "fatal: unable to access 'https://git.example.org/wick.git/': The requested URL returned error: 403\n"
+    "##[error]Process completed with exit code 1.\n"
+)
 GATE = "Lamplighter CI"
 MINUTES = 10
 ROUND = 60 * MINUTES + 120

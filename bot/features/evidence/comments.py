@@ -32,6 +32,7 @@ def notices(
     """`reruns` are the jobs that are running again on the head commit, each with what it is to show."""
     trying: defaultdict[Ask, dict[Job, str]] = defaultdict(dict)
     stopped: defaultdict[Standing, list[Job]] = defaultdict(list)
+    waits: defaultdict[Ask, set[str]] = defaultdict(set)
     for job, ask in reruns.items():
         trying[ask][job] = job.sha
     for inquiry in inquiries:
@@ -39,11 +40,14 @@ def notices(
         coming = [question for question, standing in answers if standing.progress.is_coming]
         for question in coming:
             trying[question.ask][inquiry.job] = question.want.sha
+            waits[question.ask].add(standings[question.want].reason)
         for standing in {one for _, one in answers if one.progress is not Progress.DONE and not coming}:
             stopped[standing].append(inquiry.job)
     for ask in (ask for ask in Ask if ask in trying):
         commits = listing(commit_link(pull, sha) for sha in sorted(set(trying[ask].values()))[:_SHOWN])
-        yield Notice("🔬 " + _TRYING[ask].format(jobs=some_jobs(list(trying[ask]), _SHOWN), commits=commits))
+        said = _TRYING[ask].format(jobs=some_jobs(list(trying[ask]), _SHOWN), commits=commits)
+        reasons = listing(sorted(waits[ask] - {""}))
+        yield Notice(f"🔬 {said}" + (f" This has to wait, as {reasons}." if reasons else ""))
     for standing, jobs in sorted(stopped.items(), key=lambda item: item[0].reason):
         later = " It blocks until there is room again." if standing.progress is Progress.OVER_BUDGET else ""
         yield Notice(f"I cannot look further into {some_jobs(jobs, _SHOWN)}: {text(standing.reason)}.{later}")

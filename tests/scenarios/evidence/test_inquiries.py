@@ -35,6 +35,17 @@ def test_a_flake_is_rerun_and_the_author_is_not_blamed_meanwhile(world, ci):
     assert not any("Author" in body for body in pull.comments[0].earlier_bodies)
 
 
+def test_a_rerun_waits_for_its_run_and_takes_along_the_jobs_that_the_failure_cancelled(world, ci):
+    pull = world.open_pull()
+    run = pull.start_run("matrix", ["linux", "macos"])
+    run.job("linux").finish("failure", log=failure())
+    assert "This has to wait, as its workflow is still running" in pull.status_comment
+
+    run.job("macos").finish("cancelled")
+    world.settle()
+    assert [(job.attempt, job.status) for job in run.jobs] == [(2, "queued")] * 2
+
+
 def test_a_real_failure_is_blamed_after_three_tries_and_a_fresh_pass_of_the_base(world, ci):
     base = land(world)
     ci.fail("test", when_present="bug.py", log=failure())

@@ -3,13 +3,7 @@
 import pytest
 
 from bot.features.evidence.tasks.outages import outages
-from tests.evidence import ROUND, failure, gate, gates, land, set_up, started
-
-HOST_DOWN = (
-    "Cloning into '/work/third-party/wick'...\n"
-    "fatal: unable to access 'https://git.example.org/wick.git/': The requested URL returned error: 403\n"
-    "##[error]Process completed with exit code 1.\n"
-)
+from tests.evidence import HOST_DOWN, ROUND, failure, gate, gates, land, set_up, started
 
 
 def executed(world):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import groupby, islice
 
 from bot.features.evidence.model import Ask, Hit, Inquiry, Question, Want, began
 from bot.features.evidence.policy.outages import current, hit_on
@@ -20,6 +21,7 @@ _STEADY_KINDS = ("compiler", "linker", "linter")
 _MOST_RUNS = 6
 """Of one job on one commit, for all its failures together. Those in an outage count half."""
 _FINDINGS_WEIGHED = 10
+"""Of each verdict, in one job."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ class _Inquirer:
         job = judged.job
         if hit := hit_on(job):
             return self._about_machine(job, hit.key)
-        findings = [one for one in judged.findings[:_FINDINGS_WEIGHED] if one.basis is not Basis.DECLARED]
+        undeclared = (one for one in judged.findings if one.basis is not Basis.DECLARED)
+        by_verdict = groupby(undeclared, key=lambda one: one.verdict)
+        findings = [one for _, alike in by_verdict for one in islice(alike, _FINDINGS_WEIGHED)]
         parts = [(one, self._about_finding(job, one)) for one in findings]
         for finding, part in parts:
             if finding.verdict is not Verdict.BROKEN_TRUNK and not (part.questions or part.follows):

@@ -141,16 +141,23 @@ def _by_tag(want: Want, real: list[Job], runs: dict[int, Run], commit: Commit) -
     if not commit.tag_starts(want.workflow):
         return _impossible("the evidence tag does not start its workflow")
     earlier = [one for one in commit.experiments if one.tag]
-    tagged = {run.id for run in runs.values() if run.branch == commit.tag}
-    ran_under_tag = any(job.run_id in tagged for job in real)
-    if tagged and not ran_under_tag:
+    tagged = [run for run in runs.values() if run.branch == commit.tag]
+    had_it = {job.run_id for job in real}
+    would_run = any(run.id in had_it or run.conclusion in CANCELLED for run in tagged)
+    if tagged and not would_run:
         return _impossible("it does not run under the evidence tag")
     latest = max(earlier, key=lambda one: one.at, default=None)
-    if latest is None or (latest.stage is Stage.ENDED and ran_under_tag):
+    if latest is None or _may_be_pushed_again(latest, commit.now, would_run=would_run):
         return PushTag(f"tag/{want.sha}/{len(earlier)}")
     if latest.stage is Stage.PLANNED or (latest.is_open and commit.now < latest.at + STARTS_WITHIN):
         return Join(latest)
     return _impossible(latest.refusal or "the evidence tag did not start its workflow")
+
+
+def _may_be_pushed_again(earlier: Experiment, now: datetime, *, would_run: bool) -> bool:
+    if earlier.stage is Stage.REFUSED:  # Someone may have mended what stood in the way.
+        return now > earlier.at + timedelta(days=1)
+    return earlier.stage is Stage.ENDED and would_run
 
 
 def _order(way: Way) -> int | None:

@@ -9,7 +9,7 @@ from bot.features.evidence.policy.ways import STARTS_WITHIN, PushTag, Rerun, way
 from bot.features.evidence.tasks.commits import DAY, experiments_of, read_commit
 from bot.github.errors import GitHubError
 from bot.github.lag import READ_LAG
-from bot.model.ci import PASSING, Run
+from bot.model.ci import CANCELLED, PASSING, Run
 from bot.model.errors import TryLater
 from bot.model.events import PullEvent
 from bot.model.work import Priority
@@ -65,7 +65,7 @@ def follow_experiment(ctx: Context, *, key: str) -> None:
     if not runs and ctx.now() < experiment.at + STARTS_WITHIN:
         return
     # A cancelled rerun would take the place of trunk's result, so that one is left to finish.
-    if abandoned and (experiment.tag or any(one.run_id for one in experiment.wants)):
+    if abandoned and (experiment.tag or _is_on_head(experiment)):
         for run in going:
             cancel_run(ctx, run.id)
     if not runs or history.jobs(experiment.sha) != before:
@@ -101,13 +101,17 @@ def wake_askers(ctx: Context, experiment: Experiment) -> None:
     delay = READ_LAG.total_seconds()
     for number in experiment.pulls:
         ctx.enqueue(refresh_status.work(ctx.repo, number=number), delay)
-    if not any(one.run_id for one in experiment.wants):
+    if not _is_on_head(experiment):
         ctx.enqueue(digest_trunk_commit.work(ctx.repo, sha=experiment.sha), delay)
 
 
 def is_on_trunk(ctx: Context, sha: str) -> bool:
     """A tag runs the commit's code with secrets, so GitHub is asked each time."""
     return ctx.github.contents.merge_base(ctx.repository.default_branch, sha) == sha
+
+
+def _is_on_head(experiment: Experiment) -> bool:
+    return any(one.run_id for one in experiment.wants)
 
 
 def _is_abandoned(ctx: Context, experiment: Experiment) -> bool:
@@ -122,7 +126,7 @@ def _is_still_needed(ctx: Context, experiment: Experiment) -> bool:
     if experiment.run_id:
         save_runs(ctx, [ctx.github.actions.run(experiment.run_id)])
     sync_commit(ctx, experiment.sha, thorough=False)
-    commit = read_commit(ctx, experiment.sha, as_trunk=not any(one.run_id for one in experiment.wants))
+    commit = read_commit(ctx, experiment.sha, as_trunk=not _is_on_head(experiment))
     others = [one for one in commit.experiments if one.key != experiment.key]
     ways = (way_to(one, replace(commit, experiments=others)) for one in experiment.wants)
     return not experiment.wants or any(
@@ -161,7 +165,9 @@ def _rerun(ctx: Context, experiment: Experiment) -> None:
     assert run is not None
     latest = {job.name: job for job in actions.jobs(run)}
     wanted = [latest[one.name] for one in experiment.wants if one.name in latest]
-    failed = [job for job in latest.values() if job.conclusion not in PASSING]
+    # A failure may have cancelled the rest of its matrix, and a pull request needs those jobs to run too.
+    beside_the_point = PASSING | CANCELLED if _is_on_head(experiment) else PASSING
+    failed = [job for job in latest.values() if job.conclusion not in beside_the_point]
     served = [job for job in wanted if job in failed]
     with actions.rerunning(run):
         if served and len(served) * 2 > len(failed):
