@@ -18,7 +18,7 @@ on: # zizmor: ignore[dangerous-triggers]
   push:
     branches: [main, master, "release/**"]
   workflow_run:
-    # Add every workflow that runs on pull requests, branches or ciflow tags.
+    # Add every workflow that runs on pull requests, branches, ciflow tags or the merge queue.
     workflows: [WATCHED_WORKFLOWS_PLACEHOLDER]
     types: [in_progress, completed]
   schedule:

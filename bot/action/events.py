@@ -15,7 +15,7 @@ from bot.commands.conversation import lines_for_the_bot
 from bot.github.actions import WORKFLOW_RUN
 from bot.github.events import ISSUE_COMMENT, PULL_REQUEST
 from bot.github.payloads import parse_issue, timestamp
-from bot.model.ci import Run
+from bot.model.ci import PASSING, Run
 from bot.model.events import CommentEvent, Delivery
 from bot.model.pulls import Issue, Pull
 from bot.model.work import Work
@@ -100,6 +100,11 @@ class Action:
 
     def _handle_run(self, delivery: Delivery, run: Run) -> None:
         ctx = self._ctx
+        if run.event == "merge_group":
+            # A pass decides nothing while others run, and judging the commit takes thirty requests.
+            if run.finished and not (run.conclusion in PASSING and self._progress(run).is_running):
+                self._deliver(delivery)
+            return
         if not may_be_on_a_pull(run):
             if run.event == "workflow_dispatch":  # A backend run is on trunk, but for a pull request.
                 sync_open_pulls(ctx)
@@ -110,7 +115,7 @@ class Action:
         # One more start is no news where CI is known to run. This run's end will bring the rest.
         if gate and not run.finished and gate.has_seen_ci(Progress.of([run])):
             return
-        progress = Progress.of(ctx.github.actions.runs_on(run.sha), run)
+        progress = self._progress(run)
         if gate and gate.has_seen_ci(progress):
             return
         pulls = pulls_of(ctx, run)
@@ -118,6 +123,9 @@ class Action:
             self._deliver(delivery)
         for pull in pulls:
             catch_up(ctx, self._worker, pull, progress, gate)
+
+    def _progress(self, run: Run) -> Progress:
+        return Progress.of(self._ctx.github.actions.runs_on(run.sha), run)
 
     def _handle_comment(self, delivery: Delivery, event: CommentEvent) -> None:
         ctx, number = self._ctx, event.issue.number

@@ -36,6 +36,10 @@ class Progress:
         return any(run.awaits_approval for run in self.runs)
 
     @property
+    def is_running(self) -> bool:
+        return not all(run.finished or run.awaits_approval for run in self.runs)
+
+    @property
     def failures(self) -> int:
         ended = (run for run in self.runs if run.finished and not run.awaits_approval)
         return sum(run.conclusion not in PASSING for run in ended)
@@ -44,7 +48,7 @@ class Progress:
     def stage(self) -> object:
         """Changes when CI starts and when it ends, and at the first, second, fourth... failed workflow."""
         started = [run for run in self.runs if not run.awaits_approval]
-        if all(run.finished for run in started):
+        if not self.is_running:
             return self.is_held, sorted((run.id, run.attempt, run.conclusion) for run in started)
         return self.is_held, self.failures.bit_length()
 

@@ -39,6 +39,7 @@ class Push(Lenient):
 
 class Triggers(Lenient):
     push: Push | None = None
+    merge_group: Any = None
     pull_request: Any = None
     pull_request_target: Any = None
     pull_request_review: Any = None
@@ -48,8 +49,8 @@ class Triggers(Lenient):
 
     @property
     def reports_on_code(self) -> bool:
-        """Whether its runs can land on a pull request's commit, or follow a push to a branch."""
-        if any(name.startswith("pull_request") for name in self.model_fields_set):
+        """Whether its runs can land on a pull request's or a queue's commit, or follow a push to a branch."""
+        if any(name.startswith(("pull_request", "merge_group")) for name in self.model_fields_set):
             return True
         push = self.push
         if push is None or push.tags is None or push.branches or push.branches_ignore:

@@ -16,7 +16,8 @@ def trial(databases):
 
 
 @pytest.mark.parametrize(
-    ("seed", "engine"), [(0, "sqlite"), (3, "postgres"), (2000, "sqlite"), (4002, "sqlite"), (8000, "sqlite")]
+    ("seed", "engine"),
+    [(0, "sqlite"), (3, "postgres"), (2000, "sqlite"), (4002, "sqlite"), (8000, "sqlite"), (12000, "sqlite")],
 )
 def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path):
     faults, struck = trial.run(seed, engine, tmp_path)

@@ -1,6 +1,7 @@
 """What the Action spends of `GITHUB_TOKEN`'s 1,000 requests an hour."""
 
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 
@@ -10,7 +11,10 @@ WORKFLOWS = [f"suite-{number}" for number in range(15)]
 JOBS = ["build", "test", "lint"]
 LOG = "FAILED test_ops.py::test_add - AssertionError: 3\n"
 CONFIGURED = {
-    ".github/lamplighter.yml": "merge: {enabled: true}\nviable_strict: {requires: [suite-0]}\n",
+    ".github/lamplighter.yml": (
+        "merge: {enabled: true}\nviable_strict: {requires: [suite-0]}\n"
+        "evidence: {runs_per_day: 9}\nincidents: {mode: notify}\nflakes: {days: 7}\n"
+    ),
     ".github/pytorch-probot.yml": "ciflow_push_tags: [ciflow/trunk]\n",
     ".github/labeler.yml": "docs:\n- changed-files:\n  - any-glob-to-any-file: docs/**\n",
     ".github/workflows/backend-checks.yml": (TEMPLATES / "backend-checks.yml").read_text(),
@@ -69,6 +73,22 @@ def test_a_push_to_trunk(busy):
     busy.hear()
     run_ci(busy, [busy.repo.start_run(name, JOBS) for name in WORKFLOWS], failing=[2])
     assert busy.repo.sha("viable/strict") == tip
+    assert_spent_at_most(busy, 200)
+
+
+def test_a_commit_of_the_merge_queue(busy):
+    repo = busy.repo
+    pull = repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    repo.add_ruleset("main", merge_queue=True, checks=["Lamplighter CI"])
+    repo.checks.report(pull.head_sha, "Lamplighter CI", "success")
+    repo.merge_queue.enqueue(pull)
+    sha = repo.merge_queue.commit(pull.number)
+    (branch,) = [name for name, tip in repo.branches.items() if tip == sha]
+    runs = [repo.start_run(name, JOBS, sha=sha, branch=branch, event="merge_group") for name in WORKFLOWS]
+    runs[0].created_at -= timedelta(minutes=1)
+    busy.miss()
+    run_ci(busy, runs, failing=[])
+    assert repo.checks.named(sha, "Lamplighter CI").conclusion == "success"
     assert_spent_at_most(busy, 200)
 
 

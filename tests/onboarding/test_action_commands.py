@@ -91,6 +91,16 @@ def test_a_comment_that_takes_no_reaction_is_run_by_its_event_alone(action, issu
     assert issue.labels == []
 
 
+def test_what_needs_a_server_is_refused(action):
+    keys = "evidence: {runs_per_day: 9}\nincidents: {mode: notify}\nflakes: {days: 7}\n"
+    action.repo.commit({".github/lamplighter.yml": keys})
+    pull = action.repo.open_pull(by="contributor", files={"ops.py": "2\n"})
+    pull.comment("@pytorchbot quarantine test_add\n@pytorchbot bisect test", by="maintainer")
+    action.hear()
+    action.sweep()
+    assert ["server" in reply for reply in replies(pull)] == [True, True]
+
+
 def test_a_merge_that_waits_is_no_failure_and_lands_when_ci_ends(action):
     rules = "- {name: all, patterns: ['*'], approved_by: [maintainer]}\n"
     action.repo.commit(

@@ -115,6 +115,7 @@ def test_the_policy_that_doctor_and_init_give_lets_every_event_through(action, r
 def test_init_subscribes_only_to_workflows_that_can_matter(tmp_path):
     watched = {
         "pull": "[pull_request]",
+        "queue": "merge_group",
         "labeler": "pull_request_target",
         "trunk": "{push: {branches: [main], tags: [v*]}}",
         "tagged": "{push: {tags: ciflow/slow/*}}",

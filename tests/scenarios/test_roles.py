@@ -20,6 +20,7 @@ LEAST = {
     "label": "stranger",
     "lint": "contributor",
     "merge": "contributor",
+    "quarantine": "write",
     "rebase": "contributor",
     "retry": "contributor",
     "revert": "write",
@@ -35,7 +36,7 @@ def test_every_command_is_listed_here_and_can_be_configured():
 
 @pytest.mark.parametrize("user", USERS)
 def test_each_role_is_refused_exactly_what_is_above_it(world, user):
-    world.configure("merge: {enabled: true}\nviable_strict: {requires: [pull]}")
+    world.configure("merge: {enabled: true}\nviable_strict: {requires: [pull]}\nflakes: {days: 7}")
     if user not in ("stranger", "contributor"):
         world.repo.grant(user, user)
     pull = world.open_pull(by="contributor")
