@@ -28,6 +28,7 @@ CommandName = Annotated[
         "label",
         "lint",
         "merge",
+        "quarantine",
         "rebase",
         "release",
         "retry",

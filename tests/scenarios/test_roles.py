@@ -12,6 +12,7 @@ USERS = ["stranger", "contributor", "triage", "write", "maintain", "admin"]
 LEAST = {
     "approve": "write",
     "backends": "contributor",
+    "bisect": "write",
     "cherry-pick": "contributor",
     "decline": "write",
     "drci": "stranger",
@@ -22,9 +23,12 @@ LEAST = {
     "merge": "contributor",
     "quarantine": "write",
     "rebase": "contributor",
+    "release": "write",
     "retry": "contributor",
     "revert": "write",
+    "run": "write",
     "unlabel": "contributor",
+    "verify": "contributor",
     "viable-strict": "contributor",
 }
 GUARDED_FLAGS = {"merge -f a broken runner": "write", "merge -i": "write"}
