@@ -67,7 +67,8 @@ def test_doctor_names_each_fault_with_its_remedy(github, tmp_path):
     failed = findings(tmp_path, settings)
     assert "workflows: write" in failed["permissions"]["detail"]
     assert "merge_queues: read" in failed["permissions"]["detail"]
-    assert "merge_group, workflow_job" in failed["events"]["detail"]
+    assert "merge_group" in failed["events"]["detail"]
+    assert "workflow_job" in failed["events"]["detail"]
     assert "lamplighter.yml:1: merg" in failed["configuration of acme/widgets"]["detail"]
     assert {"database", "webhook secret"} <= failed.keys()
 

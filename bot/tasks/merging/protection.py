@@ -5,6 +5,7 @@ always `blocked`, so there the bot judges the other rules itself, and refuses wh
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bot.comments import merging as wording
 from bot.comments.text import code
@@ -31,7 +32,9 @@ def rule_obstacles(ctx: Context, pull: Pull, *, forced: bool = False) -> tuple[O
         entry = [Ruleset(one.id, approvals=one.approvals, checks=one.checks) for one in rulesets]
         return _judge(ctx, pull, branch, entry, forced=False)
     if any(ruleset.restricts_updates for ruleset in rulesets):
-        return _judge(ctx, pull, branch, rulesets, forced=forced)
+        # Only a forced merge gets here with a queue, which is CI like any other.
+        direct = [replace(one, others=tuple(o for o in one.others if o != "merge_queue")) for one in rulesets]
+        return _judge(ctx, pull, branch, direct, forced=forced)
     return obstacles
 
 

@@ -53,6 +53,16 @@ def test_merge_joins_the_queue_and_the_gate_lets_it_land(queue, rules):
     assert queue.repo.sha() == commit
 
 
+@pytest.mark.parametrize("may_bypass", [True, False])
+def test_force_jumps_the_queue_only_where_the_app_may(queue, may_bypass):
+    if may_bypass:
+        queue.repo.protection("main").bypass.append(queue.bot_login)
+        queue.repo.protection("main").restrict_updates = True
+    pull = green(queue)
+    pull.comment(f"{MERGE} -f urgent", by="maintainer")
+    assert ("**Merged**" if may_bypass else "merge queue, which it is in now") in said(pull)
+
+
 def test_an_app_without_the_new_event_still_judges_what_a_person_queued(queue):
     queue.github.app.events.remove("merge_group")
     del queue.github.app.permissions["merge_queues"]
