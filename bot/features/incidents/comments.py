@@ -126,7 +126,7 @@ def proposed(revert: int) -> str:
 
 def landing_after(revert: int, waits_for: Sequence[str]) -> str:
     """`waits_for` is Markdown."""
-    return f"#{revert} reverts it. To merge that, I wait for {listing(waits_for)}. {SWITCH_OFF}"
+    return f"#{revert} reverts it. To merge that, I wait for:\n\n{_bullets(waits_for)}\n\n{SWITCH_OFF}"
 
 
 def not_landing(revert: int, reason: str) -> str:

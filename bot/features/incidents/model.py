@@ -87,7 +87,6 @@ class Incident:
     causes: tuple[Cause, ...] = ()
     """Of the first few of them."""
     latest_failing: str = ""
-    """Tells this breakage from a later one with the same cause."""
     jobs: tuple[Result, ...] = ()
     """The first few, starting with the one that is searched."""
     job_count: int = 0
@@ -112,6 +111,11 @@ class Incident:
     @property
     def culprit(self) -> str | None:
         return self.proof.culprit.sha if self.proof else None
+
+    @property
+    def anchor(self) -> str:
+        """A commit that tells this breakage from a later one with the same cause."""
+        return self.culprit or self.latest_failing
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.evidence import ROUND, failure, land
-from tests.incidents import incidents, land_pull, reverts, set_up, wait_for_culprit
+from tests.incidents import incidents, land_pull, reverts, set_up, state, wait_for_culprit
 
 STOP = "ci: disable-autorevert"
 
@@ -153,3 +153,17 @@ def test_the_branchs_own_rules_still_hold(world):
     world.wait(120)
     assert revert.merged and "has reverted it" in issue.body
     culprit.expect_reply("This was **reverted**")
+
+
+def test_an_untested_revert_is_run_so_that_a_second_breakage_has_its_own_culprit(world):
+    set_up(world, "propose")
+    culprit, issue = break_trunk(world)
+    title = f'Revert "Fuse the adds (#{culprit.number})" [unsampled]'
+    revert = world.repo.commit({"bug.py": None}, message=title)
+    again = world.repo.commit({"bug.py": "AGAIN = 1\n"})
+    world.wait(6 * ROUND)
+    first, second = incidents(world)
+    assert first is issue and f"The fix is {revert}" in issue.comments[-1].body
+    assert [state(one)["culprit"] for one in (first, second)] == [culprit.merge_commit_sha, again]
+    assert culprit.replies() == [] and "came with no pull request" in second.body
+    world.thread(reverts(world)[0]).expect_reply("no longer calls for this revert")

@@ -37,8 +37,7 @@ class Case:
 
     def continues(self, incident: Incident, shas: Collection[str]) -> bool:
         return any(
-            one.key in incident.symptoms
-            and (incident.latest_failing in one.shas or incident.latest_failing not in shas)
+            one.key in incident.symptoms and (incident.anchor in one.shas or incident.anchor not in shas)
             for one in self.breakages
         )
 
@@ -148,7 +147,7 @@ def ended(
 ) -> Incident | None:
     """For an incident that no case continues. None while history still counts its cause as unfixed."""
     related = [one for one in history.breakages if one.key in incident.symptoms]
-    own = next((one for one in reversed(related) if incident.latest_failing in one.shas), None)
+    own = next((one for one in reversed(related) if incident.anchor in one.shas), None)
     if own and not own.fixed_by:
         return None
     over = replace(incident, trying=(), ended_at=now)
@@ -161,9 +160,15 @@ def ended(
     shas = history.shas
     since = shas[shas.index(own.shas[-1]) + 1 : shas.index(own.fixed_by or "") + 1] or [own.fixed_by or ""]
     fixes = [commits[sha] for sha in since]
-    blamed = incident.proof.culprit if incident.proof else None
-    reverts = [one for one in fixes if blamed and one.title.startswith(f'Revert "{blamed.title[:100]}')]
-    return replace(over, ending=Ending.FIXED, fixes=tuple(reverts[:1] or fixes))
+    return replace(over, ending=Ending.FIXED, fixes=tuple(reverts_among(fixes, incident)[:1] or fixes))
+
+
+def reverts_among(commits: Iterable[TrunkCommit], incident: Incident) -> list[TrunkCommit]:
+    """Those that undo the culprit, going by their titles."""
+    if incident.proof is None:
+        return []
+    title = f'Revert "{incident.proof.culprit.title[:100]}'
+    return [commit for commit in commits if commit.title.startswith(title)]
 
 
 def symptom_of(incident: Incident, job: Job) -> Symptom:
@@ -175,7 +180,7 @@ def _has_passed_since(incident: Incident, history: TrunkHistory) -> bool:
     if (job := incident.searched) is None:
         return False
     attempts = history.attempts(Breakage(None, job, None, symptom=symptom_of(incident, job)), job.family)
-    return any(one.job.sha == incident.latest_failing and one.outcome is Outcome.FREE for one in attempts)
+    return any(one.job.sha == incident.anchor and one.outcome is Outcome.FREE for one in attempts)
 
 
 def fails_with(incident: Incident, jobs: Iterable[Job]) -> bool:

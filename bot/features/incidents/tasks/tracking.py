@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
+from itertools import takewhile
 
 from bot.comments.replies import addressed
 from bot.features.evidence.model import Progress, Standing, Want
@@ -17,6 +18,7 @@ from bot.features.incidents.policy.cases import (
     ended,
     new_incident,
     outage_incident,
+    reverts_among,
     updated,
 )
 from bot.features.incidents.policy.culprit import FlakeRecord, search
@@ -128,7 +130,8 @@ class _Tracker:
         incident = updated(before or self._new(case), case, self._commits)
         incident = replace(incident, asked_by=incident.asked_by or asked_by)
         is_wanted = (ctx.config.incidents.enabled or incident.asked_by) and not posted.dismissed
-        standings = self._ask(incident, case) if is_wanted and not (incident.proof or incident.drift) else {}
+        ask = self._ask_about_revert if incident.proof else self._ask
+        standings = ask(incident, case) if is_wanted and not incident.drift else {}
         # With no way to run the job again, the next word on it may be hours away.
         is_stuck = bool(standings) and all(one.progress is Progress.IMPOSSIBLE for one in standings.values())
         is_plain = (
@@ -186,6 +189,13 @@ class _Tracker:
                 return standings or impossible
             impossible |= refused
             underway |= standings.keys() - refused.keys()
+
+    def _ask_about_revert(self, incident: Incident, case: Case) -> dict[str, Standing]:
+        """Trunk may not run the job on the revert, and until it does nobody knows that trunk is mended."""
+        since = takewhile(lambda commit: commit.sha != incident.culprit, self._commits.values())
+        wants = [Want(one.sha, case.job.workflow, case.job.name) for one in reverts_among(since, incident)]
+        answers = want_all(self._ctx, wants[:1], reason=f"whether a revert has mended {case.job.full_name}")
+        return {want.sha: standing for want, standing in answers.items()}
 
     def _record_elsewhere(self, breakage: Breakage) -> FlakeRecord:
         on_pulls = min(self._flakes_on_pulls.get(breakage.key, 0), _FLAKES_BELIEVED)
