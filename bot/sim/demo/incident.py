@@ -49,7 +49,7 @@ def a_broken_trunk(stage: Stage) -> Pull:
     incident, revert = _incident(stage), repo.pulls[-1]
     stage.expect_text(
         "The bot runs the untested commit, repeats the failure, and names the culprit in an incident.",
-        incident.body if incident else "",
+        (incident and incident.body) or "",
         f'"culprit": "{culprit.merge_commit_sha}"',
         "ReusesFreedBlocks",
     )
