@@ -22,7 +22,13 @@ def describe(repo):
     # Trunk's runs are left out: two merges in quick succession rightly share one.
     dispatched = [f"dispatched for #{run.inputs['pull']}" for run in repo.dispatched if run.inputs["pull"]]
     commits = Counter(run.inputs["commit"] for run in repo.dispatched if not run.inputs["pull"])
-    facts = [*_refs(repo), *dispatched, *(f"a trunk commit ran {n} times" for n in commits.values() if n > 1)]
+    releases = [f"release {one.tag_name}\n{one.body}" for one in repo.releases]
+    facts = [
+        *_refs(repo),
+        *releases,
+        *dispatched,
+        *(f"a trunk commit ran {n} times" for n in commits.values() if n > 1),
+    ]
     lines = [line for fact in facts for line in plain(fact)]
     for thread in threads:
         lines += [f"{thread.title}: {line}" for fact in _thread(repo, thread) for line in plain(fact)]

@@ -17,7 +17,15 @@ def trial(databases):
 
 @pytest.mark.parametrize(
     ("seed", "engine"),
-    [(0, "sqlite"), (3, "postgres"), (2000, "sqlite"), (4002, "sqlite"), (8000, "sqlite"), (12000, "sqlite")],
+    [
+        (0, "sqlite"),
+        (3, "postgres"),
+        (2000, "sqlite"),
+        (4002, "sqlite"),
+        (8000, "sqlite"),
+        (10000, "sqlite"),
+        (12000, "sqlite"),
+    ],
 )
 def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path):
     faults, struck = trial.run(seed, engine, tmp_path)
@@ -25,6 +33,6 @@ def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path)
     assert faults == [], "\n".join(struck)
 
 
-@pytest.mark.parametrize("history", [2, 4, 1001, 1002, 2001])
+@pytest.mark.parametrize("history", [2, 4, 1001, 1002, 2001, 5000])
 def test_reads_that_lag_leave_github_as_a_calm_run_does(history, trial, tmp_path):
     assert trial.run_lagging(history, tmp_path) == []

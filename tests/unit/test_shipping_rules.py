@@ -91,11 +91,11 @@ def test_a_breaking_change_comes_first_whatever_its_other_label(other):
 def test_notes_that_are_too_long_lose_their_end_and_say_so():
     changes = tuple(Change("é" * 80, number, f"{number:040}", "ada") for number in range(1, 301))
     notes = Notes({"Breaking": changes[:2]}, changes[2:], changes[:1])
-    body, omitted = fitted_notes(notes, "v1.0.0", None, 10_000)
+    body = fitted_notes(notes, "v1.0.0", None, 10_000)
     assert 9_800 < len(body.encode()) <= 10_000
-    assert body.count("\n- ") == 300 - omitted
+    omitted = 300 - body.count("\n- ")
     assert "in #1\n" in body and "## Contributors" in body and f"{omitted} more changes did not fit" in body
-    assert fitted_notes(notes, "v1.0.0", None, 100_000)[1] == 0
+    assert fitted_notes(notes, "v1.0.0", None, 100_000).count("\n- ") == 300
 
 
 def tried(clone, commit, *flags):

@@ -6,10 +6,13 @@ from dataclasses import replace
 from bot.comments.text import code, count, mention, text
 from bot.model.releases import Change, Notes
 
+UNSORTED = "Unlabelled: to be sorted"
+DID_NOT_FIT = "did not fit here."
+
 
 def render_notes(notes: Notes, ref: str, since: str | None) -> str:
     parts = [f"# Changes in {code(ref)}" + (f" since {code(since)}" if since else "")]
-    sections = [*notes.sections.items(), ("Unlabelled: to be sorted", notes.unlabelled)]
+    sections = [*notes.sections.items(), (UNSORTED, notes.unlabelled)]
     for title, changes in sections:
         if changes:
             parts += [f"## {text(title)}", "\n".join(map(_line, changes))]
@@ -21,8 +24,8 @@ def render_notes(notes: Notes, ref: str, since: str | None) -> str:
     return "\n\n".join(parts)
 
 
-def fitted_notes(notes: Notes, ref: str, since: str | None, limit: int) -> tuple[str, int]:
-    """At most `limit` bytes, and how many changes that leaves out. The last ones go first, and it says so."""
+def fitted_notes(notes: Notes, ref: str, since: str | None, limit: int) -> str:
+    """At most `limit` bytes. The last changes go first, and it says so."""
     listed = [change for changes in (*notes.sections.values(), notes.unlabelled) for change in changes]
 
     def without(last: int) -> str:
@@ -34,12 +37,12 @@ def fitted_notes(notes: Notes, ref: str, since: str | None, limit: int) -> tuple
             },
             unlabelled=tuple(filter(kept.__contains__, notes.unlabelled)),
         )
-        return render_notes(fewer, ref, since) + f"\n\n{count(last, 'more change')} did not fit here." * (
+        return render_notes(fewer, ref, since) + f"\n\n{count(last, 'more change')} {DID_NOT_FIT}" * (
             last > 0
         )
 
     omitted = bisect_left(range(len(listed)), True, key=lambda last: len(without(last).encode()) <= limit)
-    return without(omitted), omitted
+    return without(omitted)
 
 
 def _line(change: Change) -> str:

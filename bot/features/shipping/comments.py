@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from bot.comments.releases.picks import bullets, commit_line
 from bot.comments.releases.verdict import hold_line, holding, waivers
-from bot.comments.text import code, count, link, listing, mention, text
+from bot.comments.text import code, count, listing, mention, text
 from bot.features.shipping.policy import next_patch
 from bot.model.commits import Commit
 from bot.model.readiness import Hold, PhaseChange
@@ -87,10 +87,6 @@ def chore_body(purpose: str, changed: Sequence[str], idle: Sequence[str]) -> str
 
 def idle_edits(idle: Sequence[str]) -> str:
     return f"Replacing {listing(code(one, 80) for one in idle)} changed nothing." if idle else ""
-
-
-def draft_link(url: str | None) -> str:
-    return link("the draft release", url)
 
 
 def _paragraphs(*parts: str) -> str:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from bot.sim.demo import logs, project
 from bot.sim.demo.incident import a_broken_trunk
+from bot.sim.demo.shipping import ship_the_release
 from bot.sim.demo.stage import Stage
 from bot.sim.state.issues import Issue
 from bot.sim.state.pulls import Pull
@@ -26,6 +27,7 @@ def play(stage: Stage) -> list[Pull]:
         _backends_on_request(stage),
         a_broken_trunk(stage),
     ]
+    ship_the_release(stage, tracker)
     stage.github.app.events.append("check_run")
     stage.audience.heading("In the end")
     stage.settle()

@@ -19,7 +19,7 @@ from bot.model.work import Priority
 from bot.policy.releases.pick_pulls import has_conflict_label, notes_labels
 from bot.store.merges import Heads
 from bot.tasks.context import Context
-from bot.tasks.landings import find_landing, landed_commits, landed_together
+from bot.tasks.landings import Landed, find_landing, landed_commits, landed_together
 from bot.tasks.origins import pull_of
 from bot.tasks.releases.proposing import Proposal
 from bot.tasks.releases.tracker import Tracker
@@ -95,7 +95,7 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
     config = Tracker(ctx, request.branch).config
     pull = ctx.pull(request.number)
     if found := Proposal(ctx, request).existing():
-        return _opened(ctx, request, pull, found)
+        return _found_open(ctx, request, pull, found)
     if request.category not in config.allowed_classes(request.branch):
         raise Refusal(say.outside_phase(config, request.branch, request.category))
     if pull.is_open:
@@ -118,11 +118,29 @@ def _attempt(ctx: Context, request: PickRequest) -> _Outcome:
                 replace(request, state=PickState.PRESENT, prerequisites=request.included),
                 say.already_present(request.branch),
             )
-        warning = _trunk_warning(ctx, mirror, commits)
-        if others := landed_together(ctx, mirror, pull, landed):
-            warning += f"\n\nIt also holds {say.numbers(others)}, which landed in the same commit."
         outcome = _propose(ctx, mirror, replace(request, prerequisites=included), pull, result)
-        return replace(outcome, said=outcome.said + warning)
+        return replace(outcome, said=outcome.said + _remarks(ctx, mirror, pull, landed))
+
+
+def _found_open(ctx: Context, request: PickRequest, pull: Pull, pick: Pull) -> _Outcome:
+    """The try that opened it may have stopped before it could warn, or show the conflict."""
+    opened = _opened(ctx, request, pull, pick)
+    with ctx.mirror() as mirror:
+        landed = find_landing(ctx, mirror, pull)
+        if not landed.commits:
+            return opened
+        if has_markers := pick.draft and say.holds_markers(pick.body):
+            result = preflight(mirror, landed.commits, mirror.commit(mirror.fetch_branch(request.branch)))
+        if has_markers and result.status == "conflict":
+            opened = _drafted(ctx, mirror, opened.request, result)
+        return replace(opened, said=opened.said + _remarks(ctx, mirror, pull, landed))
+
+
+def _remarks(ctx: Context, mirror: Mirror, pull: Pull, landed: Landed) -> str:
+    said = _trunk_warning(ctx, mirror, list(landed.commits))
+    if others := landed_together(ctx, mirror, pull, landed):
+        said += f"\n\nIt also holds {say.numbers(others)}, which landed in the same commit."
+    return said
 
 
 def _propose(ctx: Context, mirror: Mirror, request: PickRequest, pull: Pull, result: Preflight) -> _Outcome:
@@ -135,8 +153,12 @@ def _propose(ctx: Context, mirror: Mirror, request: PickRequest, pull: Pull, res
         mirror, result, request.branch, lambda path: any(fnmatchcase(path, one) for one in allowed)
     )
     opened = _opened(ctx, request, pull, Proposal(ctx, request).open(mirror, pull, marked))
+    return _drafted(ctx, mirror, opened.request, result)
+
+
+def _drafted(ctx: Context, mirror: Mirror, request: PickRequest, result: Preflight) -> _Outcome:
     said = _conflict(ctx, mirror, request, result, drafted=True).said
-    return _Outcome(opened.request, f"\n\n{said}", shows_a_conflict=True)
+    return _Outcome(request, f"\n\n{said}", shows_a_conflict=True)
 
 
 def _wants_a_draft(ctx: Context, request: PickRequest) -> bool:

@@ -30,7 +30,7 @@ def test_a_draft_holds_the_markers_and_cannot_merge_until_they_are_gone(world, r
     command = PICK + " --draft" * (not by_setting)
     stuck.comment(f"{command} --dry-run")
     stuck.expect_reply("would open a draft")
-    world.github.faults.fail("POST", "/pulls$")
+    world.github.faults.fail("POST", "/pulls$", after=by_setting)
     stuck.comment(command)
     stuck.expect_reply("the pick onto", "cannot merge", "\npinned\n")
     release.picked(stuck, command)

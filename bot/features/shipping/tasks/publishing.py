@@ -3,8 +3,8 @@
 The tag is the point of no return. Once it exists, asking again only finishes the other steps.
 """
 
-from bot.comments.releases.notes import fitted_notes
-from bot.comments.text import code, count, text
+from bot.comments.releases.notes import DID_NOT_FIT, UNSORTED, fitted_notes
+from bot.comments.text import code, link, text
 from bot.features.shipping import comments
 from bot.features.shipping.model import Answer
 from bot.features.shipping.tasks.shipment import Shipment
@@ -56,17 +56,22 @@ def _candidate(shipment: Shipment) -> str:
 def _draft(shipment: Shipment, tag: str, candidate: str) -> list[str]:
     """Drafts the release unless it exists, since someone may have edited it. Returns what it leaves to do."""
     ctx = shipment.ctx
-    release, to_do = find_release(ctx.github.api, tag), []
+    release = find_release(ctx.github.api, tag)
     if release is None:
         notes, since = notes_on_github(ctx, candidate, None)
-        body, omitted = fitted_notes(notes, tag, since, NOTES_LIMIT)
-        if notes.unlabelled:
-            to_do.append(f"Sort the {count(len(notes.unlabelled), 'unlabelled change')} in the notes.")
-        if omitted:
-            everything = code(f"lamplighter release notes {tag}")
-            to_do.append(f"GitHub has no room for {count(omitted, 'change')}. {everything} lists all.")
+        body = fitted_notes(notes, tag, since, NOTES_LIMIT)
         if not shipment.order.dry_run:
             release = draft_release(ctx.github.api, tag, shipment.refs.tags[candidate], body)
-    if release is None or release.draft:
-        to_do.append(f"Read {comments.draft_link(release.html_url if release else None)}, and publish it.")
-    return to_do
+    elif release.draft:
+        body = release.body or ""
+    else:
+        return []
+    to_do = ["Sort the unlabelled changes in the notes."] if UNSORTED in body else []
+    if DID_NOT_FIT in body:
+        to_do.append(
+            f"Shorten the notes, which do not fit. {code(f'lamplighter release notes {tag}')} has them whole."
+        )
+    return [
+        *to_do,
+        f"Read {link('the draft release', release.html_url if release else None)}, and publish it.",
+    ]

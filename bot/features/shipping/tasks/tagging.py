@@ -2,7 +2,7 @@
 
 from packaging.version import Version
 
-from bot.comments.text import code
+from bot.comments.text import code, marker
 from bot.features.shipping import comments
 from bot.features.shipping.model import Answer
 from bot.features.shipping.policy import next_candidate
@@ -37,10 +37,17 @@ def tag_candidate(shipment: Shipment) -> Answer:
     changes = shipment.commits(tip, tags[previous] if previous else shipment.refs.trunk)
     since = code(previous) if previous else "the cut"
     said = comments.candidate(tag, tip, since, changes, holds, dry_run=order.dry_run and not is_tagged)
-    if is_tagged:
+    if is_tagged and _was_told(shipment, tag):
         return Answer(f"the branch has not moved, so there is no new candidate. {said}")
     shipment.announce(tag, said)
     return Answer(said + (f"\n\n{comments.NO_WORKFLOWS}" if starts_no_workflows(shipment) else ""))
+
+
+def _was_told(shipment: Shipment, tag: str) -> bool:
+    """False if this very order made the tag, and crashed before it could say so."""
+    earlier = shipment.ctx.github.issues.comments(shipment.issue.number)
+    told = (one for one in earlier if f"{code(tag)} is tagged at" in one.body)
+    return any(not one.body.startswith(marker(shipment.order.key)) for one in told)
 
 
 def starts_no_workflows(shipment: Shipment) -> bool:
