@@ -10,6 +10,7 @@ from wcmatch import glob
 from bot.config.reading import Lenient, read_yaml
 from bot.model.errors import InputError
 
+_CALLS_A_WORKFLOW = re.compile(r"\buses:.*\.github/workflows/")
 _NAMES_THE_HEAD = re.compile(r"^[^#\n]*\bref:.*(pull_request\.head\.|head_ref|/head\b)", re.MULTILINE)
 _Names = Annotated[tuple[Any, ...], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 
@@ -80,8 +81,8 @@ def _matches(patterns: tuple[Any, ...], name: str) -> bool:
 @dataclass(frozen=True)
 class WorkflowFile:
     triggers: Triggers
-    checks_out_head: bool
-    """By default a pull request's run tests the merge with its base's tip instead."""
+    tests_the_merge: bool
+    """A pull request's run checks out its merge with the base's tip, as is the default."""
 
 
 class _Workflow(Lenient):
@@ -92,11 +93,15 @@ def parse_triggers(text: str, source: str) -> Triggers:
     return read_yaml(_Workflow, text, source, empty={}).on
 
 
+def _tests_the_merge(text: str) -> bool:
+    """What a called workflow checks out cannot be seen from here."""
+    only_calls_others = _CALLS_A_WORKFLOW.search(text) and "actions/checkout" not in text
+    return not (only_calls_others or _NAMES_THE_HEAD.search(text))
+
+
 def parse_workflow(text: str, source: str) -> WorkflowFile | None:
     """None for a file that is absent or broken. GitHub itself reports the latter."""
     try:
-        return (
-            WorkflowFile(parse_triggers(text, source), bool(_NAMES_THE_HEAD.search(text))) if text else None
-        )
+        return WorkflowFile(parse_triggers(text, source), _tests_the_merge(text)) if text else None
     except InputError:
         return None

@@ -30,7 +30,7 @@ def tested_bases(ctx: Context, pull: Pull, report: Report) -> dict[int | None, s
     bases: dict[int | None, str] = {}
     for run in runs:
         earlier = [commit for commit in commits if commit.committed_at <= run.created_at]
-        if earlier and (file := workflow_file(ctx, run.path)) and not file.checks_out_head:
+        if earlier and (file := workflow_file(ctx, run.path)) and file.tests_the_merge:
             pushes = {one.sha: first for one in earlier[:5] if (first := _first_push(ctx, one.sha))}
             if tip := tip_when_started(run, earlier, pushes):
                 bases[run.id] = tip

@@ -163,7 +163,8 @@ def _rerun(ctx: Context, experiment: Experiment) -> None:
     actions, history = ctx.github.actions, CiHistory(ctx.db, ctx.repo)
     run = history.run(experiment.run_id or 0)
     assert run is not None
-    latest = {job.name: job for job in actions.jobs(run)}
+    history.save_jobs(actions.jobs(run))  # No webhook tells of the copies that an earlier rerun made.
+    latest = {job.name: job for job in history.jobs(run.sha) if job.run_id == run.id}
     wanted = [latest[one.name] for one in experiment.wants if one.name in latest]
     # A failure may have cancelled the rest of its matrix, and a pull request needs those jobs to run too.
     beside_the_point = PASSING | CANCELLED if _is_on_head(experiment) else PASSING
@@ -172,7 +173,7 @@ def _rerun(ctx: Context, experiment: Experiment) -> None:
     with actions.rerunning(run):
         if served and len(served) * 2 > len(failed):
             actions.rerun_failed(run.id)
-        elif wanted:
+        else:
             actions.rerun_job(wanted[0].id)
 
 
