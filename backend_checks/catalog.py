@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from backend_checks.spec import NAME_PATTERN, SUITES, BadInput, Case, Cell, Target
+from backend_checks.spec import CASE_SUITES, NAME_PATTERN, SUITES, BadInput, Case, Cell, Target
 from backend_checks.targets import select_targets
 from backend_checks.text_files import read_bytes
 
 USER_CASES = Path(".github/backend_cases.py")
+_GENERATED = re.compile(r"op\.[\w.]{1,56}\.\d{1,3}", re.ASCII)
 _BUILT_IN = [Path(__file__).parent / "cases" / name for name in ("operators.py", "cadence.py", "models.py")]
 
 
@@ -31,8 +32,9 @@ def select_cells(
     """Every target with each case that is named, or in one of `suites`. Given neither, the smoke suite."""
     named = set(names)
     wanted = set(suites) or (set() if named else {"smoke"})
-    if unknown := sorted(wanted - set(SUITES)):
-        raise BadInput(f"unknown suite '{unknown[0]}'; choose from {', '.join(SUITES)}")
+    if unknown := sorted(wanted - set(CASE_SUITES)):
+        raise BadInput(f"unknown suite '{unknown[0]}'; choose from {', '.join(CASE_SUITES)}")
+    cases = [*cases, *(generated_case(name) for name in sorted(named) if _GENERATED.fullmatch(name))]
     if unknown := sorted(named - {case.name for case in cases}):
         raise BadInput(f"unknown case '{unknown[0]}'; choose from {', '.join(case.name for case in cases)}")
     chosen = [case for case in cases if case.name in named or wanted & set(case.suites)]
@@ -40,6 +42,10 @@ def select_cells(
         if case.name in named and not any(map(case.applies_to, targets)):
             raise BadInput(f"the case '{case.name}' is only for {', '.join(case.only)}")
     return [Cell(target, case) for target in targets for case in chosen if case.applies_to(target)]
+
+
+def generated_case(name: str) -> Case:
+    return Case(name, ("generated",), Path(__file__).with_name("generated.py"))
 
 
 def _read_cases(file: Path) -> list[Case]:

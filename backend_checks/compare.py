@@ -55,7 +55,7 @@ class FellOff:
 @dataclass(frozen=True)
 class Changes:
     newly_failing: tuple[CellResult, ...]
-    """Also failures that the base has no result for, and working cells now listed as known failures."""
+    """Also working cells that are now listed as known failures."""
     still_failing: tuple[CellResult, ...]
     """Failed at the base too, though perhaps for another cause."""
     newly_passing: tuple[CellResult, ...]
@@ -64,6 +64,10 @@ class Changes:
     fell_off: tuple[FellOff, ...]
     movements: tuple[Movement, ...]
     """Those over budget first, then the largest."""
+    no_baseline: tuple[CellResult, ...] = ()
+    """The base did not run these, so nothing is known of what moved in them."""
+    compared: int = 0
+    """How many cells ran on both sides."""
 
     @property
     def over_budget(self) -> list[Movement]:
@@ -71,19 +75,23 @@ class Changes:
 
     @property
     def regressed(self) -> bool:
-        return bool(self.newly_failing or self.no_longer_checked or self.fell_off or self.over_budget)
+        """Nothing excuses a failure that has no baseline."""
+        unexcused = [cell for cell in self.no_baseline if cell.status == "failed"]
+        return any((self.newly_failing, unexcused, self.no_longer_checked, self.fell_off, self.over_budget))
 
     @property
     def empty(self) -> bool:
-        return not any(getattr(self, part.name) for part in fields(self))
+        return not any(getattr(self, part.name) for part in fields(self) if part.name != "compared")
 
 
 def compare(base: Results, head: Results, budgets: Budgets) -> Changes:
-    before = {cell.name: cell for cell in base.cells}
+    """Test files are left out: each run chooses other tests of them, and tries their failures on the base."""
+    base, head = (_comparable(results) for results in (base, head))
+    before = {cell.name: cell for cell in base.cells if cell.status != "unavailable"}
     pairs = [(before[cell.name], cell) for cell in head.cells if cell.name in before]
     movements = [movement for old, new in pairs for movement in _movements(old, new, budgets)]
     return Changes(
-        newly_failing=tuple(cell for cell in head.cells if _newly_fails(before.get(cell.name), cell)),
+        newly_failing=tuple(new for old, new in pairs if _newly_fails(old, new)),
         still_failing=tuple(new for old, new in pairs if new.status == old.status == "failed"),
         newly_passing=tuple(
             new for old, new in pairs if new.works and old.failed_stage and _covers(new, old)
@@ -91,13 +99,19 @@ def compare(base: Results, head: Results, budgets: Budgets) -> Changes:
         no_longer_checked=tuple(_no_longer_checked(base, head)),
         fell_off=tuple(FellOff(new, fallen) for old, new in pairs if (fallen := _fallen(old, new))),
         movements=tuple(sorted(movements, key=lambda m: (not m.over_budget, -abs(m.percent or 100)))),
+        no_baseline=tuple(c for c in head.cells if c.name not in before and c.status != "unavailable"),
+        compared=len(pairs),
     )
 
 
-def _newly_fails(old: CellResult | None, new: CellResult) -> bool:
+def _comparable(results: Results) -> Results:
+    return results.model_copy(update={"cells": tuple(c for c in results.cells if "tests" not in c.suites)})
+
+
+def _newly_fails(old: CellResult, new: CellResult) -> bool:
     if new.status == "known_failure":
-        return old is not None and old.works
-    return new.status == "failed" and not (old and old.status == "failed")
+        return old.works and not new.tried_on_base
+    return new.status == "failed" and old.status != "failed"
 
 
 def _covers(new: CellResult, old: CellResult) -> bool:
@@ -113,7 +127,7 @@ def _no_longer_checked(base: Results, head: Results) -> Iterator[CellResult]:
         if new := after.get(old.name):
             if not new.failed_stage and not _covers(new, old):
                 yield old
-        elif any((old.target, suite) in due for suite in old.suites):
+        elif any((old.target, suite) in due for suite in old.suites) and old.status != "unavailable":
             yield old
 
 

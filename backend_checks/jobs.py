@@ -2,15 +2,20 @@
 
 import os
 import textwrap
+import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from backend_checks.results import TEXT_LIMIT, CellResult
+from backend_checks.results import TEXT_LIMIT, CellResult, StageStatus, status_of
 from backend_checks.spec import Cell, Stage, Suite
 from backend_checks.tools import search_path
 
 LOG_FILE = "log.txt"
+GENERATOR = "backend_checks.generated"
+LISTING_FILE = "cases.json"
+LINES_FILE = "lines.json"
 PTE_FILE = "program.pte"
 UNFINISHED = "the process ended during this stage"
 
@@ -37,6 +42,14 @@ class Job(BaseModel, frozen=True):
         draft.replace(self.result_file)
 
 
+class Errand(BaseModel, frozen=True):
+    """Any other work for a forked process: it calls `module:function` with the argument, in the folder."""
+
+    function: str
+    argument: str
+    folder: Path
+
+
 class Limits(BaseModel, frozen=True):
     workers: int = 1
     seconds: float = 900
@@ -44,7 +57,7 @@ class Limits(BaseModel, frozen=True):
 
 
 class Batch(BaseModel, frozen=True):
-    jobs: list[Job]
+    jobs: Sequence[Job | Errand]
     limits: Limits
 
 
@@ -87,3 +100,27 @@ def environment() -> dict[str, str]:
 def one_line(text: str) -> str:
     """Fit for a result's `reasons`. The cell's log has the rest."""
     return textwrap.shorten(text.encode(errors="replace").decode(), TEXT_LIMIT, placeholder="…")
+
+
+def describe_error(error: BaseException) -> str:
+    """Pass managers wrap an error in one that names only the pass, so both ends of the chain are told."""
+    root = error
+    while root.__cause__:
+        root = root.__cause__
+    # A bare assert has no message, so its line speaks for it.
+    places = [f"{Path(f.filename).name}: {f.line}" for f in traceback.extract_tb(root.__traceback__)[-1:]]
+    described = f"{type(root).__name__}: {str(root) or ''.join(places)}"
+    return described if root is error else f"{described} ({error})"
+
+
+def not_started(job: Job, status: StageStatus, reason: str) -> CellResult:
+    stages: dict[Stage, StageStatus] = {"export": status}
+    stages.update(dict.fromkeys(("quantize", "lower", "compile", "compare"), "skipped"))
+    return CellResult(
+        target=job.target,
+        case=job.case,
+        suites=job.suites,
+        status=status_of(stages),
+        stages=stages,
+        reasons={"export": one_line(reason)},
+    )

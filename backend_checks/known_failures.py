@@ -50,15 +50,22 @@ def load_known_failures(version: str, repository: Path = Path()) -> list[KnownFa
     return [entry for entry in listed if SpecifierSet(entry.versions).contains(version, prereleases=True)]
 
 
+def listed_reason(cell: str, stage: Stage | None, cause: str, known: Sequence[KnownFailure]) -> str | None:
+    fitting = (entry for entry in _about(cell, known) if entry.stage == stage and entry.cause in cause)
+    return next((entry.reason for entry in fitting), None)
+
+
 def apply_known_failures(result: CellResult, known: Sequence[KnownFailure]) -> CellResult:
-    for entry in known:
-        if not any(fnmatchcase(result.name, pattern) for pattern in entry.cells):
-            continue
-        if result.failed_stage == entry.stage and entry.cause in (result.cause or ""):
-            return result.model_copy(update={"status": "known_failure", "known_failure": entry.reason})
+    if reason := listed_reason(result.name, result.failed_stage, result.cause or "", known):
+        return result.model_copy(update={"status": "known_failure", "known_failure": reason})
+    for entry in _about(result.name, known):
         if result.works and result.stages.get(entry.stage) == "passed":
             return result.model_copy(update={"known_failure": entry.reason})
     return result
+
+
+def _about(cell: str, known: Sequence[KnownFailure]) -> list[KnownFailure]:
+    return [entry for entry in known if any(fnmatchcase(cell, pattern) for pattern in entry.cells)]
 
 
 def _read(file: Path) -> list[KnownFailure]:

@@ -1,7 +1,7 @@
 """What a vendor fills in. `pipeline` calls these steps in order, once, in a process of their own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -43,10 +43,17 @@ class Backend:
         self.estimates: dict[str, int] = {}
         """Any of `cycles`, `sram_bytes` and `flash_bytes`."""
         self.operator_costs: list[OperatorCost] = []
+        self.compiled: Any = None
+        """What `to_executorch` returned. The `.pte` is checked against its graph."""
 
     @classmethod
     def warm_up(cls) -> None:
         """Fills the backend's own caches in the fork server, so that not every cell has to."""
+
+    @classmethod
+    def claimed_operators(cls) -> Iterable[Any]:
+        """What the backend's own registry says that it takes: operators, or names like `aten::add`."""
+        return ()
 
     def quantizer(self) -> Any:
         raise NotImplementedError

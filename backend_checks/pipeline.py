@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,14 +12,14 @@ from torch.utils._pytree import tree_leaves
 
 from backend_checks import numerics, source, speedups
 from backend_checks.cases import Example
-from backend_checks.jobs import PTE_FILE, UNFINISHED, Job, one_line
+from backend_checks.jobs import GENERATOR, PTE_FILE, UNFINISHED, Job, describe_error, one_line
 from backend_checks.lowering import Backend, CheckFailed, CompilerFailed, Tensors, partitions
+from backend_checks.program_check import check_program
 from backend_checks.results import OPERATOR_LIMIT, CellResult, Metrics, StageStatus, status_of
 from backend_checks.spec import BadInput, Stage
 
 SEED = 0
-# The quantized module is the reference, so a quantizer that ruins it would otherwise go unnoticed.
-QUANTIZATION_NOISE_LIMIT = 0.25
+QUANTIZATION_NOISE_LIMIT = Example.noise_limit
 
 speedups.scan_operators_only_when_new()
 
@@ -38,6 +38,7 @@ class Pipeline:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.is_generated = "generated" in job.suites
         self.stages: dict[Stage, StageStatus] = dict.fromkeys(
             ("export", "quantize", "lower", "compile", "compare"), "skipped"
         )
@@ -81,7 +82,10 @@ class Pipeline:
     def _export(self) -> None:
         backend = source.load_backend(self.job.backend)
         source.require_from_checkout(backend.package, self.job.source)
-        build = getattr(source.load_cases(self.job.case_file), self.job.case)
+        if self.is_generated:
+            build = partial(source.load(f"{GENERATOR}:build"), self.job.case)
+        else:
+            build = getattr(source.load_cases(self.job.case_file), self.job.case)
         torch.manual_seed(SEED)
         example = build()
         if not isinstance(example, Example) or not isinstance(example.inputs, tuple):
@@ -91,7 +95,13 @@ class Pipeline:
         self.tolerance = example.quantized_tolerance if backend.quantized else example.float_tolerance
         self.reference = _outputs(module.eval(), self.backend.inputs)
         self._require_telling_inputs(module)
-        self.program = self.backend.export(module)
+        # Only tracing can see through a sample's arguments. The backend then exports the plain graph.
+        plain = (
+            torch.export.export(module, example.inputs).module(check_guards=False)
+            if self.is_generated
+            else module
+        )
+        self.program = self.backend.export(plain)
 
     def _require_telling_inputs(self, module: torch.nn.Module) -> None:
         if not self.reference or not all(output.isfinite().all() for output in self.reference):
@@ -108,10 +118,8 @@ class Pipeline:
         eager, self.reference = self.reference, _outputs(module, self.backend.inputs)
         noise = numerics.noise(self.reference, eager)
         print(f"quantization noise: {noise:.3g}", file=sys.stderr)
-        if noise > QUANTIZATION_NOISE_LIMIT:
-            raise CheckFailed(
-                f"quantizing adds noise of {noise:.3g}; the limit is {QUANTIZATION_NOISE_LIMIT}"
-            )
+        if noise > (limit := self.backend.example.noise_limit):
+            raise CheckFailed(f"quantizing adds noise of {noise:.3g}; the limit is {limit}")
         self.program = torch.export.export(module, self.backend.inputs)
 
     def _lower(self) -> None:
@@ -120,6 +128,8 @@ class Pipeline:
         self.runnable = program.module(check_guards=False)  # A copy: compiling rewrites the graph in place.
         self.delegated, self.undelegated = self.backend.placement(program)
         self.metrics["delegates"] = len(partitions(program))
+        if self.is_generated:
+            return  # A registry names operators, and a backend may still decline a shape or an argument.
         on_cpu = self.backend.example.on_cpu
         allowed = {*on_cpu.get(self.job.target, ()), *on_cpu.get(self.job.vendor, ())}
         stray = [op for op in self.undelegated if op not in allowed and not self.backend.may_stay_on_cpu(op)]
@@ -129,9 +139,10 @@ class Pipeline:
             raise CheckFailed("nothing was delegated: no operator is left after lowering")
 
     def _compile(self) -> None:
-        self.metrics["pte_bytes"] = (self.job.folder / PTE_FILE).write_bytes(
-            self.backend.compile(self.lowered)
-        )
+        pte = self.backend.compile(self.lowered)
+        self.metrics["pte_bytes"] = (self.job.folder / PTE_FILE).write_bytes(pte)
+        if self.backend.compiled:
+            check_program(pte, self.backend.compiled.exported_program())
 
     def _check(self, outputs: Tensors) -> None:
         outputs = [output.detach() for output in outputs]
@@ -173,13 +184,4 @@ def _outputs(module: torch.nn.Module, inputs: Tensors) -> Tensors:
 
 
 def _cause(error: BaseException) -> str:
-    """Pass managers wrap an error in one that names only the pass, so both ends of the chain are told."""
-    if isinstance(error, CheckFailed | CompilerFailed | BadInput):
-        return str(error)
-    root = error
-    while root.__cause__:
-        root = root.__cause__
-    # A bare assert has no message, so its line speaks for it.
-    places = [f"{Path(f.filename).name}: {f.line}" for f in traceback.extract_tb(root.__traceback__)[-1:]]
-    described = f"{type(root).__name__}: {str(root) or ''.join(places)}"
-    return described if root is error else f"{described} ({error})"
+    return str(error) if isinstance(error, CheckFailed | CompilerFailed | BadInput) else describe_error(error)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from wcmatch import glob
 
 from backend_checks.results import Shard
-from backend_checks.spec import BadInput, Suite
-from backend_checks.targets import vendors
+from backend_checks.spec import CHECKOUT, BadInput, Suite
+from backend_checks.targets import runs_on, vendors
 
 MATRIX_LIMIT = 256
 
@@ -32,8 +32,10 @@ SHARED_PATHS = (
 )
 IGNORED_PATHS = ("**/*.md", "**/*.rst", "**/*.png", "**/*.svg")
 
-SHARDS: Mapping[Suite, int] = {"smoke": 1, "operators": 1, "models": 3}
+SHARDS: Mapping[Suite, int] = {"smoke": 1, "operators": 1, "generated": 1, "models": 3}
 """Jobs for each target. A model takes a minute or more, an operator seconds."""
+TEST_SHARDS: Mapping[str, int] = {"change": 1, "all": 12}
+"""Jobs for the checkout's own tests: those that bear on a change, or all of them."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,13 @@ def matrix(
         for target in targets
         for suite, count in counts.items()
         for index in range(1, count + 1)
+        if runs_on(suite, target)
     ]
+
+
+def test_jobs(extent: str) -> list[Shard]:
+    count = TEST_SHARDS[extent]
+    return [Shard(target=CHECKOUT, suite="tests", shard=n, shards=count) for n in range(1, count + 1)]
 
 
 def _matching(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:

@@ -8,7 +8,15 @@ from importlib import metadata
 from pathlib import Path
 from xml.etree import ElementTree
 
-from backend_checks.results import RESULTS_FILE, SIZE_LIMIT, CellResult, Results, Shard, parse_results
+from backend_checks.results import (
+    RESULTS_FILE,
+    SIZE_LIMIT,
+    UNTESTED_LIMIT,
+    CellResult,
+    Results,
+    Shard,
+    parse_results,
+)
 from backend_checks.spec import BadInput
 from backend_checks.text_files import read_bytes
 
@@ -53,7 +61,7 @@ def read_results(path: Path, *, commit: str | None = None, run_id: int | None = 
 def merge(run: Results, planned: Sequence[Shard], folder: Path) -> tuple[Results, list[str]]:
     """The results that the `planned` jobs left under `folder`, and why any are missing."""
     cells: dict[str, CellResult] = {}
-    versions: dict[str, str] = {}
+    parts: list[Results] = []
     missing: dict[Shard, str] = {}
     for shard in planned:
         try:
@@ -62,16 +70,26 @@ def merge(run: Results, planned: Sequence[Shard], folder: Path) -> tuple[Results
         except BadInput as error:
             missing[shard] = f"{shard.name} left no usable results: {error}"
             continue
-        versions = versions or part.versions
+        parts.append(part)
         for cell in part.cells:
             # A case in two suites runs twice, and a failure in either stands.
             if cell.name not in cells or cell.status == "failed":
                 cells[cell.name] = cell
-    merged = {"cells": tuple(cells.values()), "versions": versions, "missing": tuple(missing)}
-    return run.model_copy(update=merged | {"planned": tuple(planned)}), list(missing.values())
+    merged = {
+        "cells": tuple(cells.values()),
+        "planned": tuple(planned),
+        "missing": tuple(missing),
+        "versions": next((part.versions for part in parts if part.versions), {}),
+        "from_checkout": next((part.from_checkout for part in parts), ()),
+        "untested": tuple(one for part in parts for one in part.untested)[:UNTESTED_LIMIT],
+        "left_out": sum(part.left_out for part in parts),
+    }
+    return run.model_copy(update=merged), list(missing.values())
 
 
 def _require_own_cells(shard: Shard, part: Results) -> None:
+    if shard.suite == "tests":
+        return  # The change decides what that job runs, which may be nothing.
     if not part.cells and shard.shard == 1:
         raise BadInput("it holds no cell")
     for cell in part.cells:
@@ -101,9 +119,9 @@ def _test_case(cell: CellResult) -> ElementTree.Element:
     if cell.status == "failed":
         message = _printable([f"{cell.failed_stage}:", cell.cause])
         ElementTree.SubElement(test, "failure", message=message).text = cell.reproduce()
-    elif cell.status != "passed":
+    elif cell.standing != "passed":
         reason = cell.known_failure if cell.status == "known_failure" else cell.cause
-        ElementTree.SubElement(test, "skipped", message=_printable([f"{cell.status}:", reason]))
+        ElementTree.SubElement(test, "skipped", message=_printable([f"{cell.standing}:", reason]))
     return test
 
 

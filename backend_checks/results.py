@@ -19,9 +19,14 @@ CELL_LIMIT = 5000
 OPERATOR_LIMIT = 500
 TEXT_LIMIT = 1000
 LABEL_LIMIT = 200
+UNTESTED_LIMIT = 300
+
+NOT_SUPPORTED = "checkout not supported"
+FAILS_ON_BASE = "It fails on the base too."
 
 StageStatus = Literal["passed", "failed", "unavailable", "skipped"]
 Status = Literal["passed", "failed", "known_failure", "partial", "unavailable"]
+Standing = Literal[Status, "not_delegated", "not_supported"]
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Label = Annotated[str, Field(max_length=LABEL_LIMIT)]
@@ -60,10 +65,44 @@ class OperatorCost(_Record):
     macs: Count
 
 
+class TestCounts(_Record):
+    """The tests of one file."""
+
+    passed: Count = 0
+    failed: Count = 0
+    unavailable: Count = 0
+    skipped: Count = 0
+    """Skipped, or expected to fail, by their authors."""
+    not_run: Count = 0
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{times} {name.replace('_', ' ')}" for name, times in self if times)
+
+
+class Untested(_Record):
+    """A changed file that was not run, or not all of it."""
+
+    path: Label
+    why: Literal["not_run", "native", "wheel"]
+    lines: Annotated[tuple[tuple[Count, Count], ...], Field(max_length=UNTESTED_LIMIT)] = ()
+    """For `not_run`: the first and last of each run of lines."""
+
+    @property
+    def explanation(self) -> str:
+        if self.why == "native":
+            return "C and C++ are not compiled"
+        if self.why == "wheel":
+            return "it is not taken from the checkout"
+        spans = [str(first) if first == last else f"{first}-{last}" for first, last in self.lines]
+        shown = ", ".join([*spans[:12], "…"] if spans[12:] else spans)
+        return f"nothing ran {'line' if shown.isdecimal() else 'lines'} {shown}"
+
+
 class CellResult(_Record):
     target: Name
     case: Name
-    suites: Annotated[tuple[Suite, ...], Field(max_length=3)] = ()
+    suites: Annotated[tuple[Suite, ...], Field(max_length=5)] = ()
     status: Status
     stages: dict[Stage, StageStatus]
     reasons: dict[Stage, Text] = {}
@@ -76,6 +115,12 @@ class CellResult(_Record):
     metrics: Metrics = Metrics()
     operator_costs: Annotated[tuple[OperatorCost, ...], Field(max_length=OPERATOR_LIMIT)] = ()
     seconds: Amount = 0
+    test_file: Label | None = None
+    """Its path in the checkout, if the cell is one of the checkout's own test files."""
+    tests: TestCounts | None = None
+    failed_tests: Annotated[tuple[Label, ...], Field(max_length=20)] = ()
+    tried_on_base: bool = False
+    """Whether its failure was tried on the base. If it is still `failed`, the base does not fail so."""
 
     @model_validator(mode="after")
     def _status_follows_from_stages(self) -> Self:
@@ -106,6 +151,29 @@ class CellResult(_Record):
         return self.status in ("passed", "partial")
 
     @property
+    def is_red(self) -> bool:
+        """A target that cannot run is never a pass. Many test files need tools that nobody can install."""
+        return self.status == "failed" or (
+            self.status == "unavailable" and not self.test_file and not self.not_supported
+        )
+
+    @property
+    def not_supported(self) -> bool:
+        return self.status == "unavailable" and (self.cause or "").startswith(NOT_SUPPORTED)
+
+    @property
+    def not_delegated(self) -> bool:
+        """A generated case that the backend declined. That is recorded, and is no failure."""
+        return self.works and "generated" in self.suites and not self.delegated
+
+    @property
+    def standing(self) -> Standing:
+        """The status, but for two that would mislead."""
+        return (
+            "not_supported" if self.not_supported else "not_delegated" if self.not_delegated else self.status
+        )
+
+    @property
     def unexpectedly_passed(self) -> bool:
         return self.works and self.known_failure is not None
 
@@ -113,6 +181,10 @@ class CellResult(_Record):
         """The command that runs this cell alone. It is built here, never taken from the file."""
         words = ["lamplighter", "backends", "run", "--target", self.target, "--case", self.case]
         words += [word for file in case_files for word in ("--cases", str(file))]
+        if self.test_file:
+            # With `./`, a path from the file cannot pass for an option.
+            tests = [f"./{self.test_file}::{test}" for test in self.failed_tests[:1]]
+            words = ["lamplighter", "backends", "test", *(tests or [f"./{self.test_file}"])]
         words += ["--source", str(source)] if source else []
         return shlex.join([*words, "--out", "backend-results"])
 
@@ -143,6 +215,11 @@ class Results(_Record):
     """The jobs of the matrix, if there was one."""
     missing: Annotated[tuple[Shard, ...], Field(max_length=256)] = ()
     """Jobs that were planned and left no usable results."""
+    from_checkout: Annotated[tuple[Label, ...], Field(max_length=20)] = ()
+    """The top folders that were taken from the checkout. All else came from the wheel."""
+    untested: Annotated[tuple[Untested, ...], Field(max_length=UNTESTED_LIMIT)] = ()
+    left_out: Count = 0
+    """How many test files and operator cases did not fit into the time."""
 
     @model_validator(mode="after")
     def _each_cell_appears_once(self) -> Self:
@@ -160,9 +237,10 @@ def status_of(stages: Mapping[Stage, StageStatus]) -> Status:
     outcomes = set(stages.values())
     if "failed" in outcomes:
         return "failed"
-    if not any(stages.get(stage) == "passed" for stage in ("lower", "compile", "compare")):
+    passed = {stage for stage, status in stages.items() if status == "passed"}
+    if not passed & {"lower", "compile", "compare", "test"}:
         return "unavailable"
-    return "passed" if stages.get("compare") == "passed" and "unavailable" not in outcomes else "partial"
+    return "passed" if passed & {"compare", "test"} and "unavailable" not in outcomes else "partial"
 
 
 def parse_results(content: bytes, *, commit: str | None = None, run_id: int | None = None) -> Results:

@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import faulthandler
 import gc
+import json
 import os
 import resource
 import select
@@ -16,12 +17,11 @@ import time
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from backend_checks import source, worker
-from backend_checks.jobs import Batch, Ending, Job, Limits
+from backend_checks.jobs import Batch, Ending, Errand, Job, Limits
 
 _POLL_SECONDS = 0.02
 
@@ -33,13 +33,18 @@ class _Child:
     timed_out: bool = False
 
 
-def _preload(backends: list[str]) -> None:
-    gc.disable()  # Imports make millions of objects and almost no garbage.
-    import_module("backend_checks.pipeline")
-    for backend in backends:
-        with contextlib.suppress(Exception):  # Each cell that needs it reports the error.
-            source.load_backend(backend).warm_up()
-    import_module("backend_checks.speedups").warm_up()
+def _preload(backends: list[str], modules: list[str]) -> None:
+    # Each cell that needs what failed here reports the error.
+    with contextlib.suppress(Exception):
+        source.load("executorch.exir")
+        source.load("backend_checks.pipeline")
+        for backend in backends:
+            with contextlib.suppress(Exception):
+                source.load_backend(backend).warm_up()
+        source.load("backend_checks.speedups").warm_up()
+    for module in modules:
+        with contextlib.suppress(Exception):
+            source.load(module)
     gc.freeze()  # Or every collection in a child would copy the pages that it visits.
     gc.enable()
 
@@ -83,7 +88,7 @@ def _signal_cell(pid: int, number: int) -> None:
         os.killpg(pid, number)
 
 
-def _become_cell(job: Job, limits: Limits) -> NoReturn:
+def _become_cell(job: Job | Errand, limits: Limits) -> NoReturn:
     try:
         os.setpgid(0, 0)  # So that its compilers can be ended with it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -105,10 +110,13 @@ def _become_cell(job: Job, limits: Limits) -> NoReturn:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--source", type=Path)
+    parser.add_argument("--preload", action="append", default=[])
+    parser.add_argument("--watch", action="append", default=[], type=json.loads)
     parser.add_argument("backends", nargs="*")
     arguments = parser.parse_args()
-    source.use_checkout(arguments.source)
-    _preload(arguments.backends)
+    gc.disable()  # Imports make millions of objects and almost no garbage.
+    source.use_checkout(arguments.source, dict(arguments.watch))
+    _preload(arguments.backends, arguments.preload)
     os.write(_ANSWERS, b"ready\n")
     for line in sys.stdin:
         for ending in _run_batch(Batch.model_validate_json(line)):

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-Suite = Literal["smoke", "operators", "models"]
-SUITES: tuple[Suite, ...] = get_args(Suite)
+CaseSuite = Literal["smoke", "operators", "generated", "models"]
+Suite = Literal[CaseSuite, "tests"]
+ALL_SUITES: tuple[Suite, ...] = get_args(Suite)
+CASE_SUITES: tuple[CaseSuite, ...] = get_args(CaseSuite)
+"""Those that run on a target. The cells of `tests` are the checkout's own test files."""
+SUITES: tuple[Suite, ...] = ("smoke", "operators", "models")
+"""Those that a written case can be in."""
 
-Stage = Literal["export", "quantize", "lower", "compile", "compare", "device"]
+Stage = Literal["export", "quantize", "lower", "compile", "compare", "device", "test", "tools"]
+"""The last two are a test file's: the tests that ran, and those that need a tool."""
 STAGES: tuple[Stage, ...] = get_args(Stage)
+
+CHECKOUT = "checkout"
+"""Stands for the target of a job that runs the checkout's own tests."""
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """Names of vendors, targets and cases: safe in a path, a shell command and a job's name."""
@@ -42,6 +51,8 @@ class Target:
     backend: str
     """`module:Class` of the `lowering.Backend` that does the work. Imported only to run a cell."""
     tools: tuple[Tool, ...] = ()
+    generates: bool = False
+    """Whether its backend has `claimed_operators`, from which the `generated` suite is made."""
 
 
 @dataclass(frozen=True)

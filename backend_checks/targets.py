@@ -9,11 +9,15 @@ from backend_checks import tools
 from backend_checks.spec import NAME_PATTERN, BadInput, Target, Tool
 
 ENTRY_POINT_GROUP = "lamplighter.backends"
+# The other Arm targets start from the same TOSA.
+_GENERATING = ("arm-tosa-fp", "arm-tosa-int", "nxp-imxrt700", "cadence")
 
 
 def _target(name: str, vendor: str, backend: str, description: str, *needs: Tool) -> Target:
     module = f"backend_checks.vendors.{vendor.replace('-', '_')}"
-    return Target(name, vendor, description, f"{module}:{backend}", (tools.EXECUTORCH, *needs))
+    return Target(
+        name, vendor, description, f"{module}:{backend}", (tools.EXECUTORCH, *needs), name in _GENERATING
+    )
 
 
 _VGF_TOOLS = (tools.TOSA, tools.MODEL_CONVERTER, tools.ML_SDK_RUNTIME, tools.VULKAN)
@@ -48,6 +52,10 @@ def all_targets() -> tuple[Target, ...]:
 
 def vendors() -> tuple[str, ...]:
     return tuple(dict.fromkeys(target.vendor for target in all_targets()))
+
+
+def runs_on(suite: str, target: str) -> bool:
+    return suite != "generated" or any(one.name == target and one.generates for one in all_targets())
 
 
 def select_targets(names: Iterable[str]) -> tuple[Target, ...]:

@@ -13,6 +13,9 @@ on:
       commit:
         description: The full id of the commit to test; empty for the branch's head
         type: string
+      base:
+        description: The full id of the commit to try failing tests on; empty to run none of the checkout's tests
+        type: string
       pull:
         description: The pull request's number; empty for a trunk run
         type: string
@@ -20,7 +23,7 @@ on:
         description: Targets or vendors, separated by commas; empty for all
         type: string
       suites:
-        description: smoke, operators or models, separated by commas
+        description: smoke, operators, generated or models, separated by commas
         type: string
         default: smoke
       request:
@@ -29,6 +32,8 @@ on:
   workflow_call:
     inputs:
       commit:
+        type: string
+      base:
         type: string
       pull:
         type: string
@@ -49,6 +54,8 @@ defaults:
 
 env:
   COMMIT: ${{ inputs.commit || github.sha }}
+  BASE: ${{ inputs.base || github.event.pull_request.base.sha }}
+  PULL: ${{ inputs.pull || github.event.pull_request.number }}
   PYTHON_VERSION: "3.11"
 
 jobs:
@@ -58,17 +65,18 @@ jobs:
     timeout-minutes: 10
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
+      has-vgf: ${{ contains(steps.plan.outputs.matrix, 'arm-vgf') }}
       package: ${{ steps.inputs.outputs.package }}
       package-with-backends: ${{ steps.inputs.outputs.package-with-backends }}
     steps:
       - name: Check the inputs
         id: inputs
         env:
-          PULL: ${{ inputs.pull }}
           SOURCE: ${{ vars.LAMPLIGHTER_SOURCE || 'LAMPLIGHTER_SOURCE_PLACEHOLDER' }}
         run: |
           refuse() { echo "::error::$1"; exit 1; }
           [[ $COMMIT =~ ^[0-9a-f]{40}$ ]] || refuse "commit must be a full commit id"
+          [[ $BASE =~ ^([0-9a-f]{40})?$ ]] || refuse "base must be a full commit id"
           [[ $PULL =~ ^[0-9]*$ ]] || refuse "pull must be a number"
           # Never a bare name: what an index holds under that name is not Lamplighter.
           case $SOURCE in
@@ -96,7 +104,8 @@ jobs:
           TARGETS: ${{ inputs.targets }}
           SUITES: ${{ inputs.suites }}
         run: |
-          matrix=$(lamplighter backends plan --json --target="$TARGETS" --suite="$SUITES")
+          if [[ $PULL ]]; then tests=change; else tests=all; fi
+          matrix=$(lamplighter backends plan --json --target="$TARGETS" --suite="$SUITES" ${BASE:+"--tests=$tests"})
           echo "matrix=$matrix" >> "$GITHUB_OUTPUT"
 
   cells:
@@ -121,7 +130,7 @@ jobs:
           PACKAGE: ${{ needs.plan.outputs.package-with-backends }}
         run: python -P -m pip install --quiet "$PACKAGE"
       - name: Install a Vulkan driver
-        if: startsWith(matrix.target, 'arm-vgf')
+        if: startsWith(matrix.target, 'arm-vgf') || (matrix.suite == 'tests' && needs.plan.outputs.has-vgf == 'true')
         run: sudo apt-get update && sudo apt-get install --yes mesa-vulkan-drivers libvulkan1
       - name: Check out the commit to test
         uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
@@ -129,7 +138,29 @@ jobs:
           ref: ${{ env.COMMIT }}
           path: tested
           persist-credentials: false
+      - name: Check out the base
+        if: matrix.suite == 'tests'
+        uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          ref: ${{ env.BASE }}
+          path: base
+          persist-credentials: false
+      - name: Run the checkout's own tests
+        if: matrix.suite == 'tests'
+        working-directory: tested
+        env:
+          SHARD: ${{ matrix.shard }}/${{ matrix.shards }}
+        run: |
+          options=(--source . --base ../base --commit "$COMMIT" --out ../out)
+          if [[ $PULL ]]; then
+            GIT_ALTERNATE_OBJECT_DIRECTORIES=../base/.git/objects \
+              git -c core.quotePath=false diff --name-only --no-renames "$BASE" "$COMMIT" > ../changed.txt
+            lamplighter backends check --changed ../changed.txt --minutes 20 "${options[@]}"
+          else
+            lamplighter backends test --shard "$SHARD" --minutes 45 "${options[@]}"
+          fi
       - name: Run the cells
+        if: matrix.suite != 'tests'
         working-directory: tested
         env:
           TARGET: ${{ matrix.target }}

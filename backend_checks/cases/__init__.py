@@ -19,6 +19,8 @@ class Example:
     """About two and a half steps of int8. Both are shares of the reference's largest magnitude."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Settings that a vendor reads, such as Cadence's `memory_sizes`."""
+    noise_limit: float = 0.25
+    """The quantized module is the reference, so a quantizer that ruins it would otherwise go unnoticed."""
 
 
 Builder = Callable[[], Example]

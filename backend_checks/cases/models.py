@@ -44,7 +44,7 @@ def _condition(model: nn.Module) -> None:
             block.reduce_1x1.normalization.weight.data *= 0.3
 
 
-def _vision(model: nn.Module, size: int) -> Example:
+def _vision(model: nn.Module, size: int, on_cpu: dict[str, list[str]]) -> Example:
     module = _FirstOutput(model).eval()
     _condition(module)
     # Without statistics from real activations, every input fades to zero.
@@ -55,14 +55,14 @@ def _vision(model: nn.Module, size: int) -> Example:
     pictures = _pictures(8, size)
     with torch.no_grad():
         module(pictures)
-    return Example(module, (pictures[:1].clone(),), float_tolerance=1e-3, quantized_tolerance=0.1)
+    return Example(module, (pictures[:1].clone(),), on_cpu, float_tolerance=1e-3, quantized_tolerance=0.1)
 
 
 @case("models")
 def mv2() -> Example:
     """MobileNetV2 at 224 by 224."""
     return _vision(
-        MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000, tf_padding=False)), 224
+        MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000, tf_padding=False)), 224, {}
     )
 
 
@@ -70,7 +70,8 @@ def mv2() -> Example:
 def dl3() -> Example:
     """DeepLabV3 on MobileNetV2 at 128 by 128, with 21 classes."""
     config = MobileNetV2Config(num_labels=21, output_stride=16, tf_padding=False)
-    return _vision(MobileNetV2ForSemanticSegmentation(config), 128)
+    # Neutron declines to enlarge the pooled branch, which is a single pixel.
+    return _vision(MobileNetV2ForSemanticSegmentation(config), 128, {"nxp": ["aten.upsample_bilinear2d"]})
 
 
 @case("models")
@@ -86,4 +87,5 @@ def conformer() -> Example:
         position_embeddings_type=None,
     )
     module = _FirstOutput(Wav2Vec2ConformerEncoder(config))
-    return Example(module, (torch.randn(1, 48, 64),), float_tolerance=1e-3, quantized_tolerance=0.1)
+    on_cpu = {"xnnpack": ["aten.expand_copy", "aten.native_layer_norm"]}  # It has no kernels for these.
+    return Example(module, (torch.randn(1, 48, 64),), on_cpu, float_tolerance=1e-3, quantized_tolerance=0.1)

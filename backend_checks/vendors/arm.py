@@ -1,9 +1,14 @@
 """Arm: TOSA in the reference model, Ethos-U through Vela, VGF on the ML SDK runtime."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from executorch.backends.arm import quantizer
 from executorch.backends.arm.ethosu import EthosUBackend, EthosUCompileSpec, EthosUPartitioner
+from executorch.backends.arm.operator_support import tosa_profile_supported_op_lists as op_lists
+from executorch.backends.arm.operator_support.tosa_supported_operators import (
+    get_registered_tosa_support_checks,
+)
 from executorch.backends.arm.test import runner_utils
 from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
 from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
@@ -23,6 +28,12 @@ class _Arm(Backend):
     spec_class: ClassVar[Any] = TosaCompileSpec
     quantizer_class: ClassVar[Any] = quantizer.TOSAQuantizer
     partitioner_class: ClassVar[Any] = TOSAPartitioner
+
+    @classmethod
+    def claimed_operators(cls) -> Iterable[Any]:
+        listed = op_lists.TOSA_PRO_INT_SupportList if cls.quantized else op_lists.TOSA_PRO_FP_SupportList
+        checks = get_registered_tosa_support_checks(cls.spec_class(cls.profile).tosa_spec)
+        return [*listed, *(operator for check in checks for operator in check.targets)]
 
     def compile_spec(self) -> Any:
         return self.spec_class(self.profile)

@@ -1,29 +1,30 @@
 """Cadence: operators become its own kernels, memory is planned, and its reference operators are run."""
 
-import typing
+import re
 from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import torch
-import typing_extensions
 from executorch.exir import EdgeProgramManager, ExecutorchBackendConfig
 from executorch.exir.passes import ToOutVarPass
 from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
 from torch.export import ExportedProgram
 
+from backend_checks import shims  # noqa: F401 (the backend needs them)
 from backend_checks.lowering import CheckFailed, KernelLibrary
 from backend_checks.vendors import cadence_memory
 
-# The backend imports this from `typing`, which has it only from Python 3.12.
-vars(typing).setdefault("override", typing_extensions.override)
-
-# ruff: noqa: E402
-from executorch.backends.cadence.aot import compiler, ref_implementations  # noqa: F401 (registers them)
+# isort: split
+from executorch.backends.cadence.aot import compiler, pass_utils, ref_implementations  # noqa: F401 (registers them)
 from executorch.backends.cadence.aot.memory_planning import CadenceMemoryPlanning
-from executorch.backends.cadence.aot.pass_utils import CompileMode
 from executorch.backends.cadence.aot.passes import apply_exir_ops_passes
 from executorch.backends.cadence.aot.quantizer.quantizer import CadenceWakeWordQuantizer
 from executorch.backends.cadence.aot.utils import MemoryConfig
+
+# Release 1.4 has numbered levels.
+_MODE = pass_utils.CompileMode.DEFAULT if hasattr(pass_utils, "CompileMode") else 1
 
 MEMORY_SIZES = (128 * 1024, 128 * 1024, 256 * 1024 * 1024)
 """Fastest first: two local memories, then system memory."""
@@ -40,6 +41,14 @@ class Cadence(KernelLibrary):
     replaces = frozenset(
         f"aten.{name}" for name in ("convolution", "linear", "addmm", "mm", "bmm", "relu", "max_pool2d")
     )
+
+    @classmethod
+    def claimed_operators(cls) -> Iterable[Any]:
+        """What its quantizer fuses, and what it has HiFi kernels for."""
+        patterns = (part.pattern for part in CadenceWakeWordQuantizer().quantizers)
+        kernels = Path(compiler.__file__).with_name("functions_hifi.yaml").read_text(encoding="utf-8")
+        fused = (operator for pattern in patterns for operator in pattern.partition_types())
+        return [*fused, *re.findall(r"^- op: (\S+)", kernels, re.MULTILINE)]
 
     def quantizer(self) -> Any:
         return CadenceWakeWordQuantizer()  # The default patterns, with add and cat.
@@ -60,7 +69,7 @@ class Cadence(KernelLibrary):
 
     def lower(self, program: ExportedProgram) -> EdgeProgramManager:
         fused = compiler.apply_pre_edge_transform_passes(program, self.quantizer())
-        return apply_exir_ops_passes(CompileMode.DEFAULT, compiler._lower_ep_to_edge(fused))
+        return apply_exir_ops_passes(_MODE, compiler._lower_ep_to_edge(fused))
 
     def placement(self, program: ExportedProgram) -> tuple[Counter[str], Counter[str]]:
         own, others = super().placement(program)
@@ -76,7 +85,7 @@ class Cadence(KernelLibrary):
         transfers = cadence_memory.transfers(lowered.exported_program().graph)
         planning = CadenceMemoryPlanning(
             MemoryConfig(sizes),
-            mode=CompileMode.DEFAULT,
+            _MODE,
             mem_algo=self.example.options.get("memory_planner", 0),
             additional_constraint_gen_passes=[cadence_memory.pin_transferred_buffers(len(sizes))],
         )
@@ -85,9 +94,9 @@ class Cadence(KernelLibrary):
             to_out_var_pass=ToOutVarPass(),
             sym_shape_eval_pass=ConstraintBasedSymShapeEvalPass(),
         )
-        compiled = lowered.to_executorch(config)
-        planned = compiled.exported_program().graph
+        self.compiled = lowered.to_executorch(config)
+        planned = self.compiled.exported_program().graph
         (self.folder / "memory-plan.txt").write_text(cadence_memory.describe(planned), encoding="utf-8")
         cadence_memory.check_placement(planned, sizes)
         cadence_memory.check_copies(planned, transfers)
-        return bytes(compiled.buffer)
+        return bytes(self.compiled.buffer)

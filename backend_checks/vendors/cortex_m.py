@@ -1,21 +1,28 @@
 """Cortex-M: operators become CMSIS-NN kernels, whose Python implementations are run."""
 
-import sys
-from importlib.metadata import distribution
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import torch
 
-# A checkout has no built bindings for CMSIS-NN. The backend then looks for them on the path.
-sys.path.append(str(distribution("executorch").locate_file("executorch/backends/cortex_m/library/_cmsis_nn")))
+from backend_checks import shims  # noqa: F401 (the backend needs them)
+from backend_checks.lowering import KernelLibrary
 
-from executorch.backends.cortex_m.edge_compile_config import cortex_m_edge_compile_config
+# isort: split
 from executorch.backends.cortex_m.passes.cortex_m_pass_manager import CortexMPassManager
 from executorch.backends.cortex_m.quantizer.quantizer import CortexMQuantizer
-from executorch.exir import EdgeProgramManager, to_edge
+from executorch.exir import EdgeCompileConfig, EdgeProgramManager, to_edge
 from torch.export import ExportedProgram
 
-from backend_checks.lowering import KernelLibrary
+_CONFIG = "executorch.backends.cortex_m.edge_compile_config"
+
+
+def _edge_config() -> EdgeCompileConfig:
+    if find_spec(_CONFIG):
+        return import_module(_CONFIG).cortex_m_edge_compile_config()
+    # Release 1.4 has it only in its tests.
+    return import_module("executorch.backends.cortex_m.test.tester").CortexMToEdge().edge_compile_conf
 
 
 class CortexM(KernelLibrary):
@@ -36,6 +43,6 @@ class CortexM(KernelLibrary):
         return CortexMQuantizer()
 
     def lower(self, program: ExportedProgram) -> EdgeProgramManager:
-        config = cortex_m_edge_compile_config()
+        config = _edge_config()
         edge = to_edge(program, compile_config=config).exported_program()
         return EdgeProgramManager(CortexMPassManager(edge).transform(), compile_config=config)

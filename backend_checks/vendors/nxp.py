@@ -1,6 +1,7 @@
 """NXP: partitions are converted to Neutron's IR, which LiteRT runs. Only compiling it needs NXP's SDK."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -18,7 +19,7 @@ from executorch.backends.nxp.backend.data_format import DataFormat
 from executorch.backends.nxp.backend.edge_program_converter import EdgeProgramToIRConverter
 from executorch.backends.nxp.backend.neutron_target_spec import NeutronTargetSpec
 from executorch.backends.nxp.edge_passes.neutron_edge_pass_manager import NeutronEdgePassManager
-from executorch.backends.nxp.neutron_partitioner import NeutronPartitioner
+from executorch.backends.nxp.neutron_partitioner import NeutronPartitioner, supported_ops
 from executorch.backends.nxp.quantizer.neutron_quantizer import NeutronQuantizer
 from executorch.backends.nxp.quantizer.utils import calibrate_and_quantize
 
@@ -40,6 +41,10 @@ class NeutronIr(BackendDetails):  # type: ignore[misc]
 class Neutron(Backend):
     package = "nxp"
     cpu_operators = frozenset({"aten.detach_copy"})
+
+    @classmethod
+    def claimed_operators(cls) -> Iterable[Any]:
+        return list(supported_ops)
 
     def quantize(self, program: ExportedProgram) -> torch.nn.Module:
         quantizer = NeutronQuantizer(NeutronTargetSpec(TARGET))

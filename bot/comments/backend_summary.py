@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from backend_checks.checkout import FROM_THE_WHEEL
 from backend_checks.compare import METRIC_NAMES, Changes, Movement
 from backend_checks.grid import grid
 from backend_checks.results import CellResult, Results
-from bot.comments.text import cell, code, text
+from bot.comments.text import cell, code, listing, text
 
 # GitHub drops a step summary of more than 1 MiB.
 _ROW_LIMIT = 100
@@ -31,17 +32,29 @@ def summary(results: Results, source: Path | None, case_files: Sequence[Path]) -
         for stage, status in c.stages.items()
         if status == "unavailable"
     )
+    untested = [[code(one.path), one.explanation] for one in results.untested]
+    test_files = [[code(c.test_file), c.tests.summary] for c in results.cells if c.test_file and c.tests]
     return "".join(
         [
             _section("Backend checks", ["Target", *squares.suites], rows),
+            f"{origins(results)}\n\n",
             _section("Failed", ["Cell", "Cause", "Reproduce"], failed),
             _section("Jobs that left no results", ["Job"], [[code(shard.name)] for shard in results.missing]),
             _section("Listed as known failures, but passing", ["Cell", "Listed reason"], fixed),
             _section("Known failures", ["Cells", "Reason"], known),
+            _section("Changed, but not tested", ["File", "Why"], untested),
+            _section("Test files", ["File", "Tests"], test_files),
             _section("Not checked", ["Cells", "Stage and reason"], unchecked),
             _section("Vela's estimates", ["Cell", "Cycles", "SRAM", "Flash", "Slowest"], _estimates(results)),
         ]
     )
+
+
+def origins(results: Results) -> str:
+    if not results.from_checkout:
+        return "No checkout was tested: all code came from the installed wheel."
+    folders = listing(code(f"{folder}/", 40) for folder in results.from_checkout)
+    return f"{folders} came from the checkout. The wheel supplied the rest: {FROM_THE_WHEEL}."
 
 
 def changes_summary(changes: Changes) -> str:
@@ -62,6 +75,7 @@ def changes_summary(changes: Changes) -> str:
         _section(
             "Still failing", ["Cell", "Cause"], [[code(c.name), _cause(c)] for c in changes.still_failing]
         ),
+        _section("No baseline", ["Cell", "Now"], [[code(c.name), c.status] for c in changes.no_baseline]),
     ]
     return "".join(sections) or "Nothing moved.\n"
 

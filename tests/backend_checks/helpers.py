@@ -72,3 +72,10 @@ def install_vendor(folder, targets, code=""):
         f"from backend_checks.spec import Target, Tool\nTARGETS = {targets}"
     )
     (folder / "acme_backend.py").write_text(code)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder

@@ -1,5 +1,6 @@
 """Real cells, all from one fork server."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from backend_checks.catalog import all_cases
-from backend_checks.jobs import Limits, environment, job_for
+from backend_checks.catalog import all_cases, generated_case
+from backend_checks.jobs import GENERATOR, Limits, environment, job_for
 from backend_checks.known_failures import load_known_failures
 from backend_checks.report import installed_versions
 from backend_checks.runner import Runner
@@ -30,7 +31,7 @@ pathlib.Path("out-0.bin").write_bytes(array.array("f", map(sum, zip(x, y))).toby
 
 def named(name):
     target, case = name.split("/")
-    return Cell(select_targets([target])[0], CASES[case])
+    return Cell(select_targets([target])[0], CASES.get(case) or generated_case(case))
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,8 @@ def out(tmp_path_factory):
 @pytest.fixture(scope="module")
 def runner(out):
     known = load_known_failures(installed_versions()["executorch"])
-    with pytest.MonkeyPatch.context() as patch, Runner(all_targets(), out / "a b", None, known) as runner:
+    runner = Runner(all_targets(), out / "a b", None, known, preload=[GENERATOR])
+    with pytest.MonkeyPatch.context() as patch, runner:
         # Where one test puts its stand-in for the FVP.
         patch.setenv("PATH", str(out), prepend=os.pathsep)
         patch.setenv("LAMPLIGHTER_ARM_ETHOS_U55_RUNNER", __file__)
@@ -159,6 +161,28 @@ def test_cadence_spills_through_the_given_hierarchy(run, files, case):
 def test_cadences_known_faults_are_found_and_explained(run, case, reason):
     result = run(f"cadence/{case}")
     assert result.status == "known_failure" and reason in result.known_failure
+
+
+def test_cases_are_generated_for_the_operators_that_each_backend_claims(runner, out):
+    cells = runner.generated_cells(Limits())
+    least = {"arm-tosa-fp": 100, "arm-tosa-int": 100, "nxp-imxrt700": 30, "cadence": 30}
+    assert {cell.target.name for cell in cells} == least.keys()
+    for target, operators in least.items():
+        listed = json.loads((out / "a b/listings" / target / "cases.json").read_text())
+        assert len(set(listed.values())) >= operators, target
+
+
+@pytest.mark.parametrize(
+    ("name", "standing"),
+    [
+        ("arm-tosa-fp/op.abs.0", "passed"),
+        ("nxp-imxrt700/op.cos.0", "not_delegated"),
+        ("arm-tosa-fp/op.adaptive_avg_pool2d.9", "known_failure"),
+        ("portable/op.abs.999", "failed"),
+    ],
+)
+def test_a_generated_case_fails_only_when_something_is_wrong(run, name, standing):
+    assert run(name).standing == standing
 
 
 def test_a_crash_fails_that_cell_alone_and_keeps_its_log(runner, files):

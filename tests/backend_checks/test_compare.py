@@ -6,7 +6,7 @@ from backend_checks.results import Shard
 from tests.backend_checks.helpers import cell, failed, partial, results
 
 KNOWN = failed(status="known_failure", known_failure="understood")
-LISTS = ("newly_failing", "still_failing", "newly_passing", "no_longer_checked")
+LISTS = ("newly_failing", "still_failing", "newly_passing", "no_longer_checked", "no_baseline")
 
 
 def changes(base, head, **budgets):
@@ -18,7 +18,8 @@ def changes(base, head, **budgets):
     [
         (cell(), cell(), None, False),
         (cell(), failed(), "newly_failing", True),
-        (None, failed(), "newly_failing", True),
+        (None, failed(), "no_baseline", True),
+        (None, cell(), "no_baseline", False),
         (partial(), failed(), "newly_failing", True),
         (cell(), KNOWN, "newly_failing", True),
         (KNOWN, failed(cause="another cause"), "newly_failing", True),

@@ -67,6 +67,10 @@ def stage(tmp_path):
     (repository / ".github/backend_cases.py").write_text(FAILING_CASE)
     git(repository, "add", ".")
     git(repository, "commit", "-qm", "Add a case")
+    (repository / "backends/acme/test").mkdir(parents=True)
+    (repository / "backends/acme/test/test_npu.py").write_text("def test_sum():\n    assert 1 + 1 == 3\n")
+    git(repository, "add", ".")
+    git(repository, "commit", "-qm", "Add a test")
     git(repository, "switch", "-q", "main")
     for name, script in STAND_INS.items():
         step = {"shell": "bash", "run": re.sub(r"<(\w+)>", r"${{ inputs.\1 }}", script)}
@@ -137,8 +141,11 @@ def test_a_dispatch_tests_the_commit_and_publishes_results_though_a_cell_fails(s
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     commit = git(stage / "repository", "rev-parse", "fork")
     request = f"pull-12:{commit}:portable:smoke:1a2b3c4d"
+    inputs = {"pull": 12, "targets": "portable", "suites": "smoke", "request": request}
 
-    done = dispatch(stage, ROOT, commit=commit, pull=12, targets="portable", suites="smoke", request=request)
+    done = dispatch(
+        stage, ROOT, commit=commit, base=git(stage / "repository", "rev-parse", "fork^"), **inputs
+    )
 
     published = stage / "artifacts" / ARTIFACT_NAME
     assert done.returncode != 0 and published.exists(), done.stdout
@@ -148,6 +155,7 @@ def test_a_dispatch_tests_the_commit_and_publishes_results_though_a_cell_fails(s
         "add": None,
         "conv2d": None,
         "from_the_fork": "ValueError: the fork's code ran",
+        "test.test_npu": "test_sum: AssertionError: assert (1 + 1) == 3",
     }
     assert {file.name for file in published.iterdir()} == {"results.json", "junit.xml", "summary.md"}
     assert (stage / "artifacts/files-portable-smoke-1/cells/portable/add/program.pte").exists()
