@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from backend_checks.spec import SUITES
+from backend_checks.spec import CASE_SUITES
 from backend_checks.targets import all_targets
 from bot.commands.context import CommandContext
 from bot.commands.grammar import argument, command
@@ -31,7 +31,7 @@ class BackendsArgs:
         "-s",
         "--suite",
         action="append",
-        choices=SUITES,
+        choices=CASE_SUITES,
         help="The suite to run, in place of the configured ones.",
     )
 
@@ -60,6 +60,8 @@ def backends(ctx: CommandContext, args: BackendsArgs) -> None:
     suites = tuple(dict.fromkeys(args.suites or config.suites))
     made = rules.current(BackendRuns(ctx.db, ctx.repo).of_commit(pull.head_sha, pull.number))
     wanted = rules.scope(targets, suites)
+    if not wanted:
+        raise Refusal(f"{listing(map(code, targets))} cannot run the suite {listing(map(code, suites))}.")
     finished = wanted <= rules.covered(one for one in made if one.finished)
     asks = ASKS.get(ctx, ctx.number, None) or []
     # Said first, so that a run of this command after a crash finds the same state and says the same.

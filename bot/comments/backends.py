@@ -1,12 +1,12 @@
 """The backend grid, and what moved since the merge base."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from backend_checks.compare import METRIC_NAMES, Changes, FellOff, Movement
 from backend_checks.grid import Square, grid
 from backend_checks.results import CellResult, Results
-from bot.comments.text import code, count, listing
+from bot.comments.text import code, count, listing, text
 from bot.model.notices import Notice
 from bot.triage.cells import is_failure
 from bot.triage.logs import mask_secrets
@@ -28,19 +28,37 @@ def not_tested(paths: Sequence[str]) -> Notice:
     return Notice(f"Backend checks take {folders} from the wheel, so they did not run the changes there.")
 
 
-def results_notice(head: Results, changes: Changes | None, *, regressions_block: bool) -> Notice:
-    """`changes` is None when the merge base has no results."""
-    sections = ["### Backends", _grid(head), _failures(head), _changes(head, changes)]
+def not_compiled(paths: Sequence[str]) -> Notice:
+    names = [code(path, 100) for path in paths[:3]] + ([f"{len(paths) - 3:,} more"] if paths[3:] else [])
+    return Notice(f"Backend checks compile no C or C++, so they did not test {listing(names)}.")
+
+
+def results_notice(
+    head: Results, changes: Changes | None, *, regressions_block: bool, awaits_baseline: bool = False
+) -> Notice:
+    """`changes` is None when the merge base has no results. With `awaits_baseline` it lacks a suite."""
+    if head.cells and all(one.not_supported for one in head.cells):
+        return Notice(f"Backends were not checked: {text(head.cells[0].cause or '', 200)}.")
+    sections = ["### Backends", _grid(head), _failures(head), _changes(head, changes), _untested(head)]
     details = "\n\n".join(filter(None, sections))
     regressions = list(_regressions(changes)) if changes else []
     if regressions:
         summary = f"look at the backend results below: {listing(regressions)}."
         return Notice(summary, who="Author", details=details, blocking=regressions_block)
-    if changes is None and regressions_block:
+    if (changes is None or awaits_baseline) and regressions_block:
         summary = "Backends: the budgets need results on the merge base. Wait for its run, or rebase."
         return Notice(summary, details=details, blocking=True)
-    tally = Square(Counter(one.status for one in head.cells), len(head.missing)).summary
+    tally = Square(Counter(one.standing for one in head.cells), len(head.missing)).summary
     return Notice(f"Backends: {tally or 'no cell ran'}; see the grid below.", details=details)
+
+
+def _untested(results: Results) -> str:
+    """C, C++ and what comes from the wheel have notices of their own."""
+    files = [one for one in results.untested if one.why == "not_run"]
+    lines = [f"- {code(one.path)}: {one.explanation}" for one in files[:_LIST_LIMIT]] + _more(len(files))
+    if results.left_out:
+        lines.append(f"- {results.left_out:,} more test files and operator cases did not fit into the time.")
+    return "\n".join(["**Not tested**", "", *lines]) if lines else ""
 
 
 def _regressions(changes: Changes) -> Iterator[str]:
@@ -58,13 +76,20 @@ def _grid(results: Results) -> str:
     table = grid(results)
     rows = [f"| Target | {' | '.join(table.suites)} |", "|---" * (len(table.suites) + 1) + "|"]
     for target, squares in list(table.rows.items())[:_ROW_LIMIT]:
-        shown = [f"{one.icon} {one.summary}" if (one := squares.get(s)) else "not run" for s in table.suites]
+        shown = [
+            f"{one.icon} {one.summary}" if (one := squares.get(s)) else _gap(s, squares) for s in table.suites
+        ]
         rows.append(f"| {code(target)} | {' | '.join(shown)} |")
     if len(table.rows) > _ROW_LIMIT:
         rows.append(f"\n…and {count(len(table.rows) - _ROW_LIMIT, 'more target')}.")
     if any(one.status == "partial" for one in results.cells):
         rows.append("\nPartial: all that could run passed, but a stage needs a tool that is not installed.")
     return "\n".join(rows)
+
+
+def _gap(suite: str, squares: Collection[str]) -> str:
+    """Test files belong to a folder and cases to a target, so some squares are not meant to be filled."""
+    return "" if suite == "tests" or set(squares) == {"tests"} else "not run"
 
 
 def _failures(results: Results) -> str:
@@ -74,13 +99,13 @@ def _failures(results: Results) -> str:
 
 def _failure(failed: CellResult) -> str:
     cause = code(mask_secrets(failed.cause or "no reason given"), 200)
-    return f"- {code(failed.name)}: {cause}\n  Reproduce: {code(failed.reproduce())}"
+    return f"- {code(failed.name)}: {cause}\n  Reproduce: {code(failed.reproduce(), 600)}"
 
 
 def _changes(head: Results, changes: Changes | None) -> str:
     revived = [one for one in head.cells if one.unexpectedly_passed]
     lines = list(_named("Listed as known to fail, but passing", revived))
-    if changes is None:
+    if changes is None or not (changes.compared or changes.no_longer_checked):
         return "\n".join([*lines, "", "The merge base has no results to compare with."]).strip()
     lines += [
         *_named("Newly failing", changes.newly_failing),
@@ -93,6 +118,9 @@ def _changes(head: Results, changes: Changes | None) -> str:
     if changes.movements:
         lines += ["", "| Cell | Figure | Merge base | Now | Change |", "|---|---|--:|--:|---|"]
         lines += [*map(_movement, changes.movements[:_LIST_LIMIT]), "", *_more(len(changes.movements))]
+    if changes.no_baseline:
+        lines = lines or [f"- Nothing moved in the {count(changes.compared, 'cell')} that it ran too."]
+        lines += ["", *_named("No baseline, as the merge base did not run them", changes.no_baseline)]
     if not lines:
         return "Nothing moved since the merge base."
     return "\n".join(["**Since the merge base**", "", *lines]).strip()

@@ -1,11 +1,13 @@
 """Backend checks on pull requests and trunk."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from backend_checks import plan
 from backend_checks.compare import Budgets
 from backend_checks.results import Name
-from backend_checks.spec import Suite
+from backend_checks.spec import CaseSuite
 from bot.config.reading import Feature, Strict
 
 
@@ -31,8 +33,12 @@ class BackendsConfig(Feature):
     """The workflow's file in `.github/workflows`."""
     dispatch_branch: str | None = None
     """The branch whose workflow runs, and whose Actions cache a fork's code can reach. By default, trunk."""
-    suites: tuple[Suite, ...] = Field(default=("smoke",), min_length=1)
+    suites: tuple[CaseSuite, ...] = Field(default=("smoke",), min_length=1)
     """What runs, unless the command names a suite."""
+    tests: bool = True
+    """Run the checkout's own tests too: on a pull request those that bear on it, and on trunk all of them."""
+    trunk_suites: Annotated[tuple[CaseSuite, ...], Field(min_length=1)] | None = None
+    """What runs on trunk. By default every suite, or `suites` with a workflow that has no `base` input."""
     paths: dict[Name, tuple[str, ...]] = Field(default_factory=dict)
     """For each vendor, the globs that concern it. A vendor not named here keeps ExecuTorch's layout."""
     shared_paths: tuple[str, ...] = plan.SHARED_PATHS
@@ -40,11 +46,11 @@ class BackendsConfig(Feature):
     ignored_paths: tuple[str, ...] = plan.IGNORED_PATHS
     """Globs that concern none."""
     wheel_paths: tuple[str, ...] = ("exir/", "kernels/", "runtime/", "schema/")
-    """Directories that the checks take from the wheel. The comment says that a change there was not run."""
+    """The comment says that a change here was not run, unless the run took the directory from the commit."""
     label_prefix: str = Field(default=plan.Routing.label_prefix, min_length=1)
     """A label of this and a vendor's name, or `all`, starts the checks too."""
     on_trunk: bool = True
-    """Check every vendor on each push to the default branch. These runs are the baseline."""
+    """Check each push to the default branch, and any merge base that lacks a pull request's baseline."""
     budgets: BudgetsConfig = BudgetsConfig()
     regressions_block: bool = False
     """Whether a figure over budget, or an operator that fell off the accelerator, blocks."""

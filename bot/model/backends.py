@@ -12,6 +12,8 @@ _REQUEST = re.compile(
     r"(?::(?P<repeat>\w+))?",
     re.ASCII,
 )
+BASELINE = "base"
+"""The `repeat` of a run that only fills in what a merge base lacks. It says nothing of trunk today."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,3 +71,14 @@ class Ask:
     suites: tuple[str, ...]
     repeat: bool
     """All of it had finished on `sha`, so it is to run again."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrunkRun:
+    """How a run on trunk ended, without its cells."""
+
+    sha: str
+    asked_at: datetime
+    run: Run | None
+    problem: str | None
+    has_results: bool

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from backend_checks.plan import affected_vendors
 from backend_checks.results import Results
-from backend_checks.spec import SUITES
-from backend_checks.targets import all_targets, vendors
+from backend_checks.spec import CASE_SUITES
+from backend_checks.targets import all_targets, runs_on, vendors
 from bot.config.backends import BackendsConfig
-from bot.model.backends import Ask, BackendRequest, BackendRun
+from bot.model.backends import BASELINE, Ask, BackendRequest, BackendRun
 from bot.model.ci import Run
 from bot.model.pulls import ChangedFiles, Pull
 
@@ -30,7 +30,8 @@ def affected(pull: Pull, files: ChangedFiles, config: BackendsConfig) -> tuple[s
 def scope(names: Iterable[str], suites: Sequence[str]) -> Scope:
     # Every smoke case is an operator case too.
     ran = {*suites, "smoke"} if "operators" in suites else suites
-    return {(target, suite) for name in names for target in _targets_of(name) for suite in ran}
+    targets = [target for name in names for target in _targets_of(name)]
+    return {(target, suite) for target in targets for suite in ran if runs_on(suite, target)}
 
 
 def covered(runs: Iterable[BackendRun]) -> Scope:
@@ -49,17 +50,34 @@ def requests_due(
         if ask.repeat and ask.sha == pull.head_sha
     ]
     lacking = wanted.union(*(scope(ask.targets, ask.suites) for ask in asks)) - covered(runs)
+    made = {one.request for one in runs}
+    fresh = _requests_for(pull.number, pull.head_sha, lacking)
+    return [request for request in (*fresh, *repeats) if request not in made]
+
+
+def baselines_due(sha: str, wanted: Scope, runs: Sequence[BackendRun]) -> list[BackendRequest]:
+    """What a merge base must still run. A run that was started for this is not repeated if it is lost."""
+    coming = covered(one for one in runs if not one.finished or one.request.repeat == BASELINE)
+    lacking = wanted - coming - answered(combined(runs))
+    return [replace(request, repeat=BASELINE) for request in _requests_for(None, sha, lacking)]
+
+
+def trunk_suites(config: BackendsConfig, *, takes_base: bool) -> tuple[str, ...]:
+    """A workflow from before the `base` input installs a Lamplighter that lacks some suites."""
+    everything = tuple(suite for suite in CASE_SUITES if suite != "smoke")
+    return config.trunk_suites or (everything if takes_base else config.suites)
+
+
+def _requests_for(number: int | None, sha: str, lacking: Scope) -> list[BackendRequest]:
     by_suites: dict[tuple[str, ...], set[str]] = {}
     for target, _ in lacking:
-        suites = [suite for suite in SUITES if (target, suite) in lacking]
+        suites = [suite for suite in CASE_SUITES if (target, suite) in lacking]
         needed = tuple(suite for suite in suites if suite != "smoke" or "operators" not in suites)
         by_suites.setdefault(needed, set()).add(target)
-    fresh = [
-        BackendRequest(pull.number, pull.head_sha, shortest_names(targets), suites)
+    return [
+        BackendRequest(number, sha, shortest_names(targets), suites)
         for suites, targets in sorted(by_suites.items())
     ]
-    made = {one.request for one in runs}
-    return [request for request in (*fresh, *repeats) if request not in made]
 
 
 def revivals(runs: Sequence[BackendRun], cancelled: Collection[int]) -> list[BackendRequest]:
@@ -117,15 +135,17 @@ def as_asked(request: BackendRequest, results: Results) -> Results:
     return results.model_copy(update={"cells": tuple(cells)})
 
 
+def answered(results: Results | None) -> Scope:
+    return {(cell.target, suite) for cell in results.cells for suite in cell.suites} if results else set()
+
+
 def unanswered(request: BackendRequest, results: Results) -> list[str]:
     """Each `target suite` that was asked for and has no cell, but for targets that the bot does not know."""
     known = {target.name for target in all_targets()}
-    answered = {(cell.target, suite) for cell in results.cells for suite in cell.suites}
     asked = {(target, suite) for target, suite in scope(request.targets, request.suites) if target in known}
     lost = {(shard.target, shard.suite) for shard in results.missing}
-    return [
-        f"{target} {suite}" for target, suite in sorted(lost | (asked - answered)) if suite in request.suites
-    ]
+    lacking = sorted(lost | (asked - answered(results)))
+    return [f"{target} {suite}" for target, suite in lacking if suite in (*request.suites, "tests")]
 
 
 def _targets_of(name: str) -> list[str]:

@@ -10,6 +10,7 @@ from bot.model.work import Priority
 from bot.tasks.backend_results import in_use, list_runs
 from bot.tasks.backend_status import backend_jobs, backend_notices
 from bot.tasks.backends import (
+    check_merge_base,
     check_trunk_backends,
     note_runs,
     read_trunk_backends,
@@ -59,7 +60,7 @@ def sweep_backends(ctx: Context) -> None:
 AREA = Area(
     events=(On(PULL_REQUEST, hear_pull), On(PUSH, hear_push), On(WORKFLOW_RUN, hear_run)),
     commands=(backends,),
-    tasks=(sync_backends, check_trunk_backends, read_trunk_backends),
+    tasks=(sync_backends, check_trunk_backends, check_merge_base, read_trunk_backends),
     sweeps=(sweep_backends,),
     status=StatusHooks(notices=(backend_notices,), extra_jobs=(backend_jobs,)),
 )

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import JSON, Column, ColumnElement, Index, Integer, Row, Table, Text, delete, select, update
 
 from backend_checks.results import Results
-from bot.model.backends import BackendRequest, BackendRun
+from bot.model.backends import BASELINE, BackendRequest, BackendRun, TrunkRun
 from bot.model.ci import Run
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
@@ -29,6 +29,7 @@ backend_runs = Table(
     Index(None, "repo", "number", "asked_at"),
 )
 
+_ON_TRUNK = backend_runs.c.number.is_(None) & ~backend_runs.c.request.endswith(f":{BASELINE}")
 _RUN = TypeAdapter(Run)
 _UNREAD = {"results": None, "figures": None, "problem": None}
 
@@ -68,6 +69,7 @@ class BackendRuns:
             changes["figures"] = {
                 cell.name: [cell.metrics.pte_bytes, cell.metrics.cycles, cell.metrics.sram_bytes]
                 for cell in read.results.cells
+                if not {"tests", "generated"} & set(cell.suites)
             }
         with self._db.write() as connection:
             stored = connection.scalar(
@@ -87,13 +89,30 @@ class BackendRuns:
 
     def latest_on_trunk(self, limit: int) -> list[BackendRun]:
         """Those with results, oldest first."""
-        return self._where(backend_runs.c.number.is_(None) & backend_runs.c.results.is_not(None), limit)
+        return self._where(_ON_TRUNK & backend_runs.c.results.is_not(None), limit)
+
+    def trunk_runs(self, limit: int) -> list[TrunkRun]:
+        """Newest first, whether or not they left results."""
+        row = backend_runs.c
+        query = select(row.sha, row.asked_at, row.run, row.problem, row.results.is_not(None).label("read"))
+        query = query.where(row.repo == self._repo, _ON_TRUNK).order_by(row.asked_at.desc()).limit(limit)
+        with self._db.read() as connection:
+            return [
+                TrunkRun(
+                    one.sha,
+                    one.asked_at,
+                    one.run and _RUN.validate_python(one.run),
+                    one.problem,
+                    bool(one.read),
+                )
+                for one in connection.execute(query)
+            ]
 
     def trunk_figures(self, limit: int) -> list[tuple[str, datetime, Figures]]:
         """Commit, time and figures, oldest first."""
         row = backend_runs.c
         query = select(row.sha, row.asked_at, row.figures).where(
-            row.repo == self._repo, row.number.is_(None), row.figures.is_not(None)
+            row.repo == self._repo, _ON_TRUNK, row.figures.is_not(None)
         )
         with self._db.read() as connection:
             found = connection.execute(query.order_by(row.asked_at.desc()).limit(limit))

@@ -34,6 +34,15 @@ def in_use(ctx: Context) -> bool:
     return config.enabled and ctx.file(ConfigFile(f".github/workflows/{config.workflow}", _has_text))
 
 
+def takes_base(ctx: Context) -> bool:
+    """Whether the workflow is new enough to run the checkout's tests. GitHub refuses an unknown input."""
+    return ctx.file(ConfigFile(f".github/workflows/{ctx.config.backends.workflow}", _reads_base))
+
+
+def _reads_base(text: str, _source: str) -> bool:
+    return "inputs.base" in text
+
+
 def _has_text(text: str, _source: str) -> bool:
     return bool(text)
 

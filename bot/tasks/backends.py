@@ -13,11 +13,12 @@ from bot.model.work import Priority
 from bot.policy import backends as rules
 from bot.store.backends import BackendRuns
 from bot.tasks.approval import commit_is_approved
-from bot.tasks.backend_results import dispatch_branch, list_runs, request_behind, runs_of
+from bot.tasks.backend_results import dispatch_branch, list_runs, request_behind, runs_of, takes_base
 from bot.tasks.ciflow import cancel_run
 from bot.tasks.context import Context
 from bot.tasks.facts import Fact, changed_files
 from bot.tasks.task import task
+from bot.tasks.triage.snapshots import find_merge_base
 from bot.tasks.triage.status import refresh_status
 
 
@@ -30,6 +31,7 @@ class Due:
 
 
 ASKS = Fact("backend asks", list[Ask])
+MERGE_BASE = Fact("merge base", str)
 _DUE = Fact("backend runs due", Due)
 _CANCELLED = Fact("backend runs cancelled", list[int])
 
@@ -53,23 +55,39 @@ def sync_backends(ctx: Context, *, number: int) -> None:
     # Stored first: should a dispatch fail, what is due must go on blocking.
     _DUE.put(ctx, number, _basis(ctx, pull), due)
     if due.approved and due.requests:
+        base = merge_base_of(ctx, pull) if _runs_tests(ctx) else None
         for request in due.requests:
-            _dispatch(ctx, request)
+            _dispatch(ctx, request, base)
         _DUE.put(ctx, number, _basis(ctx, pull), Due())
+    _ask_for_baseline(ctx, pull)
     ctx.enqueue(refresh_status.work(ctx.repo, number=number))
     _wait_until_listed(ctx, pull.head_sha, number)
 
 
 @task(lock="backends/trunk")
 def check_trunk_backends(ctx: Context, *, sha: str) -> None:
-    config = ctx.config.backends
     note_runs(ctx, list_runs(ctx))
     _forget_lost_dispatches(ctx, sha, None)
-    if not BackendRuns(ctx.db, ctx.repo).of_commit(sha, None):
-        _dispatch(
-            ctx, BackendRequest(None, sha, rules.shortest_names(rules.all_vendors(config)), config.suites)
-        )
+    if all(one.request.repeat for one in BackendRuns(ctx.db, ctx.repo).of_commit(sha, None)):
+        _dispatch_trunk(ctx, sha)
     _wait_until_listed(ctx, sha, None)
+
+
+@task(lock="backends/trunk")
+def check_merge_base(ctx: Context, *, number: int) -> None:
+    """Runs on a pull request's merge base whatever its head ran, if trunk's own run there did not."""
+    pull, store = ctx.known_pull(number), BackendRuns(ctx.db, ctx.repo)
+    wanted = rules.covered(store.of_commit(pull.head_sha, number))
+    sha = merge_base_of(ctx, pull) if pull.is_open and wanted else None
+    if sha is None or not rules.baselines_due(sha, wanted, runs_of(ctx, sha, None)):
+        return
+    note_runs(ctx, list_runs(ctx))
+    if not store.of_commit(sha, None) and sha == ctx.github.contents.ref(
+        f"heads/{ctx.repository.default_branch}"
+    ):
+        _dispatch_trunk(ctx, sha)  # Its push has not been heard of yet.
+    for request in rules.baselines_due(sha, wanted, runs_of(ctx, sha, None)):
+        _dispatch(ctx, request)
 
 
 @task(lock="backends/{sha}")
@@ -80,6 +98,16 @@ def read_trunk_backends(ctx: Context, *, sha: str) -> None:
     for pull in ctx.known_pulls.open():
         if store.has_any(pull.head_sha, pull.number):
             ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number))
+            if MERGE_BASE.get(ctx, pull.number, pull.head_sha) == sha:
+                _ask_for_baseline(ctx, pull)
+
+
+def merge_base_of(ctx: Context, pull: Pull) -> str | None:
+    if known := MERGE_BASE.get(ctx, pull.number, pull.head_sha):
+        return known
+    if found := find_merge_base(ctx, pull):
+        MERGE_BASE.put(ctx, pull.number, pull.head_sha, found)
+    return found
 
 
 def runs_due(ctx: Context, pull: Pull) -> Due:
@@ -118,7 +146,32 @@ def _find_due(ctx: Context, pull: Pull) -> Due:
     return Due(tuple(requests), approved=not requests or commit_is_approved(ctx, pull))
 
 
-def _dispatch(ctx: Context, request: BackendRequest) -> None:
+def _runs_tests(ctx: Context) -> bool:
+    return ctx.config.backends.tests and takes_base(ctx)
+
+
+def _ask_for_baseline(ctx: Context, pull: Pull) -> None:
+    has_runs = BackendRuns(ctx.db, ctx.repo).has_any(pull.head_sha, pull.number)
+    if ctx.config.backends.on_trunk and pull.is_open and has_runs:
+        ctx.enqueue(check_merge_base.work(ctx.repo, number=pull.number))
+
+
+def _dispatch_trunk(ctx: Context, sha: str) -> None:
+    config = ctx.config.backends
+    suites = rules.trunk_suites(config, takes_base=takes_base(ctx))
+    request = BackendRequest(None, sha, rules.shortest_names(rules.all_vendors(config)), suites)
+    _dispatch(ctx, request, _checked_before(ctx, sha) if _runs_tests(ctx) else None)
+
+
+def _checked_before(ctx: Context, sha: str) -> str | None:
+    """A push can bring several commits, and what any of them broke must not pass for an old failure."""
+    if earlier := [one.sha for one in BackendRuns(ctx.db, ctx.repo).trunk_runs(2) if one.sha != sha]:
+        return earlier[0]
+    return next((parent for commit in ctx.github.contents.commits(sha, 1) for parent in commit.parents), None)
+
+
+def _dispatch(ctx: Context, request: BackendRequest, base: str | None = None) -> None:
+    """With a `base`, the workflow runs the checkout's own tests too, and tries their failures there."""
     store = BackendRuns(ctx.db, ctx.repo)
     inputs = {
         "commit": request.sha,
@@ -126,6 +179,7 @@ def _dispatch(ctx: Context, request: BackendRequest) -> None:
         "targets": ",".join(request.targets),
         "suites": ",".join(request.suites),
         "request": request.id,
+        **({"base": base} if base else {}),
     }
     store.expect(request, ctx.now())
     try:
@@ -134,11 +188,15 @@ def _dispatch(ctx: Context, request: BackendRequest) -> None:
         # After a refusal or a rate limit, no run has started. After an outage, one may have.
         if isinstance(error, GitHubError) or error.after is not None:
             store.forget(request)
+        # The copy of the workflow on `dispatch_branch` may be older than trunk's.
+        if base and isinstance(error, GitHubError) and "Unexpected inputs" in error.message:
+            return _dispatch(ctx, request)
         raise
     if run_id is not None:
         store.see(request, ctx.github.actions.run(run_id))
     elif ctx.settings.shadow:
         store.forget(request)
+    return None
 
 
 def _forget_lost_dispatches(ctx: Context, sha: str, number: int | None) -> None:

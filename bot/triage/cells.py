@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from backend_checks.results import CellResult
 from bot.model.backends import BackendRequest, BackendRun
@@ -16,7 +17,7 @@ WORKFLOW = "Backend checks"
 
 def is_failure(cell: CellResult) -> bool:
     """A missing tool is never a pass."""
-    return cell.status in ("failed", "unavailable")
+    return cell.is_red
 
 
 def head_jobs(runs: Sequence[BackendRun]) -> list[Job]:
@@ -33,7 +34,17 @@ def trunk_jobs(runs: Sequence[BackendRun], names: Collection[str]) -> list[Job]:
         for one in runs
         if one.results
         for cell in one.results.cells
-        if cell.name in names
+        if cell.name in names and not cell.not_supported
+    ]
+
+
+def tried_jobs(runs: Sequence[BackendRun], merge_base: str) -> list[Job]:
+    """The failures that their own run tried on the base. That outweighs a trunk run of other tests."""
+    latest = {cell.name: (one, cell) for one in runs if one.results for cell in one.results.cells}
+    return [
+        replace(_job(one, name, "success"), id=_id(f"{merge_base} {name}"), sha=merge_base)
+        for name, (one, cell) in latest.items()
+        if cell.status == "failed" and cell.tried_on_base
     ]
 
 
@@ -57,7 +68,8 @@ def _run_job(one: BackendRun) -> Job | None:
         elif any(map(is_failure, one.results.cells)):
             return None
         elif one.run.conclusion == "success":
-            return _job(one, _name(one.request), "success")
+            checked = not all(cell.not_supported for cell in one.results.cells)
+            return _job(one, _name(one.request), "success" if checked else "skipped")
     text = mask_secrets(problem or "the run failed although no cell did")
     return _job(one, _name(one.request), "failure", Cause(0, text, "", "backend", specific=False))
 

@@ -55,6 +55,10 @@ triage:
 viable_strict:
   requires: [pull, trunk]
 """
+_QUICK_BACKENDS = """\
+backends:
+  trunk_suites: [smoke]
+"""
 _BACKENDS_ONLY_ON_REQUEST = """\
 backends:
   on_trunk: false
@@ -77,7 +81,8 @@ def create(github: GitHub, backend_workflow: str, *, automatic_backends: bool) -
         NAME,
         {
             ".github/labeler.yml": _LABELER,
-            ".github/lamplighter.yml": config + ("" if automatic_backends else _BACKENDS_ONLY_ON_REQUEST),
+            ".github/lamplighter.yml": config
+            + (_QUICK_BACKENDS if automatic_backends else _BACKENDS_ONLY_ON_REQUEST),
             ".github/merge_rules.yaml": _MERGE_RULES,
             ".github/pytorch-probot.yml": _PROBOT,
             ".github/workflows/backend-checks.yml": backend_workflow,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from backend_checks.compare import METRIC_NAMES, Budgets, Changes, Metric, compare
 from backend_checks.grid import grid
-from backend_checks.results import CellResult, Results, Status
+from backend_checks.results import CellResult, Results, Standing, TestCounts
 from backend_checks.spec import Suite
 from bot.policy.backends import combined, current
 from bot.store.backends import BackendRuns
@@ -24,12 +24,12 @@ ChangeKind = Literal[
 
 
 class SquareView(View):
-    status: Status | Literal["missing"]
+    status: Standing | Literal["missing"]
     summary: str
 
 
 class CellView(View):
-    status: Status
+    status: Standing
     delegated: int
     """How many of its operators the accelerator runs."""
     operators: int
@@ -37,8 +37,20 @@ class CellView(View):
     """Why it failed or was not checked in full."""
 
 
+class TestFileView(View):
+    target: str
+    case: str
+    test_file: str
+    status: Standing
+    tests: TestCounts | None
+    cause: str | None
+
+
 class Grids(View):
     targets: list[str]
+    """With the folders that test files belong to, such as `exir`."""
+    case_targets: list[str]
+    test_files: list[TestFileView]
     suites: dict[Suite, dict[str, SquareView]]
     """By suite, then target."""
     cases: dict[str, dict[str, CellView]]
@@ -70,15 +82,19 @@ class PullBackends(View):
     base_sha: str | None
     """Null if the merge base has no results. Then `changes` lists only what failed."""
     changes: list[ChangeRow]
+    without_baseline: int
+    """How many cells the merge base did not run."""
+    untested: dict[str, str]
+    """Changed files that were not run in full, and why."""
 
 
 def grids(results: Results) -> Grids:
     squares = grid(results)
     cases: dict[str, dict[str, CellView]] = {}
-    for cell in results.cells:
+    for cell in (cell for cell in results.cells if "tests" not in cell.suites):
         delegated = sum(cell.delegated.values())
         cases.setdefault(cell.case, {})[cell.target] = CellView(
-            status=cell.status,
+            status=cell.standing,
             delegated=delegated,
             operators=delegated + sum(cell.undelegated.values()),
             note=cell.known_failure if cell.status == "known_failure" else cell.cause,
@@ -92,7 +108,13 @@ def grids(results: Results) -> Grids:
         for suite in squares.suites
     }
     targets = dict.fromkeys([*squares.rows, *(cell.target for cell in results.cells)])
-    return Grids(targets=list(targets), suites=suites, cases=dict(sorted(cases.items())))
+    return Grids(
+        targets=list(targets),
+        case_targets=list(dict.fromkeys(target for row in cases.values() for target in row)),
+        suites=suites,
+        cases=dict(sorted(cases.items(), key=lambda row: (row[0].startswith("op."), row[0]))),
+        test_files=[TestFileView.model_validate(cell) for cell in results.cells if cell.test_file],
+    )
 
 
 def pull_backends(
@@ -103,17 +125,22 @@ def pull_backends(
         return None
     head = combined(runs)
     base = combined(store.of_commit(merge_base, None)) if head and merge_base else None
-    if head and base:
-        changes = list(_changes(compare(base, head, budgets)))
-    else:
-        changes = [_failure("failed", cell) for cell in (head.failed if head else ())]
+    moved = compare(base, head, budgets) if head and base else None
+    if moved and not (moved.compared or moved.no_longer_checked):
+        moved = None
+    told = {cell.name for cell in (*moved.newly_failing, *moved.still_failing)} if moved else set()
+    failures = [cell for cell in (head.failed if head else ()) if cell.name not in told]
+    changes = [_failure("newly_failing" if cell.tried_on_base else "failed", cell) for cell in failures]
+    changes += _changes(moved) if moved else ()
     return PullBackends(
         grids=grids(head) if head else None,
         run_urls=[one.run.html_url for one in runs if one.run],
         running=not all(one.finished for one in runs),
         problems=[one.problem for one in runs if one.problem],
-        base_sha=merge_base if base else None,
+        base_sha=merge_base if moved else None,
         changes=changes,
+        without_baseline=len(moved.no_baseline) if moved else 0,
+        untested={one.path: one.explanation for one in head.untested} if head else {},
     )
 
 

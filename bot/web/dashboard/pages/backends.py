@@ -1,20 +1,23 @@
 """Trunk's backend results: what each target supports, and one cell's figures over time."""
 
-from collections import Counter, defaultdict
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 
-from backend_checks.results import CellResult, Results, Status
+from backend_checks.results import CellResult, Status
 from backend_checks.spec import Stage
-from bot.policy.backends import combined
+from backend_checks.support import State, operator_support
+from bot.model.backends import BackendRun, TrunkRun
+from bot.model.ci import CANCELLED
+from bot.policy.backends import combined, current
 from bot.store.backends import BackendRuns, Figures
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.pages.backend_grids import Grids, grids
 from bot.web.dashboard.view import View
 
 _RUNS_CHARTED = 60
+_RUNS_LISTED = 20
 
 History = list[tuple[str, datetime, Figures]]
 
@@ -24,6 +27,29 @@ class Placement(View):
 
     delegated: int
     on_cpu: int
+
+
+class OperatorView(View):
+    state: State
+    case: str | None
+    """The case with the worst news. Null if none ran."""
+
+
+class RedCell(View):
+    target: str
+    case: str
+    cause: str
+    run_url: str | None
+    reproduce: str
+
+
+class BrokenRun(View):
+    sha: str
+    at: datetime
+    state: Literal["lost", "crashed", "cancelled"]
+    """`lost` if it never started or its results cannot be had, `crashed` if it failed without any."""
+    detail: str
+    run_url: str | None
 
 
 class Point(View):
@@ -50,6 +76,7 @@ class CellDetail(View):
     stages: dict[Stage, str]
     reasons: dict[Stage, str]
     known_failure: str | None
+    reproduce: str
     history: list[Point]
     """Oldest first."""
     operator_costs: list[CostRow]
@@ -62,7 +89,13 @@ class TrunkResults(View):
     versions: dict[str, str]
     grids: Grids
     operators: dict[str, dict[str, Placement]]
-    """By operator, then target."""
+    """By aten operator, then target, in the cases that work."""
+    support: dict[str, dict[str, OperatorView]]
+    """By aten operator, then target."""
+    red: list[RedCell]
+    missing_jobs: list[str]
+    """Jobs of the run that left no results."""
+    run_urls: list[str]
     cell: CellDetail | None
     """Null if no cell has the target and case asked for."""
 
@@ -70,6 +103,8 @@ class TrunkResults(View):
 class BackendsPage(View):
     latest: TrunkResults | None
     """Null until a run on trunk has left results."""
+    broken_runs: list[BrokenRun]
+    """Of trunk's last 20 runs, those that ended with no results, newest first."""
 
 
 def backends(
@@ -81,9 +116,12 @@ def backends(
     """Operator support for each target, size and cycles over time, and Vela's figures for each operator."""
     store = BackendRuns(bot.db, repo.name)
     history = store.trunk_figures(_RUNS_CHARTED)
-    results = combined(store.of_commit(history[-1][0], None)) if history else None
+    broken = list(filter(None, map(_broken, store.trunk_runs(_RUNS_LISTED))))
+    runs = current(store.of_commit(history[-1][0], None)) if history else []
+    results = combined(runs)
     if results is None:
-        return BackendsPage(latest=None)
+        return BackendsPage(latest=None, broken_runs=broken)
+    support = operator_support(results.cells)
     wanted = [cell for cell in results.cells if target in (None, cell.target) and case in (None, cell.case)]
     chosen = max(
         wanted, key=lambda cell: (cell.metrics.cycles or 0, cell.metrics.pte_bytes or 0), default=None
@@ -94,25 +132,55 @@ def backends(
         at=at,
         versions=results.versions,
         grids=grids(results),
-        operators=_operators(results),
+        operators={
+            name: {
+                on: Placement.model_validate(one) for on, one in row.items() if one.delegated or one.on_cpu
+            }
+            for name, row in support.items()
+        },
+        support={
+            name: {
+                on: OperatorView(state=one.state, case=one.telling and one.telling.case)
+                for on, one in row.items()
+            }
+            for name, row in support.items()
+        },
+        red=_red_cells(runs),
+        missing_jobs=[shard.name for shard in results.missing],
+        run_urls=[one.run.html_url for one in runs if one.run],
         cell=_detail(chosen, history) if chosen else None,
     )
-    return BackendsPage(latest=latest)
+    return BackendsPage(latest=latest, broken_runs=broken)
 
 
-def _operators(results: Results) -> dict[str, dict[str, Placement]]:
-    delegated: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    on_cpu: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for cell in (cell for cell in results.cells if cell.works):
-        delegated[cell.target].update(cell.delegated)
-        on_cpu[cell.target].update(cell.undelegated)
-    operators: dict[str, dict[str, Placement]] = {}
-    for target, taken in delegated.items():
-        for name in taken + on_cpu[target]:
-            operators.setdefault(name, {})[target] = Placement(
-                delegated=taken[name], on_cpu=on_cpu[target][name]
-            )
-    return dict(sorted(operators.items()))
+def _broken(one: TrunkRun) -> BrokenRun | None:
+    state: Literal["lost", "crashed", "cancelled"]
+    if one.run is None:
+        state, detail = "lost", "it was asked for, and GitHub does not list it yet"
+    elif one.has_results or not one.problem:
+        return None
+    elif one.run.conclusion in CANCELLED:
+        state, detail = "cancelled", one.problem
+    else:
+        state, detail = "lost" if one.run.conclusion == "success" else "crashed", one.problem
+    return BrokenRun(
+        sha=one.sha, at=one.asked_at, state=state, detail=detail, run_url=one.run and one.run.html_url
+    )
+
+
+def _red_cells(runs: list[BackendRun]) -> list[RedCell]:
+    latest = {cell.name: (cell, one.run) for one in runs if one.results for cell in one.results.cells}
+    return [
+        RedCell(
+            target=cell.target,
+            case=cell.case,
+            cause=f"{cell.failed_stage or cell.status}: {cell.cause or 'no cause given'}",
+            run_url=run and run.html_url,
+            reproduce=cell.reproduce(),
+        )
+        for cell, run in latest.values()
+        if cell.is_red
+    ]
 
 
 def _detail(cell: CellResult, history: History) -> CellDetail:
@@ -129,6 +197,7 @@ def _detail(cell: CellResult, history: History) -> CellDetail:
         stages=dict(cell.stages),
         reasons=cell.reasons,
         known_failure=cell.known_failure,
+        reproduce=cell.reproduce(),
         history=points,
         operator_costs=list(map(CostRow.model_validate, costs)),
     )
