@@ -18,12 +18,12 @@ from bot.store.database import DatabaseUnavailable
 from bot.store.deliveries import Deliveries
 from bot.store.failures import Failures
 from bot.web.intake import record
-from tests.chaos import flakes, history, incidents, landing, outcome, shipping, stacks
+from tests.chaos import evidence, flakes, history, incidents, landing, outcome, shipping, stacks
 from tests.chaos.nursery import SharedClock
 from tests.postgres import free_port
 from tests.processes import PATIENCE, SECRET, settings_for
 
-_FURTHER_STORIES = (flakes, incidents, stacks, landing, shipping)
+_FURTHER_STORIES = (evidence, flakes, incidents, stacks, landing, shipping)
 _CLOCK_JUMP_LIMIT = 50
 _STARTED = {
     "sqlite": "SELECT json_extract(work, '$.id') FROM queued_work WHERE started",

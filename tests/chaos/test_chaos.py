@@ -22,6 +22,7 @@ def trial(databases):
         (3, "postgres"),
         (2000, "sqlite"),
         (4002, "sqlite"),
+        (6000, "sqlite"),
         (8000, "sqlite"),
         (10000, "sqlite"),
         (12000, "sqlite"),
@@ -33,6 +34,6 @@ def test_a_storm_leaves_github_as_a_calm_run_does(seed, engine, trial, tmp_path)
     assert faults == [], "\n".join(struck)
 
 
-@pytest.mark.parametrize("history", [2, 4, 1001, 1002, 2001, 5000])
+@pytest.mark.parametrize("history", [2, 4, 1001, 1002, 2001, 3001, 5000])
 def test_reads_that_lag_leave_github_as_a_calm_run_does(history, trial, tmp_path):
     assert trial.run_lagging(history, tmp_path) == []

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from bot.sim.demo import logs, project
+from bot.sim.demo.evidence import a_job_settled_by_experiment
 from bot.sim.demo.incident import a_broken_trunk
 from bot.sim.demo.shipping import ship_the_release
 from bot.sim.demo.stage import Stage
@@ -26,6 +27,7 @@ def play(stage: Stage) -> list[Pull]:
         _one_cause_in_many_jobs(stage),
         _backends_on_request(stage),
         a_broken_trunk(stage),
+        a_job_settled_by_experiment(stage),
     ]
     ship_the_release(stage, tracker)
     stage.github.app.events.append("check_run")
