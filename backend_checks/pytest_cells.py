@@ -30,6 +30,8 @@ class CellTests:
         except BadInput as error:
             raise pytest.UsageError(str(error)) from None
         config.add_cleanup(self.runner.close)
+        if "generated" in options.backend_suite:
+            self.cells = list(dict.fromkeys([*self.cells, *self.runner.generated_cells(Limits())]))
 
     def pytest_ignore_collect(self, config: pytest.Config) -> bool | None:
         """Other tests run beside the cells only if their paths are given."""

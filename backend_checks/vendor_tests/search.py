@@ -10,6 +10,7 @@ from backend_checks.jobs import LOG_FILE, Ending, Errand, Limits, cell_folder
 from backend_checks.known_failures import KnownFailure
 from backend_checks.results import FAILS_ON_BASE
 from backend_checks.runner import Runner, describe_ending
+from backend_checks.spec import BadInput
 from backend_checks.untested import UnreachedLines
 from backend_checks.vendor_tests.files import TestFile
 from backend_checks.vendor_tests.visits import WHOLE_FILE, Outcome, Visit, read_journal
@@ -89,7 +90,9 @@ class Search:
 
     def _take_in(self, file: TestFile, report: _Report) -> None:
         file.outcomes |= report.outcomes
-        file.total = len(file.only) if file.only else max(file.total, report.total)
+        if file.only and not file.outcomes:
+            raise BadInput(f"{file.path} has no test named {file.only[0]}")
+        file.total = 0 if file.only else max(file.total, report.total)
         file.seconds += report.seconds
         file.priority = None if report.next_priority is None else max(report.next_priority, 0)
         file.excuse_listed(self.known if self.base is None else ())

@@ -163,7 +163,8 @@ class _Session:
     def _priorities(self, items: list[pytest.Item]) -> dict[pytest.Item, float]:
         """Each further parameter of one function counts for less, so that no function takes all the time."""
         if (only := self.visit.only) is not None:
-            return {item: -only.index(_name(item)) for item in items if _name(item) in only}
+            places = {item: [n for n, name in enumerate(only) if _is_within(item, name)] for item in items}
+            return {item: -found[0] for item, found in places.items() if found}
         scores = {item: self._score(item) for item in items}
         earlier: Counter[str] = Counter()
         for item in sorted(items, key=lambda item: -scores[item]):
@@ -192,6 +193,11 @@ class _Session:
 
 def _name(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2]
+
+
+def _is_within(item: pytest.Item, name: str) -> bool:
+    """As with pytest, a class or a function stands for all of its tests."""
+    return _name(item) == name or _name(item).startswith((f"{name}[", f"{name}::"))
 
 
 def _function(test: str) -> str:

@@ -18,7 +18,7 @@ class Visit(BaseModel, frozen=True):
     path: str
     test_seconds: float
     only: list[str] | None = None
-    """Exactly these tests, in this order. None for the most telling of those that are not `done`."""
+    """Only these tests, in this order. None for the most telling of those that are not `done`."""
     done: dict[str, TestStatus] = {}
     score: float = 1
     functions: dict[str, float] = {}

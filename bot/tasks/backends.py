@@ -68,7 +68,7 @@ def sync_backends(ctx: Context, *, number: int) -> None:
 def check_trunk_backends(ctx: Context, *, sha: str) -> None:
     note_runs(ctx, list_runs(ctx))
     _forget_lost_dispatches(ctx, sha, None)
-    if all(one.request.repeat for one in BackendRuns(ctx.db, ctx.repo).of_commit(sha, None)):
+    if not BackendRuns(ctx.db, ctx.repo).of_commit(sha, None):
         _dispatch_trunk(ctx, sha)
     _wait_until_listed(ctx, sha, None)
 

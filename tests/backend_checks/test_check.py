@@ -115,6 +115,12 @@ def test_without_a_base_only_a_listed_failure_or_a_missing_tool_is_not_red(tmp_p
     ]
 
 
+def test_a_misspelt_test_is_no_pass(tmp_path):
+    line = "test backends/acme/test/test_scale.py::test_scael --source . --out out"
+    done = backends(*line.split(), cwd=checkout(tmp_path))
+    assert (done.returncode, "has no test named test_scael" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     "line", ["run --suite smoke,generated", "check backends/acme/passes.py", "test backends/acme"]
 )

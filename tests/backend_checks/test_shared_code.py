@@ -56,4 +56,4 @@ def test_an_emitter_that_zeroes_constants_fails_every_target_that_has_some(tmp_p
 def test_the_schema_is_the_checkouts(tmp_path):
     write_files(checkout(tmp_path), {"schema/program.fbs": "// Emptied.\n"})
     cell = run(tmp_path, "--target portable --case add")["portable/add"]
-    assert cell.failed_stage == "compile" and "program.fbs" in cell.cause
+    assert cell.failed_stage == "compile" and "Missing file_identifier" in cell.cause
