@@ -220,6 +220,8 @@ class Change:
     labels: tuple[str, ...] = ()
     is_first: bool = False
     """Its author has no commit in the previous release."""
+    by_bot: bool = False
+    """No person could be found behind it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -198,10 +198,12 @@ def test_notes_leave_out_a_change_and_its_freely_worded_revert(clone, body):
 def test_notes_credit_the_person_whose_work_a_bot_landed(clone):
     clone.git("tag", "v0.9.0", "main")
     clone.commit({"a.py": "A\n"}, "Add a (#1)\n\nCo-authored-by: Bo <bo@example.org>", author="pytorchbot")
+    clone.commit({"b.py": "B\n"}, "Nobody's (#2)", author="pytorchbot")
 
     notes = run(clone, "notes", "main").stdout
 
-    assert "- Add a by Bo in #1" in notes and "pytorchbot" not in notes
+    assert "- Add a by Bo in #1" in notes
+    assert notes.endswith("## Contributors\n\nBo (first contribution)\n")
 
 
 def test_what_is_release_only_is_configured_on_trunk(clone):

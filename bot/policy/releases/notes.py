@@ -33,7 +33,8 @@ def describe(
         login: str | None
         if pull and not (_is_bot(pull.author, bots) and (people or credited)):
             name, login = pull.author, pull.author
-        elif credited:
+        # Without GitHub everyone else goes by name, and a login would list this person twice.
+        elif credited and (pull or people[:1] in ([], [commit.author])):
             name, login = credited[1], credited[1] if pull else None
         else:
             logins = (found[1] for person in people if pull and (found := _NO_REPLY.match(person.email)))
@@ -48,6 +49,7 @@ def describe(
             pull.labels if pull else (),
             is_first=earlier_authors is not None
             and not any(one.casefold() in earlier_authors for one in known_as),
+            by_bot=_is_bot(name, bots),
         )
         changes.setdefault(change.number or commit.sha, change)
     return list(changes.values())
@@ -93,7 +95,7 @@ def _contributors(changes: Sequence[Change]) -> tuple[Change, ...]:
     """By name. Someone is new only if none of their changes shows otherwise."""
     people: dict[str, Change] = {}
     for change in sorted(changes, key=lambda change: change.is_first):
-        if not change.author.endswith("[bot]"):
+        if not change.by_bot:
             people.setdefault((change.login or change.author).casefold(), change)
     return tuple(people[name] for name in sorted(people))
 
