@@ -34,6 +34,7 @@ _LIBRARY = re.compile(
     r"|at (?:java|jdk|sun|org\.junit|System)\."
 )
 _PERCENT_DONE = re.compile(rb"\[ *(\d+)%\]")
+_MARKED_STATEMENT = re.compile(r"(?:> {3,}| +> *\d+ *\| *)(\S.*)")
 _SOURCE = re.compile(r"\s*>? *\d+ *[|│:]")
 
 
@@ -52,6 +53,7 @@ class Surroundings:
         lines = [*(hit.text for hit in found.hits[:1]), found.text, *found.context]
         for hit in found.hits[:3]:
             lines += self._message(hit, found.context)
+            lines += self._statement(hit) if hit.rule.kind == "test" and hit.rule.detail else ()
         if found.rule.kind in _STALLS and (done := _PERCENT_DONE.findall(self._step.tail)):
             lines.insert(1, f"(got as far as {int(done[-1][:3])} of 100)")
         return kept(lines, REPORT_LINES * 2)
@@ -97,6 +99,12 @@ class Surroundings:
                 filter(None, below[start + 1 :]),
             )
         return islice(going_on, REPORT_LINES)
+
+    def _statement(self, hit: Hit) -> list[str]:
+        """The one that failed, among the lines of a test that its report lists whether they failed or not."""
+        below = islice(self._below(hit), _REPORT_REACH)
+        marked = (found[1] for line in below if (found := _MARKED_STATEMENT.match(line)))
+        return [f"failing statement: {statement}" for statement in islice(marked, 1)]
 
     def _around(self, hit: Hit) -> list[str]:
         below = filter(None, self._below(hit))

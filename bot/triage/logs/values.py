@@ -18,7 +18,7 @@ _NEVER_COMPARED = re.compile(
     r"|\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?|\d+(?:\.\d+){3}(?::\d+)?"
     r"|(?:\d+(?:[.,]\d+)? ?(?:[mnµu]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|[hm]|\w{1,3}/s)(?![A-Za-z]))+)"
     # Places in a file or a list, and whatever is only a label.
-    r"|(?<=[\w\])>'\"]):\d+(?:[:-]\d+)*|(?<=\w)[(\[]\d+(?:, ?\d+)*[)\]]|[#@] ?\d+|\[ *\d+(?:%|/\d+)\]"
+    r"|(?<=[\w\])>'\"]):\d+(?:[:-]\d+)*|\.[a-z]{1,4}\(\d+(?:,\d+)*\)|(?<=\w)\[\d+\]|[#@] ?\d+|\[ *\d+(?:%|/\d+)\]"
     r"|[(\[=][A-Z]?\d{4,7}[)\]=]"
     r"|^\W*(?:(?:not )?ok )?\d+(?=[):|]|\. | +[|│-])"
     r"|(?i:(?<![a-z])(?:lines?|col(?:umn)?|[pt]?id|port|seed|thread|process|goroutine|index|attempt|job|worker"

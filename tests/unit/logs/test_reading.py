@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.triage.logs import explain, read_baseline, reading, searching
+from bot.triage.logs import explain, read_baseline, reading, searching, steps
 from bot.triage.logs.relation import compare
 from bot.triage.logs.rules import built_in_rules
 from tests.unit.logs.making import EXIT, OIL, WICK, causes, failing, signatures, texts
@@ -115,3 +115,9 @@ def test_any_bytes_give_an_answer_within_the_log(start, pieces):
     for cause in explain([content], baseline=read_baseline(pieces[:2])).causes:
         assert 1 <= cause.line <= content.count(b"\n") + 1
         cause.text.encode()
+
+
+def test_tests_that_pass_are_not_suspicious_lines(monkeypatch):
+    monkeypatch.setattr(steps, "MATCHING_LIMIT", 50)
+    log = failing(*(f"t.py::test_glow_{number} PASSED   [ 50%]" for number in range(100)), WICK)
+    assert explain([log.encode()]).complete

@@ -141,3 +141,12 @@ def test_logs_end_alike_whichever_of_them_was_read_with_a_passing_one():
     assert plain.causes[0].text != taught.causes[0].text
     assert all(compare(cause, plain).same for cause in taught.causes)
     assert all(compare(cause, taught).same for cause in plain.causes)
+
+
+@pytest.mark.parametrize(("first", "second"), [("lit()", "full()"), ("fits(1, 2)", "fits(2, 2)")])
+def test_another_assertion_with_the_same_message_is_not_the_same(first, second):
+    report = "____ test_lamp ____\n\n    def test_lamp():\n{}\nE       assert False"
+    early = report.format(f">       assert {first}")
+    late = report.format(f"        assert {first}\n>       assert {second}")
+    assert not is_same(late, early)
+    assert not is_same(early, late)
