@@ -18,8 +18,8 @@ _NEVER_COMPARED = re.compile(
     r"|\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?|\d+(?:\.\d+){3}(?::\d+)?"
     r"|(?:\d+(?:[.,]\d+)? ?(?:[mnµu]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|[hm]|\w{1,3}/s)(?![A-Za-z]))+)"
     # Places in a file or a list, and whatever is only a label.
-    r"|(?<=[\w\])>'\"]):\d+(?:[:-]\d+)*|\.[a-z]{1,4}\(\d+(?:,\d+)*\)|(?<=\w)\[\d+\]|[#@] ?\d+|\[ *\d+(?:%|/\d+)\]"
-    r"|[(\[=][A-Z]?\d{4,7}[)\]=]"
+    r"|(?<=[\w\])>'\"]):\d+(?:[:-]\d+)*|\.[a-z]{1,4}\(\d+(?:,\d+)*\)|(?<=\w)\[\d+\]"
+    r"|[#@] ?\d+|\[ *\d+(?:%|/\d+)\]|[(\[=][A-Z]?\d{4,7}[)\]=]"
     r"|^\W*(?:(?:not )?ok )?\d+(?=[):|]|\. | +[|│-])"
     r"|(?i:(?<![a-z])(?:lines?|col(?:umn)?|[pt]?id|port|seed|thread|process|goroutine|index|attempt|job|worker"
     r"|gw|offset|position|time|took|duration|elapsed)s?\W{0,3}\d+(?:[.,] ?\d+)*)"
@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"(?<![\w.])(?P<digits>-?\d+(?:,\d{3})*(?:\.\d*)*(?:e[+-]?\
 _WORD = re.compile(r"[^\W\d]\w*|[=!<>]=|^(?:E +| *)[-+](?![-+])")
 _NAMES_A_VERSION = re.compile(r"(?:\w[=<>~!]=|\w@|[\^~]|(?i:version|python|node)s?\W{1,3})$")
 _FAILURES = re.compile(r"(?i) (?:\w+ )?(?:fail|error|problem|violation)")
-_COUNTS_BEFORE = re.compile(r"[a-z]{3}(?<![su])s\W{1,3}$|\d ?(?:/|of) ?$")
+_COUNTS_BEFORE = re.compile(r"[a-z]{3}(?<![su])s[ :=]{1,3}$|\d ?(?:/|of) ?$")
 _COUNTS_AFTER = re.compile(r" ?(?:/|(?:out )?of) ?\d| ?[kKMGT]i?B\b| (?:[a-z]+ )?[a-z]{3,}(?<![su])s\b")
 
 
