@@ -90,7 +90,7 @@ class Neutron(Backend):
         interpreter.invoke()
         outputs = []
         for slot in interpreter.get_output_details():
-            tensor = torch.from_numpy(interpreter.get_tensor(slot["index"]))
+            tensor = torch.as_tensor(interpreter.get_tensor(slot["index"]))
             channels_last = formats["outputs"][slot["name"]] == DataFormat.CHANNELS_LAST
             outputs.append(tensor.movedim(-1, 1).contiguous() if channels_last else tensor)
         return outputs

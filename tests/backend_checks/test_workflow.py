@@ -6,7 +6,6 @@ Every `run` step is the real one. GitHub's four actions need GitHub, so small lo
 import json
 import os
 import re
-import shutil
 import site
 import subprocess
 import sys
@@ -59,7 +58,9 @@ def stage(tmp_path):
     (repository / ".github/workflows").mkdir(parents=True)
     (repository / "backends").mkdir()
     (repository / "backends/README").touch()
-    shutil.copy(WORKFLOW, repository / ".github/workflows")
+    # Here all jobs install into one Python, so they must take turns.
+    in_turn = WORKFLOW.read_text().replace("fail-fast: false", "fail-fast: false\n      max-parallel: 1")
+    (repository / ".github/workflows" / WORKFLOW.name).write_text(in_turn)
     git(repository, "init", "-qb", "main")
     git(repository, "add", ".")
     git(repository, "commit", "-qm", "Start")
@@ -150,7 +151,7 @@ def test_a_dispatch_tests_the_commit_and_publishes_results_though_a_cell_fails(s
     published = stage / "artifacts" / ARTIFACT_NAME
     assert done.returncode != 0 and published.exists(), done.stdout
     results = read_results(published, commit=commit, run_id=1)
-    assert (results.request, results.missing) == (request, ())
+    assert (results.request, results.missing) == (request, ()), done.stdout
     assert {cell.case: cell.cause for cell in results.cells} == {
         "add": None,
         "conv2d": None,
