@@ -28,6 +28,7 @@ def cut(planning, words):
     return planning.expect_reply()
 
 
+@pytest.mark.slow
 def test_a_cut_proposes_its_edits_once_and_they_are_neither_findings_nor_notes(world, planning, terminal):
     repo, start = world.repo, world.repo.tag("v1.0.0")
     assert "would change 2 files" in cut(planning, "1.1 --dry-run")
@@ -60,6 +61,7 @@ def test_a_cut_proposes_its_edits_once_and_they_are_neither_findings_nor_notes(w
 
 
 @pytest.mark.parametrize("took_effect", [False, True])
+@pytest.mark.slow
 def test_faults_leave_one_of_each_chore_and_one_dispatch(world, planning, took_effect):
     world.configure(CONFIG + "    workflow: pin.yml\n    workflow_inputs: {version: v$version}\n")
     for path in ("/git/refs", "/pulls$", "/issues$", "/dispatches"):

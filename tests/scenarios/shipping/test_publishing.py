@@ -15,6 +15,7 @@ def ship_a_pick(release, name):
     return tip
 
 
+@pytest.mark.slow
 def test_a_release_goes_from_candidates_to_a_draft_and_on_to_a_patch(world, release):
     repo = world.repo
     repo.tag("v0.9.0", at=repo.objects.commit(repo.sha()).parents[0])
@@ -108,6 +109,7 @@ def test_publishing_judges_the_candidate_and_not_what_came_after_it(world, relea
 
 
 @pytest.mark.parametrize("took_effect", [False, True])
+@pytest.mark.slow
 def test_a_fault_at_every_write_ends_in_one_of_everything(world, release, took_effect):
     release.pass_ci()
     world.wait(10)
@@ -123,6 +125,7 @@ def test_a_fault_at_every_write_ends_in_one_of_everything(world, release, took_e
     assert (len(world.repo.releases), release.tracker.state) == (1, "closed")
 
 
+@pytest.mark.slow
 def test_a_terminal_ships_too_and_finishes_what_a_refusal_interrupted(world, release, terminal):
     assert terminal("rc", BRANCH).exit_code == 1
     release.pass_ci()

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.ci_logs import ADD, log_of
 from tests.releasing import BRANCH, PICK, lines
 from tests.world import REPO
@@ -9,6 +11,7 @@ from tests.world import REPO
 MARKED = lines(n5="<" * 7 + " HEAD", n6="=" * 7, n7=">" * 7 + " theirs")
 
 
+@pytest.mark.slow
 def test_everything_that_holds_a_release_is_named_everywhere(world, release, terminal):
     with world.paused():
         world.repo.commit({"ops.py": MARKED}, branch=BRANCH, message="Resolve <b>badly</b>")
