@@ -18,15 +18,16 @@ def phases(repo, seed, approved):
         tracker = next(issue for issue in repo.issues.values() if "Tracker" in issue.title)
         return lambda: tracker.comment(f"@pytorchbot {words}", by="maintainer")
 
-    def land_a_fix():
-        repo.open_pull(files={"ops.py": lines(n5="fixed")}, title="Fix add").merge("squash")
+    def open_a_fix():
+        repo.open_pull(files={"ops.py": lines(n5="fixed")}, title="Fix add")
 
     def pass_ci():
         repo.start_run("trunk", ["test"], branch=BRANCH).finish("success")
 
     yield [set_up]
     stray = repo.sha(BRANCH)
-    yield [land_a_fix]
+    yield [open_a_fix]
+    yield [lambda: repo.pulls[0].merge("squash")]
     yield [lambda: repo.pulls[0].comment(f"{PICK} --draft")]
     (pick,) = repo.pulls[1:]
     yield [lambda: pick.push({"ops.py": lines(n5="both")}, by="maintainer"), lambda: pick.set_draft(False)]
