@@ -23,7 +23,7 @@ class Flake:
     url: str | None
     cause: Cause
     proven: bool
-    """It passed on a rerun, or came and went on trunk. Otherwise it was only taken for a known flake."""
+    """It passed on a rerun. Otherwise it came and went on trunk, or was only taken for a known flake."""
     pull: int | None = None
     author: str | None = None
     """With `pull`, None on trunk."""

@@ -40,8 +40,13 @@ def flakes_in_report(report: Report, now: datetime) -> list[Flake]:
 
 
 def flakes_on_trunk(history: TrunkHistory, now: datetime) -> list[Flake]:
-    found = (*history.recovered, *came_and_went(history))
-    return [flake for job, cause in found for flake in _flakes(job, [cause], now)]
+    found = ((history.recovered, True), (came_and_went(history), False))
+    return [
+        flake
+        for failures, proven in found
+        for job, cause in failures
+        for flake in _flakes(job, [cause], now, proven=proven)
+    ]
 
 
 def came_and_went(history: TrunkHistory) -> list[tuple[Job, Cause]]:
@@ -63,18 +68,24 @@ def keeps_flaking(flakes: Sequence[Flake], config: FlakesConfig) -> bool:
 
 
 def known_failures(flakes: Sequence[Flake]) -> tuple[Cause, ...]:
-    """The ways in which the test is proven to flake, the commonest first.
-
-    One author's unmerged changes may be what makes it fail that way, so they prove nothing by themselves.
-    """
+    """The ways in which the test is proven to flake, the commonest first."""
     ways: list[list[Flake]] = []
-    for flake in (one for one in reversed(flakes) if one.proven):
+    for flake in (one for one in reversed(flakes) if one.proven or one.pull is None):
         same = next((way for way in ways if is_known_as(flake.cause, way[0].cause)), None)
         if same is None:
             ways.append(same := [])
         same.append(flake)
-    shared = [way for way in ways if None in (authors := {one.author for one in way}) or len(authors) > 1]
-    return tuple(way[0].cause for way in sorted(shared, key=len, reverse=True)[:_KNOWN_FAILURES])
+    proven = sorted(filter(_is_proven, ways), key=len, reverse=True)
+    return tuple(way[0].cause for way in proven[:_KNOWN_FAILURES])
+
+
+def _is_proven(alike: Sequence[Flake]) -> bool:
+    if not any(one.proven for one in alike):
+        # Fewer may be one short breakage, which shares only its signature with a flake.
+        return len({one.sha for one in alike}) >= FAILURES_IN_A_ROW
+    # One author's unmerged changes may be what makes it fail that way, so they prove nothing by themselves.
+    authors = {one.author for one in alike}
+    return None in authors or len(authors) > 1
 
 
 def with_failures(known: Sequence[Cause], more: Iterable[Cause]) -> tuple[Cause, ...]:

@@ -76,3 +76,10 @@ def test_the_command_takes_a_name_anywhere_and_opens_the_issue(flaking):
         pull.comment(f"@pytorchbot quarantine {typed}", by="maintainer")
         pull.expect_reply(answer)
     assert "In quarantine" in flaking.issue.body
+
+
+def test_a_short_breakage_of_the_test_is_not_added_to_its_quarantine(flaking):
+    flake_on_pull_requests(flaking.configure(quarantine=True), MISMATCH.format(3))
+    flaking.land(MISMATCH.format(300), then_pass=False)
+    flaking.land()
+    assert flaking.verdict(flaking.pull(MISMATCH.format(300))) == "failure"
