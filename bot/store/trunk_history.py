@@ -28,15 +28,15 @@ _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 
 
 def trunk_history(
-    db: Database, repo: str, now: datetime, *, skip: int = 0, whole: bool = False
+    db: Database, repo: str, now: datetime, *, skip: int = 0, whole: bool = False, also: Collection[str] = ()
 ) -> TrunkHistory:
     """Every cause that is not fixed, and those of the recent commits, each back to where it began.
 
     `skip` leaves out that many of the newest commits. With `whole`, the jobs that still fail are also read
-    from before their last pass.
+    from before their last pass. The families in `also` are read however long ago they last failed.
     """
     commits = TrunkGrid(db, repo).commits(COMMITS, skip)
-    return _Loader(db, repo, commits, now).load(whole)
+    return _Loader(db, repo, commits, now).load(whole, also)
 
 
 class _Loader:
@@ -51,7 +51,7 @@ class _Loader:
         self._whole_runs: set[Roster] = set()
         self._known = _known(db, repo, commits, now, self._whole_runs)
 
-    def load(self, whole: bool) -> TrunkHistory:
+    def load(self, whole: bool, also: Collection[str]) -> TrunkHistory:
         recent, earlier = self._shas[:RECENT_COMMITS], self._shas[RECENT_COMMITS:]
         failed = self._failed_on(recent)
         # Where a rerun has passed, the commits around have nothing to add.
@@ -62,7 +62,7 @@ class _Loader:
         self._add(self._store.trunk_jobs(recent, failing))
         self._add_earlier(earlier, whole)
         self._add(failed)
-        self._add(self._store.trunk_jobs(self._shas, dormant))
+        self._add(self._store.trunk_jobs(self._shas, {*dormant, *also}))
         ended = self._ended_runs()
         self._add_failed_starts(ended)
         history = self._history()

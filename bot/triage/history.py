@@ -59,6 +59,8 @@ class Breakage:
     """`rerun`: a commit that showed it passed later, so `fixed_by` changed nothing."""
     excuse: Literal["flaky", "infrastructure"] | None = None
     """Why no commit is to blame."""
+    likely_fix: str | None = None
+    """The first commit after its last failure on which a job is rid of it, while others have yet to tell."""
 
     @property
     def key(self) -> str:
@@ -89,6 +91,7 @@ class Breakage:
         self.job_names.add(job.full_name)
         self.families.add(family)
         self.failing_families.add(family)
+        self.likely_fix = None
         if job.sha == self.first.sha:
             self.first_ids.add(job.id)
 
@@ -205,6 +208,8 @@ class TrunkHistory:
                 }
         breakage.failing_families -= freed | removed
         if breakage.failing_families:
+            if freed and sha != breakage.latest.sha:
+                breakage.likely_fix = breakage.likely_fix or sha
             return None
         if any(sighting and sighting.recovered for sighting in seen.values()):
             return "rerun"

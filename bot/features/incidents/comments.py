@@ -60,7 +60,7 @@ def body(incident: Incident, blame: Blame | None) -> str:
 def farewell(incident: Incident) -> str:
     if incident.ending is not Ending.FIXED:
         return _ENDINGS[incident.ending or Ending.LOST]
-    if incident.failures == 1:
+    if incident.failures == 1 and not incident.proof:
         return f"The job passes on {incident.fixes[-1].sha}. It failed just once, perhaps as a flake."
     if len(incident.fixes) == 1:
         return f"Trunk is free of this failure again. The fix is {_commit(incident.fixes[0])}."

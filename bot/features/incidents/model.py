@@ -94,6 +94,10 @@ class Incident:
     """Of the job that is searched, since it last passed."""
     searched: Job | None = None
     """The latest failure of the job that is searched, without its causes."""
+    families: tuple[str, ...] = ()
+    """Of each job that has been searched. Their history says how it ended."""
+    likely_fix: str | None = None
+    """A commit on which another job is rid of it, and on which the one that is searched has yet to tell."""
     suspects: tuple[TrunkCommit, ...] = ()
     trying: tuple[Trying, ...] = ()
     proof: Proof | None = None

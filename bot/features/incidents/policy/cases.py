@@ -105,8 +105,10 @@ def updated(incident: Incident, case: Case, commits: Mapping[str, TrunkCommit]) 
         job_count=len(jobs),
         failures=found.failures,
         searched=replace(case.job, explanation=None),
+        families=tuple(dict.fromkeys([*incident.families, case.job.family])),
+        likely_fix=lead.likely_fix if all(one.likely_fix for one in case.breakages) else None,
         suspects=tuple(commits[sha] for sha in found.suspects),
-        proof=None if drift else _proof(incident, found, commits),
+        proof=None if drift else _proof(incident, case, commits),
         drift=drift,
     )
 
@@ -132,14 +134,17 @@ def _drift(incident: Incident, found: Search) -> Drift | None:
     return Drift(Result.of(found.drift[0]), Result.of(found.drift[1])) if found.drift else None
 
 
-def _proof(incident: Incident, found: Search, commits: Mapping[str, TrunkCommit]) -> Proof | None:
+def _proof(incident: Incident, case: Case, commits: Mapping[str, TrunkCommit]) -> Proof | None:
     """A proof stands until its culprit passes, or a new one names another commit."""
-    culprit = incident.culprit
+    culprit, found = incident.culprit, case.found
     if found.proof and found.suspects[0] != culprit:
         passed, *failures = map(Result.of, found.proof)
         return Proof(commits[found.suspects[0]], tuple(failures), passed)
     has_aged_out = culprit not in commits and not found.suspects
-    return incident.proof if culprit in found.failing or has_aged_out else None
+    # Once the job that proved it is mended, the search passes to one that may never have run on the culprit.
+    failed = {(job.sha, job.full_name) for one in case.breakages for job in one.failures}
+    is_shown = incident.proof and (culprit, incident.proof.failures[0].name) in failed
+    return incident.proof if culprit in found.failing or is_shown or has_aged_out else None
 
 
 def ended(

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 
 from bot.model.ci import Job
+from bot.model.tests import identity
 from bot.triage.sightings import Attempt, Outcome
 
 _DOUBT = 0.001
@@ -130,6 +131,19 @@ def _follows(job: Job, other: Job) -> bool:
     return job.id > other.id and _outlasts(job, other)
 
 
+def _may_hide(earlier: Job, later: Job) -> bool:
+    """Whether other tests' failures may have ended the job's script before it came to those of `later`.
+
+    Whoever mends them then only uncovers the failure. Tests of one class or file run together.
+    """
+    return earlier.failed and _suites(earlier).isdisjoint(_suites(later))
+
+
+def _suites(job: Job) -> set[str]:
+    names = (identity(cause.test).partition("[")[0] for cause in job.causes if cause.test)
+    return {name.rpartition(".")[0] or name for name in names}
+
+
 def _record(commits: Sequence[Sequence[Attempt]], elsewhere: FlakeRecord) -> FlakeRecord:
     """An earlier breakage is no flake, so a lasting stretch of failures is left out."""
     counted: list[Attempt] = []
@@ -184,6 +198,9 @@ class _Searcher:
     def _confirm_suspect(self, found: Search, parent: str) -> Search:
         suspect = self.failing[0]
         failures, passed = self._streak(suspect), self.results[parent][-1].job
+        if _may_hide(passed, failures[-1]):
+            tries = sum(one.job.failed for one in self.results[parent])
+            return self._asking(found, [self._question(parent)] if tries < _MOST_SILENT_RUNS else [])
         # An older pass leaves open that the world changed, and a much later one that it changed back.
         is_surrounded = _follows(passed, failures[0]) and _outlasts(failures[-1], passed)
         if is_surrounded and self._is_believed(suspect):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bot.features.incidents.model import STOP_LABELS, Incident
-from bot.features.incidents.policy.cases import symptom_of
+from bot.features.incidents.policy.cases import reverts_among, symptom_of
 from bot.model.ci import Job, TrunkCommit
 from bot.model.verdicts import Report
 from bot.policy.releases import messages
@@ -29,13 +29,17 @@ def sighting_on_revert(incident: Incident, job: Job, report: Report) -> Sighting
 def must_still_fail_on(incident: Incident, report: Report, commits: Sequence[TrunkCommit]) -> str | None:
     """A trunk commit that is not yet known to fail, though the revert's CI may have run on top of it.
 
-    If someone has fixed trunk meanwhile, that CI passes for a reason other than the revert. `commits` are
-    newest first.
+    If someone has fixed trunk meanwhile, that CI passes for a reason other than the revert. A commit
+    that looks like the fix counts however late it came. `commits` are newest first.
     """
+    if incident.likely_fix:
+        return incident.likely_fix
     ended = max((one.job.completed_at for one in report.jobs if one.job.completed_at), default=None)
     for commit in commits:
         if commit.sha == incident.latest_failing:
             return None
+        if reverts_among([commit], incident):
+            return commit.sha
         if commit.sha == report.pull.merge_base or ended is None or commit.committed_at <= ended:
             return commit.sha
     return None

@@ -112,7 +112,8 @@ class _Tracker:
 
     def track(self) -> None:
         config, now = self._ctx.config.incidents, self._ctx.now()
-        room = config.open_limit - len(self._claims) if config.enabled else 0
+        taken = sum(not one.posted.dismissed for one in self._claims.values())
+        room = config.open_limit - taken if config.enabled else 0
         for stored in self._unclaimed:
             if over := ended(stored.incident, self._history, self._commits, now):
                 _keep(self._ctx, stored.incident, over)
@@ -130,11 +131,12 @@ class _Tracker:
         incident = updated(before or self._new(case), case, self._commits)
         incident = replace(incident, asked_by=incident.asked_by or asked_by)
         is_wanted = (ctx.config.incidents.enabled or incident.asked_by) and not posted.dismissed
-        ask = self._ask_about_revert if incident.proof else self._ask
+        ask = self._ask_about_fix if incident.proof or incident.likely_fix else self._ask
         standings = ask(incident, case) if is_wanted and not incident.drift else {}
         # With no way to run the job again, the next word on it may be hours away.
         is_stuck = bool(standings) and all(one.progress is Progress.IMPOSSIBLE for one in standings.values())
-        is_plain = (
+        # A slow job may fail on an old commit when the fix has landed, and its incident has closed.
+        is_plain = not incident.likely_fix and (
             case.found.repeated or incident.job_count > 1 or (is_stuck and not case.found.record.flakes)
         )
         is_new_drift = incident.drift and not (before and before.drift)
@@ -190,11 +192,12 @@ class _Tracker:
             impossible |= refused
             underway |= standings.keys() - refused.keys()
 
-    def _ask_about_revert(self, incident: Incident, case: Case) -> dict[str, Standing]:
-        """Trunk may not run the job on the revert, and until it does nobody knows that trunk is mended."""
+    def _ask_about_fix(self, incident: Incident, case: Case) -> dict[str, Standing]:
+        """Trunk may not run the job on the fix, and until it does nobody knows that trunk is mended."""
         since = takewhile(lambda commit: commit.sha != incident.culprit, self._commits.values())
-        wants = [Want(one.sha, case.job.workflow, case.job.name) for one in reverts_among(since, incident)]
-        answers = want_all(self._ctx, wants[:1], reason=f"whether a revert has mended {case.job.full_name}")
+        fixes = filter(None, [incident.likely_fix, *(one.sha for one in reverts_among(since, incident))])
+        wants = [Want(sha, case.job.workflow, case.job.name) for sha in fixes]
+        answers = want_all(self._ctx, wants[:1], reason=f"whether {case.job.full_name} has been mended")
         return {want.sha: standing for want, standing in answers.items()}
 
     def _record_elsewhere(self, breakage: Breakage) -> FlakeRecord:
@@ -204,7 +207,8 @@ class _Tracker:
 
 def _read_history(ctx: Context) -> TrunkHistory:
     """A failure whose log is not read yet would look like a cause of its own."""
-    history = trunk_history(ctx.db, ctx.repo, ctx.now(), whole=True)
+    followed = {family for one in Incidents(ctx.db, ctx.repo).ongoing() for family in one.incident.families}
+    history = trunk_history(ctx.db, ctx.repo, ctx.now(), whole=True, also=followed)
     unread = {
         attempt.job
         for breakage in history.breakages
@@ -213,7 +217,7 @@ def _read_history(ctx: Context) -> TrunkHistory:
         if attempt.job.failed and attempt.job.explanation is None
     }
     if any(job.explanation for job in read_logs(ctx, list(unread))):
-        return trunk_history(ctx.db, ctx.repo, ctx.now(), whole=True)
+        return trunk_history(ctx.db, ctx.repo, ctx.now(), whole=True, also=followed)
     return history
 
 
