@@ -1,5 +1,6 @@
 """A day of one repository, situation by situation."""
 
+import html
 from datetime import timedelta
 
 from bot.sim.demo import logs, project
@@ -40,7 +41,7 @@ def play(stage: Stage) -> list[Pull]:
     pages = [stage.bot.page(f"/pr/{project.NAME}/{pull.number}") for pull in pulls]
     stage.expect(
         "Each pull request has its page.",
-        all(pull.title in page for pull, page in zip(pulls, pages, strict=True)),
+        all(pull.title in html.unescape(page) for pull, page in zip(pulls, pages, strict=True)),
     )
     return pulls
 
