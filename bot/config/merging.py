@@ -44,8 +44,8 @@ class RevertConfig(Feature):
 class StacksConfig(Strict):
     """Stacks of pull requests that were made with ghstack."""
 
-    open_orig_pulls: bool | None = None
-    """Take a stack that was merged into its own bases on to trunk. If unset, on wherever `merge` is."""
+    open_orig_pulls: bool = False
+    """Take a stack that was merged into its own bases on to trunk, by pull requests that run CI again."""
     orig_pull_footer: str = ""
     """Text that ends the description of each such pull request, for other tools to find."""
 

@@ -8,6 +8,7 @@ from tests.chaos.history import Story
 FIRST_HISTORY = 1000
 QUEUED_BRANCH = "staging"
 WORDS = "Thanks @ada.\n\ncc @acme/core"
+SKIPPING = f"Docs only. [skip ci] {WORDS}"
 
 
 class Landing(Story):
@@ -15,8 +16,8 @@ class Landing(Story):
         super().__init__(repo, name, chance, approved=None)
         self.author, self.merge = "maintainer", self.says("merge", by="maintainer")
 
-    def open(self, **details):
-        details |= {"title": f"Add {self.name}", "body": WORDS, "files": {f"{self.name}.py": "N = 1\n"}}
+    def open(self, body=SKIPPING, **details):
+        details |= {"title": f"Add {self.name}", "body": body, "files": {f"{self.name}.py": "N = 1\n"}}
         self.pull = self.repo.open_pull(by=self.author, branch=self.name, **details)
 
     def retargeted(self):
@@ -37,7 +38,7 @@ class Landing(Story):
         yield [self.says("merge -i", by="maintainer")]
 
     def through_the_queue(self):
-        yield [self.add_queue, lambda: self.open(base=QUEUED_BRANCH), self.start_ci, self.finish_ci]
+        yield [self.add_queue, lambda: self.open(WORDS, base=QUEUED_BRANCH), self.start_ci, self.finish_ci]
         yield [self.review]
         for conclusion in ("failure", "success"):
             yield [self.merge]

@@ -7,6 +7,8 @@ _VARYING = re.compile(
     r"https?://[^\s)>\"]+|\b[0-9a-f]{7,64}\b|<!--.*?-->"
     r"|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\b\d\d:\d\d\b"
 )
+_BY_THE_BOT = re.compile(r"^(?:(?:Merge|Revert)-requested-by:|\(cherry picked from)", re.MULTILINE)
+_HARMFUL = re.compile(r"(?<!\S)@\w|\[skip ci\]|^cc ", re.MULTILINE)
 
 
 def describe(repo):
@@ -41,6 +43,7 @@ def _refs(repo):
         # What a branch was cut from depends on which merge came first.
         shown = commits if branch in ("main", "release/1.0") else commits[:1]
         yield from (f"branch {branch} has {subject}" for subject in shown)
+    yield from (message for message in repo.log("main") if "\nMerge-requested-by:" in message)
     heads = {pull.head_sha: f"the head of #{pull.number}" for pull in repo.pulls}
     yield from (f"tag {name} is at {heads.get(sha, 'an earlier commit')}" for name, sha in repo.tags.items())
 
@@ -56,6 +59,12 @@ def _thread(repo, thread):
         for check in repo.checks.runs.values():
             if check.name == "Lamplighter CI" and check is repo.checks.named(thread.head_sha, check.name):
                 yield f"the gate is {check.conclusion or check.status}"
+
+
+def harmful_messages(repo):
+    """The commits that the bot worded, and that would notify someone or skip CI."""
+    messages = {message for sha in repo.branches.values() for message in repo.log(sha)}
+    return [f"landed as {one!r}" for one in messages if _BY_THE_BOT.search(one) and _HARMFUL.search(one)]
 
 
 def unapproved_tags(github, repo, approved):

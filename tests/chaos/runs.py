@@ -71,9 +71,8 @@ class Calm:
             gave_up = [
                 f"{one.work.task} gave up: {one.error}" for one in Failures(self.app.services.db).newest()
             ]
-        return outcome.describe(self.repo), gave_up + outcome.unapproved_tags(
-            self.github, self.repo, approved
-        )
+        unapproved = outcome.unapproved_tags(self.github, self.repo, approved)
+        return outcome.describe(self.repo), gave_up + unapproved + outcome.harmful_messages(self.repo)
 
     def close(self):
         self.app.close()

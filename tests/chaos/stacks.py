@@ -1,6 +1,7 @@
 """A history of one stack: it is rebased, lands in part by `merge`, and in part by its orig pulls."""
 
 from tests.chaos.history import PICK
+from tests.chaos.landing import SKIPPING
 from tests.stacking import submit
 
 FIRST_HISTORY = 2000
@@ -18,7 +19,8 @@ def phases(repo, history, approved):
     def merge_orig_pull():
         next(pull for pull in repo.pulls if pull.state == "open" and pull.branch.endswith("/orig")).merge()
 
-    yield [lambda: stack.extend(submit(repo, *({f"{name}.py": "N = 1\n"} for name in "abcd")))]
+    yield [lambda: repo.commit({".github/lamplighter.yml": "stacks: {open_orig_pulls: true}"})]
+    yield [lambda: stack.extend(submit(repo, *({f"{name}.py": "N = 1\n"} for name in "abcd"), body=SKIPPING))]
     yield [lambda: repo.commit({"later.py": "N = 1\n"}), says(1, "rebase")]
     yield [
         lambda: stack[0].finish_ci(),

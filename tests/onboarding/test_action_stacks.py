@@ -4,7 +4,7 @@ from tests.onboarding.workflow import replies
 from tests.stacking import make_ready, subjects, submit
 
 FILES = {
-    ".github/lamplighter.yml": "merge: {enabled: true}",
+    ".github/lamplighter.yml": "{merge: {enabled: true}, stacks: {open_orig_pulls: true}}",
     ".github/merge_rules.yaml": "[{name: all, patterns: ['*'], approved_by: [reviewer]}]",
 }
 

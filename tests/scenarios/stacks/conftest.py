@@ -2,13 +2,17 @@ import pytest
 
 from tests.stacking import submitted
 
-RULES = "[{name: all, patterns: ['*'], approved_by: [reviewer, writer]}]"
+FILES = {
+    ".github/merge_rules.yaml": "[{name: all, patterns: ['*'], approved_by: [reviewer, writer]}]",
+    ".github/pytorch-probot.yml": "mergebot: true\n",
+    ".github/lamplighter.yml": "stacks: {open_orig_pulls: true}",
+}
 
 
 @pytest.fixture
 def merging(world):
     world.repo.grant("reviewer", "write")
-    world.repo.commit({".github/merge_rules.yaml": RULES, ".github/pytorch-probot.yml": "mergebot: true\n"})
+    world.repo.commit(FILES)
     world.settle()
     return world
 

@@ -66,7 +66,7 @@ def test_it_carries_the_label_the_export_and_the_footer(world):
     pull.replies()
 
 
-@pytest.mark.parametrize("config", ["{}", "{merge: {enabled: true}, stacks: {open_orig_pulls: false}}"])
+@pytest.mark.parametrize("config", ["{}", "merge: {enabled: true}"])
 def test_it_is_off_until_configured(world, config):
     world.configure(config)
     submitted(world, {"a.py": "1\n"})[0].merge()

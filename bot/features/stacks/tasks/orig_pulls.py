@@ -17,7 +17,6 @@ from bot.policy.harmless import harmless
 from bot.tasks.context import Context
 from bot.tasks.facts import Fact
 from bot.tasks.landings import landed_commits
-from bot.tasks.merging.readiness import merging_is_on
 from bot.tasks.task import task
 
 _SWEPT = timedelta(days=3)
@@ -26,14 +25,13 @@ _STUCK = Fact("orig pull stuck", bool)
 _REPLY = "orig-pull"
 
 
-def is_on(ctx: Context) -> bool:
-    enabled = ctx.config.stacks.open_orig_pulls
-    return merging_is_on(ctx) if enabled is None else enabled
-
-
 def follow_closed_pull(ctx: Context, event: PullEvent) -> None:
     pull = event.pull
-    if event.action != "closed" or not ghstack.has_stack_branch(pull) or not is_on(ctx):
+    if (
+        event.action != "closed"
+        or not ghstack.has_stack_branch(pull)
+        or not ctx.config.stacks.open_orig_pulls
+    ):
         return
     if _is_in_its_base(pull):
         ctx.enqueue(open_orig_pull.work(ctx.repo, number=pull.number))
@@ -48,7 +46,7 @@ def follow_closed_pull(ctx: Context, event: PullEvent) -> None:
 
 @task(lock="sweep/orig-pulls", priority=Priority.SWEEP, needs_server=True)
 def sweep_orig_pulls(ctx: Context) -> None:
-    if not is_on(ctx):
+    if not ctx.config.stacks.open_orig_pulls:
         return
     since = max(ctx.watched.since, ctx.now() - _SWEPT)
     for pull in pulls_closed_since(ctx.github.api, since):
