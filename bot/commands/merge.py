@@ -7,6 +7,7 @@ from bot.commands.branches import request_of, require_own_branch_or_write, requi
 from bot.commands.context import CommandContext
 from bot.commands.grammar import UsageError, argument, command
 from bot.commands.rebase import existing_branch
+from bot.comments.text import listing
 from bot.model.errors import Refusal
 from bot.model.merging import Merge
 from bot.model.pulls import Pull, Role
@@ -54,6 +55,9 @@ def merge(ctx: CommandContext, args: MergeArgs) -> None:
         return  # Run again after a crash.
     wanted = None if args.cancel else _plan(ctx, ctx.pull(ctx.number), args)
     if not (wanted or earlier):
+        if above := store.above(ctx.number):
+            where = listing(f"#{one.number}" for one in above)
+            raise Refusal(f"the merge that would land this is waiting in {where}. Cancel it there.")
         raise Refusal("no merge is waiting here.")
     # Each merge's own task answers, since only it can know that a withdrawal came in time.
     with ctx.db.write():

@@ -215,7 +215,8 @@ def no_rule_covers(rule: str, paths: Sequence[str]) -> str:
 
 def notice(merge: Merge) -> Notice:
     asked = link("asked", merge.request.url)
-    return Notice(f"{code(merge.request.by)} {asked} to merge {short(merge.sha)} as soon as nothing blocks.")
+    said = f"{code(merge.request.by)} {asked} to merge {short(merge.sha)} as soon as nothing blocks."
+    return Notice(said, promise=True)
 
 
 def _to(merge: Merge) -> str:

@@ -14,3 +14,5 @@ class Notice:
     details: str = ""
     """A Markdown block. A notice with details gets a section of its own."""
     blocking: bool = False
+    promise: bool = False
+    """It says what the bot will do, so it must go as soon as that is off."""

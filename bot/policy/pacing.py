@@ -55,5 +55,5 @@ def claims(report: Report) -> set[object]:
     # A fork's workflows are approved together, and start one by one.
     held = {Verdict.AWAITING_APPROVAL} if report.having(Verdict.AWAITING_APPROVAL) else set()
     standing = {report.state} & {State.NOT_STARTED, State.PASSING}
-    notices = {notice.summary for notice in report.notices if notice.who or notice.blocking}
+    notices = {one.summary for one in report.notices if one.who or one.blocking or one.promise}
     return {*failures, *held, *standing, *notices, *report.sevs}

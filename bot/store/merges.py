@@ -98,6 +98,11 @@ class Merges:
         """Of one pull request or of all, oldest first."""
         return self._waiting() if number is None else self._waiting(merges.c.number == number)
 
+    def above(self, number: int) -> list[Merge]:
+        """Those that are still wanted, higher in a pull request's stack, and would land it."""
+        wanted = (one.merge for one in self.waiting() if not one.withdrawn_by)
+        return [merge for merge in wanted if any(one.number == number for one in merge.beneath or ())]
+
     def save(self, merge: Merge) -> None:
         self._set(merge.request.key, merge=_MERGE.dump_python(merge, mode="json"))
 

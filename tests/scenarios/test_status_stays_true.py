@@ -45,6 +45,20 @@ def test_an_excuse_that_begins_or_ends_shows_at_once(world, out_of_edits):
     assert "Unstable" not in said(out_of_edits)
 
 
+def test_a_merge_that_was_cancelled_is_no_longer_promised(world, out_of_edits):
+    pull = out_of_edits
+    world.configure("- {name: all, patterns: '*', approved_by: maintainer}", ".github/merge_rules.yaml")
+    world.configure("merge: {enabled: true}")
+    world.wait(10)
+    pull.comment("@pytorchbot merge")
+    world.wait(30)
+    pull.runs[1].rerun_failed()
+    assert "as soon as nothing blocks" in said(pull)
+    pull.comment("@pytorchbot merge --cancel")
+    assert "as soon as nothing blocks" not in said(pull)
+    pull.replies()
+
+
 @pytest.mark.parametrize("running", [False, True])
 @pytest.mark.parametrize("end", ["merge", "close"])
 def test_a_pull_request_that_has_ended_gives_no_orders(world, end, running):

@@ -17,6 +17,10 @@ _NO_RUN = (
     "No CI ran on the queue's commit. A maintainer must add `merge_group` to the `on:` of the workflows that "
     "test pull requests."
 )
+_ALL_SKIPPED = (
+    "Every job was skipped on the queue's commit, so nothing tested it. A maintainer must let the jobs' "
+    "`if:` accept the `merge_group` event."
+)
 
 
 def waiting_check() -> CheckReport:
@@ -24,19 +28,23 @@ def waiting_check() -> CheckReport:
     return CheckReport(GATE_CHECK, "CI is running", "The merge queue's commit is being tested.", None)
 
 
-def final_check(report: Report) -> CheckReport:
+def final_check(report: Report, *, all_skipped: bool) -> CheckReport:
     """A queue's commit has no status comment, so the check holds the details."""
+    if all_skipped:
+        return CheckReport(GATE_CHECK, "Every job was skipped", _ALL_SKIPPED, "failure")
     summary = "\n".join([f"{counts(report)}.", "", *_failures([one for one in report.jobs if one.findings])])
     check = gate_check(report, None)
     # Nobody can act on a queue's commit, so what would wait for someone fails.
     return replace(check, summary=summary.strip(), conclusion=check.conclusion or "failure")
 
 
-def thrown_out(author: str, removal: QueueRemoval, report: Report | None, bot: str | None) -> str:
+def thrown_out(
+    author: str, removal: QueueRemoval, report: Report | None, bot: str | None, *, all_skipped: bool
+) -> str:
     again = f"Say {code(f'@{bot} merge')}" if bot else "Use GitHub's merge box"
     lines = [
         f"{mention(author)} This was **removed from the merge queue**: {removal_reason(removal)}",
-        _details(report) if report else "",
+        _ALL_SKIPPED if all_skipped else _details(report) if report else "",
         f"{again} to queue it again.",
     ]
     return "\n\n".join(filter(None, lines))

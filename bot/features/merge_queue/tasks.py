@@ -18,6 +18,7 @@ from bot.model.work import Priority
 from bot.store.ci import CiHistory
 from bot.tasks.checks import publish_check
 from bot.tasks.context import Context
+from bot.tasks.merging.freshness import results_of
 from bot.tasks.merging.readiness import merging_is_on
 from bot.tasks.task import task
 from bot.tasks.triage.reading_logs import awaits_a_log
@@ -79,7 +80,7 @@ def judge_queue_commit(ctx: Context, *, sha: str) -> None:
     began = min([commit.seen_at, *(run.created_at for run in CiHistory(ctx.db, ctx.repo).runs(sha))])
     jobs = [judged.job for judged in report.jobs]
     if is_decided(report, ctx.now() - began) and not awaits_a_log(ctx, sha, jobs):
-        publish_check(ctx, sha, comments.final_check(report))
+        publish_check(ctx, sha, comments.final_check(report, all_skipped=results_of(ctx, report).all_skipped))
         return
     if not ctx.settings.serverless:  # Runs of the Action share no lock, so this could undo another's verdict.
         publish_check(ctx, sha, comments.waiting_check())
@@ -117,7 +118,9 @@ def explain_removal(ctx: Context, *, number: int, told: QueueRemoval | None = No
         return  # They know.
     report = _report(ctx, removal.commit, pull.base_ref) if removal.commit and removal.by_checks else None
     bot = ctx.config.commands.mentions[0] if merging_is_on(ctx) else None
-    ctx.reply(number, f"dequeued:{removal.id}", comments.thrown_out(pull.author, removal, report, bot))
+    all_skipped = report is not None and results_of(ctx, report).all_skipped
+    said = comments.thrown_out(pull.author, removal, report, bot, all_skipped=all_skipped)
+    ctx.reply(number, f"dequeued:{removal.id}", said)
 
 
 def _note(ctx: Context, branch: str | None, sha: str) -> None:

@@ -16,6 +16,10 @@ _BY_ORIG_PULLS = (
     "You can merge each pull request into its own base instead, the lowest first, and then the "
     "pull requests that are opened from their `/orig` branches."
 )
+_NO_ORIG_PULLS = (
+    "Merging a pull request into its own base lands nothing, unless something then opens one from its "
+    "`/orig` branch. I do that once a maintainer sets `stacks.open_orig_pulls`."
+)
 
 
 def about(number: int, reason: object) -> str:
@@ -68,14 +72,16 @@ def changed_since(number: int) -> str:
     return f"#{number} may have changed after the command was given. Look at it, then ask again."
 
 
-def has_queue(trunk: str) -> str:
-    return f"{code(trunk)} has a merge queue, which cannot take a stack as a whole. {_BY_ORIG_PULLS}"
+def has_queue(trunk: str, *, orig_pulls: bool) -> str:
+    instead = _BY_ORIG_PULLS if orig_pulls else _NO_ORIG_PULLS
+    return f"{code(trunk)} has a merge queue, which cannot take a stack as a whole. {instead}"
 
 
-def push_refused(trunk: str, refusal: object) -> str:
+def push_refused(trunk: str, refusal: object, *, orig_pulls: bool) -> str:
+    instead = _BY_ORIG_PULLS if orig_pulls else _NO_ORIG_PULLS
     return (
         f"a stack lands by one push, so that it lands whole or not at all, and I may not push to "
-        f"{code(trunk)}. An administrator can put me on its bypass list. {_BY_ORIG_PULLS}\n\n{refusal}"
+        f"{code(trunk)}. An administrator can put me on its bypass list. {instead}\n\n{refusal}"
     )
 
 
@@ -96,7 +102,8 @@ def landed_with(merge: Merge, commit: str) -> str:
 
 def waiting_above(merge: Merge) -> Notice:
     asked = link("asked", merge.request.url)
-    return Notice(f"{code(merge.request.by)} {asked} to merge #{merge.number}, which lands this too.")
+    said = f"{code(merge.request.by)} {asked} to merge #{merge.number}, which lands this too."
+    return Notice(said, promise=True)
 
 
 def lacks_landed(onto: str, commit: Commit, trunk: str, bot: str) -> str:

@@ -46,7 +46,7 @@ class Freshness:
             raise Refusal(wording.brings_back(found, self.pull.base_ref))
 
     def obstacles(self, report: Report, history: Sequence[IssueChange]) -> Iterator[Obstacle]:
-        config, results = self.ctx.config.merge, self._results(report)
+        config, results = self.ctx.config.merge, results_of(self.ctx, report)
         fork_point = self.mirror.merge_base(self.base, self.pull.head_sha)
         if results.all_skipped:
             yield Obstacle(Hold.ALL_SKIPPED)
@@ -66,7 +66,7 @@ class Freshness:
 
     def removed_failures(self, report: Report) -> list[str]:
         """Jobs that last failed on an earlier commit, and that this one seems to have done away with."""
-        results = self._results(report)
+        results = results_of(self.ctx, report)
         if results.all_skipped or not results.jobs:
             return []
         runs = self._earlier_runs()
@@ -92,14 +92,6 @@ class Freshness:
             then = self.mirror.read(self.mirror.fetch_commit(job.sha), workflow_file)
             return then == self.mirror.read(self.base, workflow_file)
         return True
-
-    def _results(self, report: Report) -> Results:
-        status = self.ctx.config.status
-        current = [judged.job for judged in report.jobs if judged.verdict is not Verdict.SUPERSEDED]
-        terms = Snapshot(report.pull, (), ci_jobs=status.ci_jobs, cla_checks=status.cla_checks)
-        on_actions = any(job.source in (Source.JOB, Source.RUN) and is_ci(terms, job) for job in current)
-        jobs = [job for job in current if is_ci(replace(terms, expects_workflows=on_actions), job)]
-        return Results(jobs, CiHistory(self.ctx.db, self.ctx.repo).runs(self.pull.head_sha))
 
     def _heeds_drafts(self, run: Run) -> bool:
         return "pull_request.draft" in (self.mirror.read(self.pull.head_sha, run.path) or "")
@@ -135,6 +127,15 @@ class Freshness:
         if not commit.parents:
             return set(self.landing.paths)
         return set(self.mirror.changed_paths(commit.parents[0], commit.sha))
+
+
+def results_of(ctx: Context, report: Report) -> Results:
+    status = ctx.config.status
+    current = [judged.job for judged in report.jobs if judged.verdict is not Verdict.SUPERSEDED]
+    terms = Snapshot(report.pull, (), ci_jobs=status.ci_jobs, cla_checks=status.cla_checks)
+    on_actions = any(job.source in (Source.JOB, Source.RUN) and is_ci(terms, job) for job in current)
+    jobs = [job for job in current if is_ci(replace(terms, expects_workflows=on_actions), job)]
+    return Results(jobs, CiHistory(ctx.db, ctx.repo).runs(report.pull.head_sha))
 
 
 def _lacking(results: Results, failed: Sequence[Job]) -> list[Job]:

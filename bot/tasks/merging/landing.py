@@ -38,10 +38,13 @@ def land(
     Where the branch has a merge queue, the pull request joins it and the obstacle is `Hold.QUEUE`. Pass the
     time of the first such call as `queued_at`, so that one that was thrown out is not put back.
     """
-    if queued_at and is_still_queued(ctx, pull.number, queued_at):
-        return Outcome(obstacles=(Obstacle(Hold.QUEUE),))
+    queued = queued_at is not None and is_still_queued(ctx, pull.number, queued_at)
+    in_queue = Outcome(obstacles=(Obstacle(Hold.QUEUE),))
+    # A forced merge tries to jump the queue from within it too, and keeps its place if it cannot.
+    if queued and not forced:
+        return in_queue
     if obstacles := rule_obstacles(ctx, pull, forced=forced):
-        return Outcome(obstacles=obstacles)
+        return in_queue if queued else Outcome(obstacles=obstacles)
     # GitHub would let a bot on the bypass list jump the queue.
     if forced or not has_merge_queue(ctx, pull.base_ref):
         before_writing(False)
@@ -51,6 +54,8 @@ def land(
                 merging.merge(pull.number, pull.head_sha, method, harmless(title), harmless(message))
             )
         except GitHubError as error:
+            if queued:
+                return in_queue
             if "merge queue" not in error.message:
                 return Outcome(obstacles=(_refused(error, pull, forced=forced),))
     return Outcome(obstacles=(enqueue(ctx, pull, lambda: before_writing(True)),))

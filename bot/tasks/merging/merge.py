@@ -145,7 +145,9 @@ class MergeStep:
         merge = self._merge
         for later in self._store.waiting(merge.number) if merge.queued_at and merge.account else ():
             if later.merge.request.key != merge.request.key:
-                self._store.save(replace(later.merge, queued_at=merge.queued_at, account=merge.account))
+                # A removal that came before the later command is no reason to refuse that.
+                since = later.merge.request.at
+                self._store.save(replace(later.merge, queued_at=since, account=merge.account))
                 wake(self._ctx, later.merge)
 
     def _check_still_wanted(self, pull: Pull) -> None:

@@ -185,3 +185,33 @@ def test_a_marker_that_the_queue_would_land_is_refused(queue):
     pull = green(queue, body="Docs only. [skip ci]")
     pull.comment(MERGE)
     assert "a marker that skips CI" in said(pull)
+
+
+@pytest.mark.parametrize("may_bypass", [True, False])
+def test_force_does_the_same_for_one_that_is_already_queued(queue, may_bypass):
+    if may_bypass:
+        queue.repo.protection("main").bypass.append(queue.bot_login)
+    pull = queued(queue)
+    commit = queue.repo.merge_queue.commit(pull.number)
+    pull.comment(f"{MERGE} -f urgent", by="maintainer")
+    assert ("**Merged**" if may_bypass else "merge queue, which it is in now") in said(pull)
+    assert may_bypass or queue.repo.merge_queue.commit(pull.number) == commit
+
+
+def test_asking_again_is_not_refused_for_a_removal_that_came_first(queue):
+    pull = queued(queue)
+    with queue.webhooks_lost():
+        queue.repo.merge_queue.dequeue(pull.simulated, by="writer")
+    queue.wait(10)
+    pull.comment(MERGE)
+    assert "**Merged**" in said(pull, 200)
+
+
+def test_a_queue_commit_whose_jobs_were_all_skipped_does_not_land(queue):
+    queue.repo.ci.define(
+        "pull", ["test"], on=EVERYWHERE, minutes=2, skip=lambda run: run.event == "merge_group"
+    )
+    pull = green(queue)
+    queue.repo.merge_queue.enqueue(pull.simulated)
+    assert "Every job was skipped" in said(pull, 200)
+    assert not pull.merged

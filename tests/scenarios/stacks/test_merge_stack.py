@@ -257,3 +257,64 @@ def test_shadow_mode_lands_nothing(merging, three):
     stack[2].comment(MERGE)
     merging.wait(60)
     assert merging.repo.branches == branches
+
+
+def test_orig_pulls_are_not_advised_where_nothing_would_open_them(merging, three):
+    merging.configure("")
+    merging.repo.add_ruleset("main", merge_queue=True)
+    first, *_ = three()
+    first.comment(MERGE)
+    assert "You can merge" not in first.expect_reply("lands nothing", "`stacks.open_orig_pulls`")
+
+
+def test_force_skips_the_ci_of_each_but_no_approval(merging, three):
+    first, second, _ = three()
+    first.finish_ci("failure", log=FAILURE)
+    second.approve(by="reviewer")
+    second.comment(f'{MERGE} -f "mends the runners"')
+    assert "jobs to pass" not in second.expect_reply("on #1, an approval")
+    assert merging.repo.read("a.py") is None
+    first.approve(by="reviewer")
+    second.expect_reply("**Merged**", "Skipped with `-f`")
+    first.expect_reply("**landed**")
+    assert all("Merge-forced: mends the runners" in message for message in merging.repo.log()[:2])
+
+
+def test_the_stack_is_tested_on_the_tip_when_trunk_has_touched_a_file_beneath(merging, direct):
+    lines = "".join(f"line {number}\n" for number in range(30))
+    merging.repo.commit({"a.py": lines, ".github/lamplighter.yml": "merge: {test_on_tip: true}"})
+    first, second = submitted(merging, {"a.py": f"first\n{lines}"}, {"b.py": "b\n"}, direct=direct)
+    make_ready(first, second)
+    tip = merging.repo.commit({"a.py": f"{lines}last\n"})
+    merging.wait(10)
+    merging.github.lag()
+    second.comment(MERGE)
+    merging.wait(60)
+    second.expect_reply("rebased from", "on #1, CI to start", "on #2, CI to start")
+    assert merging.repo.sha() == tip
+    first.finish_ci()
+    second.finish_ci()
+    merging.wait(60)
+    second.expect_reply("**Merged**")
+    first.expect_reply("**landed**")
+    assert merging.repo.read("a.py") == f"first\n{lines}last\n"
+
+
+def test_a_cancel_beneath_is_sent_to_the_merge_that_would_land_it(three):
+    first, second, _ = three()
+    second.comment(MERGE)
+    second.expect_reply("Waiting")
+    first.comment(f"{MERGE} --cancel")
+    first.expect_reply("waiting in #2", "Cancel it there")
+
+
+def test_one_that_has_landed_meanwhile_is_no_longer_said_to_wait(merging, three):
+    first, second, third = three()
+    make_ready(first)
+    third.comment(MERGE)
+    third.expect_reply("with #1 and #2 beneath it")
+    first.comment(MERGE)
+    first.expect_reply("**Merged**")
+    third.expect_reply("with #2 beneath it")
+    assert "lands this too" not in first.status_comment
+    assert "lands this too" in second.status_comment

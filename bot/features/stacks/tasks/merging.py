@@ -104,7 +104,7 @@ class _StackStep(_LowestStep):
         ctx = self._ctx
         self._check_still_wanted(pull)
         if has_merge_queue(ctx, self._merge.base):
-            raise Refusal(comments.has_queue(self._merge.base))
+            raise Refusal(comments.has_queue(self._merge.base, orig_pulls=ctx.config.stacks.open_orig_pulls))
         if self._merge.beneath is None:
             self._note_members(pull)
         if self._merge.rebase_onto:
@@ -115,6 +115,10 @@ class _StackStep(_LowestStep):
             stacks = Stacks(ctx, mirror)
             changes = [stacks.change(one) for one in (*stacks.open_beneath(pull), pull)]
             members = self._members_of(changes)
+            if len(members) < len(self._members()):
+                with ctx.db.write():
+                    self._refresh_beneath()
+                    self._save_members(members)
             if any(one.pull.head_sha != one.head.sha for one in changes):
                 wake(ctx, self._merge, _PUSH_SHOWN_SECONDS)
                 return
@@ -203,7 +207,8 @@ class _StackStep(_LowestStep):
             except RefMoved:
                 raise TryLater(f"{trunk} moved while the stack was being checked") from None
             except PushRefused as refusal:
-                raise Refusal(comments.push_refused(trunk, refusal)) from None
+                said = comments.push_refused(trunk, refusal, orig_pulls=ctx.config.stacks.open_orig_pulls)
+                raise Refusal(said) from None
         self._finish(landed)
 
     def _finish(self, landed: dict[int, str]) -> None:

@@ -41,5 +41,4 @@ def _merges_above(ctx: Context, pull: Pull) -> list[Merge]:
     for number in policy.listed_above(pull) if ctx.settings.serverless else ():
         with suppress(NotFound):  # Anyone can put a number into a description.
             waiting_merges(ctx, number)  # It takes them up from their comments.
-    merges = (one.merge for one in Merges(ctx.db, ctx.repo).waiting() if not one.withdrawn_by)
-    return [merge for merge in merges if any(one.number == pull.number for one in merge.beneath or ())]
+    return Merges(ctx.db, ctx.repo).above(pull.number)
