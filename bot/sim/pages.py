@@ -121,6 +121,12 @@ def file(call: Call) -> Reply:
     return _page(call, path, lines=content.split("\n"))
 
 
+@routes(f"GET {_REPO}/releases")
+def releases(call: Call) -> Reply:
+    links = [(one.name or one.tag_name, one.html_url) for one in reversed(call.repository.releases)]
+    return _page(call, "Releases", links=links)
+
+
 @routes(f"GET {_REPO}/releases/tag/{{tag:path}}")
 def release(call: Call) -> Reply:
     shown = found(next((one for one in call.repository.releases if one.slug == call.params["tag"]), None))

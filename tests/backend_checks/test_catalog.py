@@ -95,6 +95,8 @@ def test_a_mistake_in_the_known_failures_is_named(tmp_path, old, new, complaint)
 
 def test_every_built_in_known_failure_names_cells_that_exist():
     names = [cell.name for cell in select_cells(all_targets(), all_cases(), [], SUITES)]
-    patterns = [pattern for entry in load_known_failures("1.5.1") for pattern in entry.cells]
+    listed = [pattern for entry in load_known_failures("1.5.1") for pattern in entry.cells]
+    # Generated cases take torch to list, so `test_cells.py` checks those.
+    patterns = [pattern for pattern in listed if "/op." not in pattern]
     assert patterns
     assert [pattern for pattern in patterns if not matching(names, pattern)] == []

@@ -1,5 +1,6 @@
 """Real cells, all from one fork server."""
 
+import fnmatch
 import json
 import os
 import subprocess
@@ -170,6 +171,13 @@ def test_cases_are_generated_for_the_operators_that_each_backend_claims(runner, 
     for target, operators in least.items():
         listed = json.loads((out / "a b/listings" / target / "cases.json").read_text())
         assert len(set(listed.values())) >= operators, target
+
+
+def test_every_known_failure_of_a_generated_case_names_cells_that_exist(runner):
+    names = [cell.name for cell in runner.generated_cells(Limits())]
+    patterns = [one for entry in load_known_failures("1.5.1") for one in entry.cells if "/op." in one]
+    assert patterns
+    assert [pattern for pattern in patterns if not fnmatch.filter(names, pattern)] == []
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ def test_a_pull_requests_life_sends_every_kind_of_event(github, repo):
     pull.finish_ci("timed_out")
     repo.checks.set_status(pull.head_sha, "cla", "success")
     pull.merge()
+    repo.add_ruleset("main", merge_queue=True)
+    repo.merge_queue.enqueue(repo.open_pull(files={"queued.py": ""}, approved_by="maintainer"))
 
     sent = {(event.name, event.action) for event in github.webhooks.events}
     assert {name for name, _ in sent} == {*EVERY_EVENT, "ping", "installation", "installation_repositories"}

@@ -1,6 +1,7 @@
 """`lamplighter demo`, as a person or a script uses it."""
 
 import hmac
+import html
 import json
 import os
 import re
@@ -79,7 +80,7 @@ class TestAfterTheStory:
             (status,) = [c.body for c in pull.get_issue_comments() if "<!-- drci-comment-start -->" in c.body]
             page = f"{demo.bot_url}/pr/{demo.repo}/{pull.number}"
             assert page in status
-            assert pull.title in visit(page).text
+            assert pull.title in html.unescape(visit(page).text)
 
     def test_every_link_in_the_bots_comments_leads_somewhere(self, demo):
         said = "\n".join(comment.body for comment in repository(demo, "stranger").get_issues_comments())

@@ -38,7 +38,9 @@ def test_a_release_goes_from_candidates_to_a_draft_and_on_to_a_patch(world, rele
     (draft,) = repo.releases
     assert (draft.tag_name, draft.draft, release.tracker.state) == ("v1.0.0", True, "closed")
     assert "Add fix by @ada" in draft.body and "Add late" not in draft.body
-    assert all(part in said for part in (draft.html_url, "Upload the wheels", "Not in it", late))
+    assert all(
+        part in said for part in (f"{repo.html_url}/releases)", "Upload the wheels", "Not in it", late)
+    )
     assert "`v1.0.0` is published" in release.verdict
     assert world.web.get(f"/api/release/{REPO}/{BRANCH}").json()["verdict"] == "published"
     draft.edit(body="Edited by hand")

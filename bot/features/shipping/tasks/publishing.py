@@ -61,7 +61,7 @@ def _draft(shipment: Shipment, tag: str, candidate: str) -> list[str]:
         notes, since = notes_on_github(ctx, candidate, None)
         body = fitted_notes(notes, tag, since, NOTES_LIMIT)
         if not shipment.order.dry_run:
-            release = draft_release(ctx.github.api, tag, shipment.refs.tags[candidate], body)
+            draft_release(ctx.github.api, tag, shipment.refs.tags[candidate], body)
     elif release.draft:
         body = release.body or ""
     else:
@@ -71,7 +71,6 @@ def _draft(shipment: Shipment, tag: str, candidate: str) -> list[str]:
         to_do.append(
             f"Shorten the notes, which do not fit. {code(f'lamplighter release notes {tag}')} has them whole."
         )
-    return [
-        *to_do,
-        f"Read {link('the draft release', release.html_url if release else None)}, and publish it.",
-    ]
+    # A draft's own address stops working once it is published, and the list shows drafts first.
+    listed = f"{ctx.repository.html_url}/releases"
+    return [*to_do, f"Read {link('the draft release', listed)}, and publish it."]
