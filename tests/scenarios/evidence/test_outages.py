@@ -74,3 +74,35 @@ def test_with_no_key_two_authors_make_an_outage_and_may_retry(world):
     world.wait(ROUND)
     assert gate(pull) == "success"
     assert "seems to be over" in other.status_comment
+
+
+def test_a_flaky_rule_and_a_failure_on_the_base_do_not_stand_in_for_a_real_run(world):
+    """One host's fault, as a checkout reports it on each system. Only the jobs on Linux have a rule."""
+
+    def in_checkout(git, code):
+        ending = f"The process '{git}' failed with exit code {code}"
+        return HOST_DOWN.replace("Process completed with exit code 1.", ending)
+
+    logs = {
+        "docs": in_checkout("/usr/bin/git", 1),
+        "linux": in_checkout("/usr/bin/git", 128),
+        "apple": in_checkout("/opt/homebrew/bin/git", 1),
+        "windows": HOST_DOWN,
+    }
+    set_up(world, jobs=logs)
+    world.configure('[{"name": "linux", "captures": ["unable to access"]}]', ".github/flaky-rules.json")
+    down = [world.repo.ci.fail("docs", log=logs.pop("docs"), failed_step="Checkout")]
+    land(world)
+    down += [world.repo.ci.fail(name, log=log, failed_step="Checkout") for name, log in logs.items()]
+    pull = world.open_pull()
+    world.wait(2 * ROUND)
+    assert "It hit 4 jobs here, and trunk too" in pull.status_comment
+    assert gates(pull) == {None}
+
+    world.restart()
+    for one in down:
+        one.times = 0
+    world.wait(5 * ROUND)
+    assert gate(pull) == "success"
+    assert all(job.conclusion == "success" for job in pull.runs[0].jobs)
+    assert not any("Author" in body for body in pull.comments[0].earlier_bodies)

@@ -11,7 +11,7 @@ from bot.features.evidence.policy.outages import current, hit_on
 from bot.features.evidence.policy.trials import Trials, TrunkJobs, shows
 from bot.features.evidence.policy.ways import executions
 from bot.model.causes import Cause
-from bot.model.ci import Job, Source
+from bot.model.ci import CANCELLED, Job, Source
 from bot.model.verdicts import Basis, Finding, JobVerdict, Report, Verdict
 
 _TRIES = 3
@@ -94,7 +94,9 @@ class _Inquirer:
         if latest and latest.outage in self._outages and not latest.over_at:
             return replace(inquiry, outage=self._outages[latest.outage])
         if latest and latest.outage:
-            again = (_again(Ask.AFTER_OUTAGE, job),) if len(runs) < 2 * _MOST_RUNS else ()
+            # However often it served as the probe, that was one wait for one ending.
+            rounds = {self._hits[one.id].over_at if self._in_outage(one) else one.id for one in runs}
+            again = (_again(Ask.AFTER_OUTAGE, job),) if len(rounds) < 2 * _MOST_RUNS else ()
             return replace(inquiry, questions=again, was_outage=True)
         if leader := self._leader(job, key):
             return replace(inquiry, follows=leader)
@@ -151,12 +153,14 @@ class _Inquirer:
         if len(spell) >= _TRIES or (twice and not flaky and not had_passed):
             return inquiry
         again = Question(Ask.BROKEN_BASE, Want.again(witness))
-        questions = (again,) if len(trials.runs(witness.sha)) < _MOST_RUNS else ()
+        runs = trials.runs(witness.sha)
+        questions = (again,) if len(runs) < _MOST_RUNS else ()
+        was_stopped = runs[-1].conclusion in CANCELLED
         return replace(
             inquiry,
             questions=questions + (rerun if flaky else ()),
             doubt="trunk fails the same way, but too seldom to rule out a flake",
-            benefit_of_doubt=bool(questions) and not flaky,
+            benefit_of_doubt=bool(questions) and not flaky and not was_stopped,
         )
 
     def _leader(self, job: Job, key: str) -> Job | None:

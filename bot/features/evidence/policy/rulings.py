@@ -22,9 +22,11 @@ def ruled(
     """
     by_job = {inquiry.job: inquiry for inquiry in inquiries}
 
-    def is_open(inquiry: Inquiry) -> bool:
-        if (leader := inquiry.follows) is not None:
-            return not leader.finished or (leader in acted_on and is_open(by_job[leader]))
+    def is_open(inquiry: Inquiry, followers: tuple[Job, ...] = ()) -> bool:
+        # Two jobs follow each other if each was the first with one of the failures that both have.
+        if (leader := inquiry.follows) is not None and leader not in followers:
+            followers = (*followers, inquiry.job)
+            return not leader.finished or (leader in acted_on and is_open(by_job[leader], followers))
         return any(standings[one.want].progress.is_coming for one in inquiry.questions)
 
     def rule(judged: JobVerdict) -> JobVerdict:

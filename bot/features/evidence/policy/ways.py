@@ -69,6 +69,9 @@ def way_to(want: Want, commit: Commit) -> Way:
     real = executions(listed)
     if fresh := [job for job in real if _serves(job, want)]:
         return _standing_of(max(fresh, key=lambda job: (job.finished, job.id)), runs, commit)
+    # A person or a concurrency group is stopping them, and two reruns may even cancel each other in turn.
+    if sum(job.attempt > 1 and job.conclusion in CANCELLED for job in real[-2:]) == 2:
+        return _impossible("its last two reruns were cancelled")
     having = sorted({job.run_id for job in real if job.run_id}, reverse=True)
     ways = [_by_rerun(want, runs[run_id], commit) for run_id in having]
     # A job that needs another does not exist until that one is over.

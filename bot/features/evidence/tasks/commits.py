@@ -45,9 +45,13 @@ def runs_started_by(ctx: Context, tag: str) -> int:
 
 
 def _may_rerun(ctx: Context, tag: str | None, run: Run) -> bool:
-    """Trunk's other workflows may deploy, and nothing must do that twice."""
+    """Other workflows may deploy, on trunk or from a pull request's head, and nothing must do that twice."""
     if not ran_as_trunk(ctx, run):
-        return run.event in CODE_EVENTS
+        by_label = run.event == "push" and (run.branch or "").startswith("ciflow/")
+        if run.event == "pull_request" or by_label:
+            return True
+        if run.event not in CODE_EVENTS:
+            return False
     if run.is_among(ctx.file(PROBOT).retryable_workflows) or (tag and run.branch == tag):
         return True
     file = workflow_file(ctx, run.path) if tag else None
