@@ -97,7 +97,8 @@ def landed_as(
 def conflict_markers(repository: GitRepository, base: str, head: str) -> list[tuple[str, int]]:
     """Each file in which `head` adds a conflict marker, with the line of the first."""
     start = repository.merge_base(base, head) or base
-    marker = "^(<{7}|>{7})( |\r?$)"
+    # Git adds an eighth character where the file was also renamed in two ways.
+    marker = "^((<{7}|>{7})( |\r?$)|(<{8}|>{8}) )"
     found = []
     renamed = {new: old for old, new in repository.renames(start, head).items()}
     changed = repository.run("diff-tree", "-r", "-z", "--name-only", f"-G{marker}", start, head, "--")

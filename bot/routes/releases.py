@@ -17,7 +17,7 @@ from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context, StatusHooks
 from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded, release_notices
 from bot.tasks.releases.picking import rehearse_pick
-from bot.tasks.releases.refresh import pick, refresh_release, refresh_releases
+from bot.tasks.releases.refresh import pick, record_pick_request, refresh_release, refresh_releases
 from bot.tasks.triage.snapshots import is_ignored
 
 _CHANGES_A_PICK = ("opened", "reopened", "synchronize", "edited", "closed")
@@ -104,7 +104,7 @@ AREA = Area(
         On(ISSUE_COMMENT, follow_comment),
     ),
     commands=(cherry_pick, approve, decline),
-    tasks=(pick, rehearse_pick, refresh_release, guard_release_pull),
+    tasks=(pick, rehearse_pick, record_pick_request, refresh_release, guard_release_pull),
     sweeps=(refresh_releases, guard_release_pulls),
     status=StatusHooks(notices=(release_notices,), on_report=(follow_ci,)),
     files=(CHANGELOG,),

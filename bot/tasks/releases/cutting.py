@@ -12,6 +12,7 @@ from bot.model.errors import InputError, Refusal
 from bot.policy.releases.versions import title_version
 from bot.policy.viable import first_parents, unmet
 from bot.tasks.context import Context
+from bot.tasks.releases.tracker import branch_for
 
 _COMMITS_TRIED = 100
 
@@ -29,7 +30,7 @@ class Cut:
 
 def plan_cut(ctx: Context, version: Version, commit: str | None, *, force: bool) -> Cut:
     config, contents = ctx.config.release, ctx.github.contents
-    branch = f"{config.branch_prefix}{version.major}.{version.minor}"
+    branch = branch_for(ctx, version)
     existing = contents.ref(f"heads/{branch}")
     chosen = _on_trunk(ctx, commit) if commit else None
     if existing and chosen not in (None, existing):

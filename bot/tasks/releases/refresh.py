@@ -41,6 +41,13 @@ def pick(ctx: Context, *, number: int, branch: str, asked: PickRequest | None = 
                 ctx.enqueue(guard_release_pull.work(ctx.repo, number=advanced.pick))
 
 
+@task(lock="pick/{number}/{branch}")
+def record_pick_request(ctx: Context, *, number: int, branch: str) -> None:
+    """For one that was made while no tracker was open. A terminal knows only what the tracker says."""
+    if request := PickRequests(ctx.db, ctx.repo).get(number, branch):
+        Tracker(ctx, branch).record_request(request)
+
+
 @task(lock="release/{branch}")
 def refresh_release(ctx: Context, *, branch: str) -> None:
     if not ctx.config.release.enabled:
@@ -50,7 +57,10 @@ def refresh_release(ctx: Context, *, branch: str) -> None:
         return
     release = survey(ctx, branch, tracker)
     Releases(ctx.db, ctx.repo).save(release)
+    unwritten = {number for row in release.rows if not row.entry.url for number in row.entry.trunk}
     for request in store.onto(branch):
+        if tracker.current and request.number in unwritten:
+            ctx.enqueue(record_pick_request.work(ctx.repo, number=request.number, branch=branch))
         # Without a branch, its requester hears that it is gone.
         if not release.tip or _worth_another_try(request, release):
             _carry_on(ctx, request)

@@ -78,8 +78,8 @@ class Tracker:
 
     @property
     def version(self) -> Version | None:
-        """The one that is being released, or was last."""
-        return title_version(self.issues[-1].title) if self.issues else None
+        """The one that was asked for, with or without a tracker. Else the one being released, or the last."""
+        return self._version or (title_version(self.issues[-1].title) if self.issues else None)
 
     @cached_property
     def config(self) -> ReleaseConfig:

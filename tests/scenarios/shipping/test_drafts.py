@@ -77,3 +77,11 @@ def test_a_new_file_in_a_moved_directory_names_the_move(world, release):
     pull = release.land({"new/b.py": "B\n"})
     pull.comment(PICK)
     pull.expect_reply("trunk's `new` is `old`", f"Trunk moved it in #{move.number}", "It is clean after")
+
+
+def test_the_longer_markers_of_a_file_that_both_sides_renamed_stop_the_merge(world, release):
+    world.repo.commit({"ops.py": None, "ours.py": lines(n5="pinned")}, branch=BRANCH)
+    pick = release.picked(release.land({"ops.py": None, "theirs.py": lines(n5="fixed")}), f"{PICK} --draft")
+    assert f"\n{'<' * 8} " in world.repo.read("ours.py", pick.head_sha)
+    pick.push({UNMARKED: None, "theirs.py": None}, by="maintainer")
+    assert release.gate(pick) == "failure"

@@ -21,6 +21,11 @@ def publish(shipment: Shipment) -> Answer:
     holds = shipment.holds_at(sha)
     if not shipment.final:
         shipment.require_open_tracker()
+        if shipment.commits(sha, shipment.refs.tip):  # It holds what a forced push has taken off the branch.
+            raise Refusal(
+                f"{code(candidate)} is not on {code(order.branch)}, so nothing was tagged. "
+                f"{code(f'@{shipment.bot} release rc')} tags a new candidate."
+            )
         if not all(hold.waiver for hold in holds):
             return Answer(comments.held(code(candidate), holds, shipment.bot), succeeded=False)
         if not order.dry_run:

@@ -9,8 +9,10 @@ from bot.features.shipping.policy import next_candidate
 from bot.features.shipping.tasks.shipment import Shipment
 from bot.model.errors import Refusal
 from bot.policy.releases.versions import in_release_order
+from bot.tasks.facts import Fact
 
 _WORKFLOW_LOGIN = "github-actions[bot]"
+_BEGUN = Fact("candidate of an order", str)
 
 
 def tag_candidate(shipment: Shipment) -> Answer:
@@ -19,6 +21,9 @@ def tag_candidate(shipment: Shipment) -> Answer:
         raise Refusal(comments.already_published(shipment.final, shipment.version, shipment.bot))
     shipment.require_open_tracker()
     tip, candidates = shipment.release.tip, shipment.candidates
+    if (begun := _BEGUN.get(shipment.ctx, shipment.issue.number, order.key)) and begun in candidates:
+        # An earlier try of this order made its tag, and the branch may have moved since.
+        tip, candidates = tags[begun], candidates[: candidates.index(begun) + 1]
     holds = shipment.holds_at(tip)
     if is_tagged := bool(candidates) and tags[candidates[-1]] == tip:
         *candidates, tag = candidates
@@ -33,6 +38,7 @@ def tag_candidate(shipment: Shipment) -> Answer:
         if not all(hold.waiver for hold in holds):
             return Answer(comments.held(code(f"v{order.version}"), holds, shipment.bot), succeeded=False)
         if not order.dry_run:
+            _BEGUN.put(shipment.ctx, shipment.issue.number, order.key, tag)
             shipment.tag(tag, tip)
     changes = shipment.commits(tip, tags[previous] if previous else shipment.refs.trunk)
     since = code(previous) if previous else "the cut"
