@@ -216,7 +216,7 @@ def no_rule_covers(rule: str, paths: Sequence[str]) -> str:
 def notice(merge: Merge) -> Notice:
     asked = link("asked", merge.request.url)
     said = f"{code(merge.request.by)} {asked} to merge {short(merge.sha)} as soon as nothing blocks."
-    return Notice(said, promise=True)
+    return Notice(said, claim=said)
 
 
 def _to(merge: Merge) -> str:

@@ -14,5 +14,5 @@ class Notice:
     details: str = ""
     """A Markdown block. A notice with details gets a section of its own."""
     blocking: bool = False
-    promise: bool = False
-    """It says what the bot will do, so it must go as soon as that is off."""
+    claim: str = ""
+    """Names what it asserts that may stop being true, less any counts. It must then go at once."""

@@ -55,5 +55,5 @@ def claims(report: Report) -> set[object]:
     # A fork's workflows are approved together, and start one by one.
     held = {Verdict.AWAITING_APPROVAL} if report.having(Verdict.AWAITING_APPROVAL) else set()
     standing = {report.state} & {State.NOT_STARTED, State.PASSING}
-    notices = {one.summary for one in report.notices if one.who or one.blocking or one.promise}
+    notices = {one.claim or one.summary for one in report.notices if one.claim or one.who or one.blocking}
     return {*failures, *held, *standing, *notices, *report.sevs}

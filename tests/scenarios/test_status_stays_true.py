@@ -45,6 +45,19 @@ def test_an_excuse_that_begins_or_ends_shows_at_once(world, out_of_edits):
     assert "Unstable" not in said(out_of_edits)
 
 
+def test_an_incident_that_has_ended_is_no_longer_linked(world, out_of_edits):
+    pull = out_of_edits
+    world.configure("incidents: {mode: notify}")
+    fail(world.repo.start_run("pull", ["op_a"]).job("op_a"))
+    world.wait(30)
+    pull.comment("@pytorchbot drci")
+    assert "Trunk fails this way too" in said(pull)
+    world.repo.commit({"fix.py": ""})
+    world.repo.start_run("pull", ["op_a"]).finish("success")
+    world.wait(30)
+    assert "Trunk fails this way too" not in said(pull)
+
+
 def test_a_merge_that_was_cancelled_is_no_longer_promised(world, out_of_edits):
     pull = out_of_edits
     world.configure("- {name: all, patterns: '*', approved_by: maintainer}", ".github/merge_rules.yaml")

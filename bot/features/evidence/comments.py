@@ -47,10 +47,11 @@ def notices(
         commits = listing(commit_link(pull, sha) for sha in sorted(set(trying[ask].values()))[:_SHOWN])
         said = _TRYING[ask].format(jobs=some_jobs(list(trying[ask]), _SHOWN), commits=commits)
         reasons = listing(sorted(waits[ask] - {""}))
-        yield Notice(f"🔬 {said}" + (f" This has to wait, as {reasons}." if reasons else ""))
+        yield Notice(f"🔬 {said}" + (f" This has to wait, as {reasons}." if reasons else ""), claim=ask)
     for standing, jobs in sorted(stopped.items(), key=lambda item: item[0].reason):
         later = " It blocks until there is room again." if standing.progress is Progress.OVER_BUDGET else ""
-        yield Notice(f"I cannot look further into {some_jobs(jobs, _SHOWN)}: {text(standing.reason)}.{later}")
+        said = f"I cannot look further into {some_jobs(jobs, _SHOWN)}: {text(standing.reason)}.{later}"
+        yield Notice(said, claim=standing.reason)
 
 
 def outage_notice(outage: Outage, jobs: int, number: int, *, acting: bool, mention: str | None) -> Notice:
@@ -63,7 +64,7 @@ def outage_notice(outage: Outage, jobs: int, number: int, *, acting: bool, menti
     said = f"🌩️ **CI has an outage:** {code(outage.text, 200)}. It hit {count(jobs, 'job')} here{too}."
     how = f"`{mention} retry`" if mention else "a rerun"
     then = "I will rerun what it hit once it is over." if acting else f"Once it is over, {how} repeats those."
-    return Notice(f"{said} It does not come from this change. {then}")
+    return Notice(f"{said} It does not come from this change. {then}", claim=f"outage {outage.key}")
 
 
 def outage_over(jobs: int, mention: str | None) -> Notice:

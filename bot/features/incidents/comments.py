@@ -91,7 +91,8 @@ def notice(incident: Incident, number: int, url: str | None) -> Notice:
     what = {Kind.OUTAGE: "This outage is", Kind.DRIFT: "Old trunk commits now fail this way too. That is"}
     said = what.get(incident.kind, "Trunk fails this way too. That is")
     # A bare number would add a line to the issue's timeline for each pull request.
-    return Notice(f"{said} followed in {link(f'incident {number}', url)}: {code(incident.line, 120)}")
+    where = link(f"incident {number}", url)
+    return Notice(f"{said} followed in {where}: {code(incident.line, 120)}", claim=incident.key)
 
 
 def revert_reason(incident: Incident) -> str:

@@ -103,7 +103,7 @@ def landed_with(merge: Merge, commit: str) -> str:
 def waiting_above(merge: Merge) -> Notice:
     asked = link("asked", merge.request.url)
     said = f"{code(merge.request.by)} {asked} to merge #{merge.number}, which lands this too."
-    return Notice(said, promise=True)
+    return Notice(said, claim=said)
 
 
 def lacks_landed(onto: str, commit: Commit, trunk: str, bot: str) -> str:
