@@ -47,6 +47,9 @@ def test_an_excuse_that_begins_or_ends_shows_at_once(world, out_of_edits):
 
 def test_an_incident_that_has_ended_is_no_longer_linked(world, out_of_edits):
     pull = out_of_edits
+    for at in range(3):  # These spend the edits that are kept for notices.
+        world.open_issue(f"Runners are slow ({at})", labels=["ci: sev"], by="maintainer")
+        world.wait(30)
     world.configure("incidents: {mode: notify}")
     fail(world.repo.start_run("pull", ["op_a"]).job("op_a"))
     world.wait(30)
