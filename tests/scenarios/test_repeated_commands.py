@@ -8,6 +8,7 @@ from bot.commands.handover import taken_over
 from bot.model.errors import TryLater
 from bot.routes.features import COMMANDS
 from bot.store.commands import CommandRecord
+from tests import evidence
 from tests.ci_logs import ADD, log_of
 from tests.releasing import BRANCH, PICK, Releasing, lines
 
@@ -54,9 +55,30 @@ def pick(world):
     return release.picked(release.land({"ops.py": lines(n5="fixed")}))
 
 
+def broken_trunk(world):
+    world.configure(evidence.CONFIG)
+    world.repo.start_run("trunk", ["test"]).finish("failure", log=log_of(ADD))
+    return world.open_issue()
+
+
+def flaked(world):
+    world.configure("flakes: {enabled: true}")
+    run = world.repo.start_run("trunk", ["test"]).finish("failure", log=log_of(ADD))
+    world.settle()
+    run.rerun_failed().finish("success")
+    return world.open_issue(by="maintainer")
+
+
+def tracker(world):
+    release = Releasing(world)
+    release.pass_ci()
+    return release.tracker
+
+
 LINES = {
     "approve": pick,
     "backends arm": failing,
+    "bisect test": broken_trunk,
     f"cherry-pick --onto {BRANCH} -c docs": landed,
     f"cherry-pick --onto {BRANCH} -c docs --dry-run": landed,
     "decline": pick,
@@ -66,10 +88,14 @@ LINES = {
     "label bug": failing,
     "lint": failing,
     "merge": approved,
+    "quarantine test_add": flaked,
     "rebase": failing,
+    "release rc": tracker,
     "retry": failing,
     "revert -m broken -c nosignal": landed,
+    "run {tip}": broken_trunk,
     "unlabel docs": failing,
+    "verify": failing,
     "viable-strict": failing,
 }
 
@@ -81,6 +107,7 @@ def seen_on_github(repo):
             for number, issue in repo.issues.items()
         },
         "branches": dict(repo.branches),
+        "tags": dict(repo.tags),
         "runs": [(run.id, run.attempt) for run in repo.runs],
     }
 
@@ -89,7 +116,9 @@ def test_no_command_is_left_out():
     assert {line.split()[0] for line in LINES} == {command.name for command in COMMANDS}
 
 
-HANDED_OVER = [line for line in LINES if line.split()[0] in ("explain", "flaky", "retry")]
+HANDED_OVER = [
+    line for line in LINES if line.split()[0] in ("explain", "flaky", "quarantine", "retry", "verify")
+]
 
 
 @pytest.mark.parametrize("line", [line for line in LINES if line not in HANDED_OVER])
@@ -107,7 +136,7 @@ def test_a_command_that_is_run_again_changes_nothing_more(world, monkeypatch, li
 
     monkeypatch.setattr(CommandRecord, "finish", die_the_first_time)
     with pytest.raises(Died):
-        thread.comment(f"@pytorchbot {line}", by="maintainer")
+        thread.comment(f"@pytorchbot {line.format(tip=world.repo.sha())}", by="maintainer")
     with monkeypatch.context() as other_work_goes_first:
         other_work_goes_first.setattr("bot.routes.conversation.obey_in_order", wait_a_minute)
         world.wait(60)
@@ -142,17 +171,20 @@ def test_a_command_that_a_task_finishes_happens_once_wherever_the_process_dies(w
         die_once("after the work")
 
     monkeypatch.setattr(CommandRecord, "finish", die_while_handing_over)
-    monkeypatch.setattr("bot.commands.ci.taken_over", die_after_the_work)
+    for module in ("commands.ci", "features.evidence.commands", "features.flakes.commands"):
+        monkeypatch.setattr(f"bot.{module}.taken_over", die_after_the_work)
     with pytest.raises(Died):
         thread.comment(f"@pytorchbot {line}", by="maintainer")
-    assert "finish_ci_command" not in [queued.work.task for queued in world.services.queue.backlog(100)]
+    queued = {one.work.task for one in world.services.queue.backlog(100)}
+    assert queued.isdisjoint(("finish_ci_command", "finish_verify", "change_quarantine"))
     with pytest.raises(Died):
         world.wait(120)
     once = [comment.body for comment in world.unread(thread.simulated)]
     world.wait(120)
     assert len(once) == 1
     assert thread.replies() == once
-    assert thread.runs[0].attempt == (2 if line == "retry" else 1)
+    (run,) = world.repo.runs
+    assert run.attempt == (2 if line.split()[0] in ("quarantine", "retry", "verify") else 1)
 
 
 def wait_a_minute(*_):
