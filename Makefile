@@ -20,7 +20,8 @@ test: $(VENV)/installed tools  ## Run every test, the stories on SQLite
 
 test-fast: $(LIGHT)  ## Run the quick tests; they need no torch, browser or database server
 	scripts/install-tools.sh --light
-	$(PYTEST) -m "not (backends or postgres or slow)" --without-postgres --ignore tests/dashboard/test_browser.py
+	$(PYTEST) -m "not (backends or postgres or slow)" --without-postgres --stories-per-file 2 \
+		--ignore tests/dashboard/test_browser.py
 
 test-postgres: $(VENV)/installed tools  ## Run the stories again on PostgreSQL
 	$(PYTEST) -m postgres_story

@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("tests.world")
 
 from tests.world import World  # noqa: E402
 
-pytest_plugins = ["tests.postgres", "tests.store_coverage"]
+pytest_plugins = ["tests.postgres", "tests.store_coverage", "tests.sampling"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
