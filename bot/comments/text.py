@@ -5,7 +5,7 @@ cannot mention anyone, close an issue, forge a marker, issue a command or break 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 COMMENT_LIMIT = 65_536
@@ -70,6 +70,17 @@ def listing(items: Iterable[str], conjunction: str = "and") -> str:
     """ "a, b and c"."""
     *first, last = list(items) or [""]
     return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def bullets(items: Sequence[str], most: int = 30, *, total: int = 0, see: str = "") -> str:
+    """A list of already escaped `items`, cut off after `most`.
+
+    `total` is how many there are, if `items` holds only the first. `see` says where to find the rest.
+    """
+    shown = list(items[:most])
+    if more := max(total, len(items)) - len(shown):
+        shown.append(f"and {more:,} more" + (f": see {see}" if see else ""))
+    return "\n".join(f"- {item}" for item in shown)
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

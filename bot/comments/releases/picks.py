@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from bot.comments.text import block, code, count, link, listing, mention, text
+from bot.comments.text import block, bullets, code, count, link, listing, mention, text
 from bot.config.releases import ReleaseConfig
 from bot.model.commits import Commit, Hunk, Move, Preflight, TrunkDoubts
 from bot.model.pulls import Pull
@@ -224,8 +224,3 @@ def commit_line(commit: Commit, number: int | None = None) -> str:
     number = number or messages.pull_number(commit.message)
     described = f"{commit.sha} {text(messages.title(commit.message), 100)}"
     return f"#{number} {described}" if number else described
-
-
-def bullets(items: Sequence[str]) -> str:
-    more = [f"and {len(items) - _MOST_LISTED:,} more"] if len(items) > _MOST_LISTED else []
-    return "\n".join(f"- {item}" for item in [*items[:_MOST_LISTED], *more])

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from bot.comments.text import code, count, link, text
+from bot.comments.text import bullets, code, count, link, text
 from bot.model.readiness import Hold
 from bot.model.releases import Release
 
 _MOST_LISTED = 20
+_THE_REST = "`lamplighter release ready`"
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 
@@ -40,7 +41,7 @@ def verdict_text(release: Release, most: int = _MOST_LISTED) -> str:
 def holding(holds: Sequence[Hold], most: int = _MOST_LISTED) -> str:
     """Those that are not waived."""
     lines = [hold_line(hold) for hold in holds if not hold.waiver]
-    return f"**Held by {count(len(lines), 'thing')}**\n{_bullets(lines, most)}"
+    return f"**Held by {count(len(lines), 'thing')}**\n{bullets(lines, most, see=_THE_REST)}"
 
 
 def waivers(holds: Sequence[Hold], most: int = _MOST_LISTED) -> str:
@@ -50,7 +51,7 @@ def waivers(holds: Sequence[Hold], most: int = _MOST_LISTED) -> str:
         for hold in holds
         if (waiver := hold.waiver)
     ]
-    return f"**Waived**\n{_bullets(lines, most)}" if lines else ""
+    return f"**Waived**\n{bullets(lines, most, see=_THE_REST)}" if lines else ""
 
 
 def hold_line(hold: Hold) -> str:
@@ -59,8 +60,3 @@ def hold_line(hold: Hold) -> str:
         return text(hold.summary, 200)
     name = hold.names[0]
     return f"{link(code(name[:10] if _COMMIT.fullmatch(name) else name), hold.url)} {text(hold.summary, 200)}"
-
-
-def _bullets(lines: Sequence[str], most: int) -> str:
-    more = [f"and {len(lines) - most:,} more: see `lamplighter release ready`"] if lines[most:] else []
-    return "\n".join(f"- {line}" for line in [*lines[:most], *more])

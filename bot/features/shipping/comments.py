@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from packaging.version import Version
 
-from bot.comments.releases.picks import bullets, commit_line
+from bot.comments.releases.picks import commit_line
 from bot.comments.releases.verdict import hold_line, holding, waivers
-from bot.comments.text import code, count, listing, mention, text
+from bot.comments.text import bullets, code, count, listing, mention, text
 from bot.features.shipping.policy import next_patch
 from bot.model.commits import Commit
 from bot.model.readiness import Hold, PhaseChange
