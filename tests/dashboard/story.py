@@ -33,6 +33,10 @@ _JUNIT = f"""<testsuite>
 </testsuite>"""
 
 
+def api_twin(path):
+    return f"/api{path}".replace("/api/?", "/api?").rstrip("/")
+
+
 class Story:
     def __init__(self, world):
         self.world, self.repo = world, world.repo
@@ -64,7 +68,7 @@ class Story:
         return ["/", *self.repository_pages, "/operations", "/shadow", "/shadow/1"]
 
     def api(self, path):
-        return self.world.web.get(f"/api{path}".rstrip("/"), headers=BEARER).raise_for_status().json()
+        return self.world.web.get(api_twin(path), headers=BEARER).raise_for_status().json()
 
     def _trunk(self):
         self.green = self._land({".github/workflows/backend-checks.yml": _WORKFLOW})

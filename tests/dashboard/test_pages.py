@@ -5,7 +5,7 @@ import pytest
 
 from bot.web.dashboard.site import PAGES
 from tests.ci_logs import VIEW
-from tests.dashboard.story import BEARER, BREAKAGE, FLAKE, HOSTILE, PRIVATE, REGRESSION, TEST_JOB
+from tests.dashboard.story import BEARER, BREAKAGE, FLAKE, HOSTILE, PRIVATE, REGRESSION, TEST_JOB, api_twin
 from tests.releasing import BRANCH
 from tests.world import REPO
 
@@ -181,3 +181,23 @@ def test_a_wrong_address_gets_a_clear_answer(story, path, status, said):
         answer = story.world.web.get(prefix + path, headers=BEARER)
         assert (answer.status_code, answer.headers["content-type"].split(";")[0]) == (status, kind)
         assert said in answer.text
+
+
+def test_a_page_past_the_end_says_so(story):
+    described = story.world.web.get("/openapi.json").json()["paths"].values()
+    for path, about in zip(story.pages, described, strict=True):
+        if "page" in [parameter["name"] for parameter in about["get"].get("parameters", ())]:
+            last = f"{path}{'&' if '?' in path else '?'}page=99"
+            assert "There is no page 99" in story.world.web.get(last, headers=BEARER).text, path
+            assert story.api(last)["paging"]["past_the_end"], path
+            assert not story.api(path)["paging"]["past_the_end"], path
+
+
+def test_an_unknown_filter_is_named_on_every_page(story):
+    for path in story.pages:
+        filtered = f"{path}{'&' if '?' in path else '?'}colour=red"
+        page = story.world.web.get(filtered, headers=BEARER)
+        answer = story.world.web.get(api_twin(filtered), headers=BEARER)
+        assert (page.status_code, answer.status_code) == (200, 400)
+        assert "no filter “colour”" in page.text
+        assert answer.json()["detail"] in page.text

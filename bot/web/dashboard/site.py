@@ -1,18 +1,20 @@
 """The dashboard's addresses, and what every answer has in common."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import structlog
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.dependencies.utils import get_dependant
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
+from bot.comments.text import listing, shorten
 from bot.store.database import DatabaseUnavailable
 from bot.tasks.context import Services
 from bot.web.dashboard import sessions
@@ -86,12 +88,30 @@ def create_dashboard(services: Services) -> FastAPI:
 
 def _serve(app: FastAPI, path: str, build: Callable[..., View]) -> None:
     def page(request: Request, view: Annotated[View, Depends(build)]) -> Response:
-        return render(request, build.__name__, page=view)
+        first = {name: value for name, value in request.query_params.items() if name != "page"}
+        # Shared links pick up parameters on their way, so a person still gets the page.
+        unknown = _unknown_filters(request, filters)
+        return render(request, build.__name__, page=view, first_page=first, unknown_filters=unknown)
 
+    def refuse_unknown_filters(request: Request) -> None:
+        if unknown := _unknown_filters(request, filters):
+            raise HTTPException(400, unknown)
+
+    filters = [field.alias for field in get_dependant(path=path, call=build).query_params]
     app.add_api_route(path, page, methods=["GET", "HEAD"], include_in_schema=False)
     app.add_api_route(
-        f"/api{path}".rstrip("/"), build, operation_id=build.__name__, responses={"4XX": {"model": Problem}}
+        f"/api{path}".rstrip("/"),
+        build,
+        operation_id=build.__name__,
+        dependencies=[Depends(refuse_unknown_filters)],
+        responses={"4XX": {"model": Problem}},
     )
+
+
+def _unknown_filters(request: Request, filters: Sequence[str]) -> str | None:
+    unknown = [f"“{shorten(name, 50)}”" for name in request.query_params if name not in filters]
+    takes = listing(f"“{name}”" for name in filters) or "none"
+    return f"This page has no filter {listing(unknown[:5], 'or')}. It takes {takes}." if unknown else None
 
 
 async def _add_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
