@@ -15,6 +15,7 @@ from contextlib import closing
 from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
+from benchmarks.dashboard_features import fill_features
 from benchmarks.dashboard_history import HUGE_PULL, ORDINARY_PULL, REPO, History
 from bot.app import App
 from bot.cli.running import calm_the_collector
@@ -67,7 +68,9 @@ def measure(client, path):
 def run(settings, wanted_jobs):
     with closing(App(settings)) as app:
         if not count_jobs(app.services.db):
-            History(app.services).fill(wanted_jobs)
+            history = History(app.services)
+            history.fill(wanted_jobs)
+            fill_features(app.services, history)
         print(f"{count_jobs(app.services.db):,} stored jobs. Milliseconds, over {REPEATS} requests each.\n")
         print("| Page | HTML median | slowest | CPU | JSON median |\n|---|---:|---:|---:|---:|")
         worst = 0

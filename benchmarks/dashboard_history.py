@@ -19,6 +19,7 @@ from bot.model.causes import Cause, Explanation
 from bot.model.ci import Artifact, Job, Run, TrunkCommit
 from bot.model.merging import HeldCommit, Unmet, ViableStanding
 from bot.model.pulls import Pull, Repository
+from bot.model.readiness import Hold, HoldKind
 from bot.model.releases import AuditFinding, Concern, Entry, PickState, Release, Row
 from bot.model.snapshots import Snapshot, Subject
 from bot.model.work import Work
@@ -35,6 +36,7 @@ from bot.store.repositories import Repositories
 from bot.store.shadow import WithheldWrites
 from bot.store.trunk import TrunkCommits
 from bot.store.viable import ViableRecord
+from bot.triage.reported_tests import reported_tests
 from bot.triage.verdicts import classify
 
 REPO = "acme/widgets"
@@ -54,12 +56,19 @@ def sha_of(name):
 
 
 def failure(name):
-    text = f"FAILED test/test_ops.py::test_{name} - AssertionError: tensors differ by 0.031"
-    context = [f"  File 'test/test_ops.py', line {40 + line}, in compare_outputs" for line in range(8)]
-    cause = Cause(
-        900, text, f"signature of {name}", "test", "\n".join([*context, text, "1 failed, 212 passed"])
-    )
+    test = f"test/test_ops.py::test_{name}"
+    text = f"FAILED {test} - AssertionError: tensors differ by 0.031"
+    context = tuple(f"  File 'test/test_ops.py', line {40 + line}, in compare_outputs" for line in range(8))
+    excerpt = "\n".join([*context, text, "1 failed, 212 passed"])
+    cause = Cause(900, text, f"test:{name}", "test", excerpt, test=test, report=(text,), nearby=context)
     return Explanation((cause,), reached_tests=True)
+
+
+def report_of(job):
+    """The JUnit report names the same test, in its own spelling."""
+    logged = job.causes[0]
+    name = f"test.test_ops::{logged.test.partition('::')[2]}"
+    return reported_tests([JUnitResults(212, 1, failures=(CaseResult(name, 2.5, "differ", logged.excerpt),))])
 
 
 class History:
@@ -68,6 +77,10 @@ class History:
         self._ci, self._record = CiHistory(self._db, REPO), TrackRecord(self._db, REPO)
         self._random = random.Random(7)
         self._ids = count(1)
+        self.commits = []
+        """Trunk's, newest first."""
+        self.flakes = []
+        """Each job that passed on a rerun, with its pull request."""
 
     def fill(self, jobs):
         """Two fifths of the jobs are on trunk and the rest on pull requests, 300 a commit, over 90 days."""
@@ -81,16 +94,17 @@ class History:
             self._operations()
 
     def _trunk(self, total):
-        commits, recent = [], []
+        commits, recent = self.commits, []
         for age in reversed(range(total)):
             _progress("trunk commits", total - age, total)
             at = self._now - timedelta(days=_DAYS * age / total, minutes=50)
             title = f"Lower operator {total - age} without a copy"
             commit = TrunkCommit(sha_of(f"trunk {age}"), title, self._random.choice(_AUTHORS), at, 300 + age)
-            # One cause is older than a page, one was fixed, and an outage took a whole workflow for a while.
+            # One cause is older than a page, one was fixed, one comes back, one took a whole workflow.
             broken = {("arm", 3): "quantized_softmax"} if age < 45 else {}
             broken |= {("pull", 7): "conv_padding", ("pull", 8): "conv_padding"} if 4 <= age < 9 else {}
             broken |= {("apple", job): "clone" for job in range(_JOBS_A_WORKFLOW) if age in (12, 13)}
+            broken |= {("lint", 1): "imports"} if age % 40 in (30, 31, 32) else {}
             with self._db.write():
                 jobs = self._run_ci(commit.sha, at, broken, pull=None)
             commits.insert(0, commit)
@@ -108,6 +122,7 @@ class History:
             _progress("pull requests", number, total)
             at, sha = self._now - timedelta(days=_DAYS * number / total), sha_of(number)
             broken = {("arm", 3): "quantized_softmax", ("pull", 20): "layer_norm", ("pull", 21): "layer_norm"}
+            broken |= {("android", job): f"own_{number}_{job}" for job in range(5)}
             width = _JOBS_A_WORKFLOW
             if number == HUGE_PULL:
                 width = 2000 // len(_WORKFLOWS) + 1
@@ -119,8 +134,9 @@ class History:
                     self._report(number, jobs, base, at)
                 else:
                     broke = sha_of("trunk 44") if number % 150 == 0 else None
-                    text = failure("retry").causes[0].text
-                    self._record.add_excused([ExcusedCause(number, "retry", text, "flaky", sha, at, broke)])
+                    cause = failure("timing_0").causes[0]
+                    excused = ExcusedCause(number, cause.signature, cause.text, "flaky", sha, at, broke)
+                    self._record.add_excused([excused])
 
     def _pull(self, number, at):
         is_open = number <= _OPEN_PULLS
@@ -186,6 +202,8 @@ class History:
         for job in jobs:
             if job.explanation:
                 self._ci.save_explanation(job, job.explanation, at)
+                self._ci.save_report(job, report_of(job), at)
+        self.flakes += [(job, pull) for job in flakes]
         self._record.add_flakes([(job, job.causes[0]) for job in flakes], pull, at)
         return jobs
 
@@ -228,9 +246,15 @@ class History:
             for n in range(300)
         )
         findings = tuple(AuditFinding(concern, "Mend the stride of kernel 4", 904) for concern in Concern)
+        holds = tuple(
+            Hold(HoldKind.PICK, f"pick:{n}", f"#{900 + n} is not on the branch", (f"#{900 + n}",), SITE)
+            for n in range(80)
+        )
         for minor in range(12):
             release = Release(f"release/1.{minor}", sha_of(minor), self._now, 50, SITE, None, rows, findings)
-            Releases(self._db, REPO).save(release)
+            Releases(self._db, REPO).save(
+                replace(release, holds=holds, version=f"1.{minor}.0", is_tracked=True)
+            )
 
     def _operations(self):
         given = {

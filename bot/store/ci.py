@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -94,6 +95,18 @@ causes = Table(
     Column("seen_at", Moment, nullable=False, index=True),
 )
 
+# What each of those causes said when it was first seen, so that it is found by its text or its test.
+cause_texts = Table(
+    "cause_texts",
+    metadata,
+    Column("repo", Text, primary_key=True),
+    Column("signature", Text, primary_key=True),
+    Column("text", Words, nullable=False),
+    Column("test", Words),
+    # In folded case, which the two databases would not agree on.
+    Column("words", Words, nullable=False),
+)
+
 checks = Table(
     "ci_checks",
     metadata,
@@ -107,6 +120,9 @@ checks = Table(
     Column("job", JSON, nullable=False),
 )
 
+RETRIED = "retried:"
+"""Starts the signature under which a test is filed that failed and then passed within one job."""
+
 _RUN = TypeAdapter(Run)
 _JOB = TypeAdapter(Job)
 _EXPLANATION = TypeAdapter(Explanation)
@@ -116,6 +132,7 @@ _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "compl
 _FINISHED = 2
 _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 _BATCH = 500
+_SEARCHED = 2000
 # Built once, since most webhooks ask.
 _AN_UNFINISHED_JOB = (
     select(jobs.c.progress)
@@ -211,7 +228,7 @@ class CiHistory:
     def save_report(self, job: Job, report: ReportedTests, now: datetime) -> None:
         with self._db.write():
             self._update(job, report=_REPORT.dump_python(report, mode="json"))
-            self._index(job, report.causes, now)
+            self._index(job, [*report.causes, *map(_retried, report.flaky)], now)
 
     def note_missing_log(self, job: Job, now: datetime) -> None:
         self._update(job, log_misses=jobs.c.log_misses + 1, log_missed_at=now)
@@ -281,7 +298,7 @@ class CiHistory:
             found.setdefault(sha, set()).add(family)
         return found
 
-    def _index(self, job: Job, found: Iterable[Cause], now: datetime) -> None:
+    def _index(self, job: Job, found: Sequence[Cause], now: datetime) -> None:
         seen = {
             "repo": self._repo,
             "sha": job.sha,
@@ -290,9 +307,16 @@ class CiHistory:
             "seen_at": job.completed_at or now,
         }
         signatures = {one for cause in found if cause.comparable for one in cause.signatures}
+        texts = [
+            {"repo": self._repo, "signature": cause.signature, "text": cause.text, "test": cause.test}
+            | {"words": "\n".join(dict.fromkeys((cause.text, *cause.report))).casefold()[:_SEARCHED]}
+            for cause in sorted(found, key=lambda cause: cause.signature)
+            if cause.comparable
+        ]
         if rows := [{**seen, "signature": signature} for signature in sorted(signatures)]:
             with self._db.write() as connection:
                 connection.execute(self._db.insert(causes).on_conflict_do_nothing(), rows)
+                connection.execute(self._db.insert(cause_texts).on_conflict_do_nothing(), texts)
 
     def _rename_jobs(self, run: Run) -> None:
         of_run = {"repo": self._repo, "sha": run.sha, "run_id": run.id, "workflow": run.workflow}
@@ -364,6 +388,10 @@ def _job(row: Row[Any]) -> Job:
         report=report and _REPORT.validate_python(report),
         skipped_steps=tuple(skipped or ()),
     )
+
+
+def _retried(test: str) -> Cause:
+    return Cause(0, test, RETRIED + sha256(test.encode(errors="replace")).hexdigest(), "test", test=test)
 
 
 def _progress(job: Job) -> int:

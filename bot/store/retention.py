@@ -95,10 +95,13 @@ def _about_commits(cutoff: datetime) -> list[Rule]:
         (backend_runs, backend_runs.c.asked_at < cutoff),
     ]
     its_job = select(job.id).where(job.repo == cause.repo, job.id == cause.job_id)
+    text = ci.cause_texts.c
+    its_sighting = select(cause.job_id).where(cause.repo == text.repo, cause.signature == text.signature)
     return [
         (syncs, syncs.c.synced_at < cutoff),
         *((table, expired & table.c.sha.not_in(in_use)) for table, expired in old),
         (ci.causes, (cause.seen_at < cutoff) & ~its_job.exists()),
+        (ci.cause_texts, ~its_sighting.exists()),
     ]
 
 
