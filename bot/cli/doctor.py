@@ -35,7 +35,7 @@ from bot.routes.features import CONFIG_FILES
 from bot.settings import Settings, load_settings
 from bot.store.database import Database
 from bot.store.migrate import latest_revision, revision
-from bot.tasks.configuration import read_good_text
+from bot.tasks.configuration import read_good_text, review_file
 from bot.tasks.triage.flaky_rules import read_rules_text
 
 # The first with `merge-tree --write-tree`.
@@ -197,15 +197,12 @@ def _repository(github: GitHub) -> Iterator[Finding]:
         yield Finding(repository.name, f"{github.login} may not write", "Give that account write access.")
     yield from _check_runs(github, repository.default_branch)
     yield from _action(github, repository)
-    errors = []
-    for file in CONFIG_FILES:
-        try:
-            read_good_text(file, github, repository.default_branch)
-        except InputError as error:
-            errors.append(str(error))
+    reviews = [review_file(file, github, repository.default_branch) for file in CONFIG_FILES]
+    errors = [review.error for review in reviews if review.error]
+    faults = [*errors, *(part for review in reviews for part in review.left_out)]
     check = f"configuration of {repository.name}"
     remedy = "Mend it; `lamplighter check-config` checks a clone."
-    yield Finding(check, "; ".join(errors), remedy) if errors else Finding(check, "usable")
+    yield Finding(check, "; ".join(faults), remedy) if faults else Finding(check, "usable")
     if not errors:
         config = CONFIG.parse(read_good_text(CONFIG, github, repository.default_branch), CONFIG.path)
         yield from _evidence_tag(github, repository, config.evidence.tag)

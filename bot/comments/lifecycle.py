@@ -8,6 +8,7 @@ from bot.model.notices import Notice
 
 _LABEL_CHECK = "Lamplighter / required label"
 _CONFIG_CHECK = "Lamplighter / configuration"
+_MOST_NAMED = 5
 
 REVERT_NEEDS_NO_LABEL = CheckReport(_LABEL_CHECK, "A revert needs no label", "Nothing to do.", "success")
 
@@ -47,10 +48,18 @@ def config_is_broken(errors: Sequence[str]) -> Notice:
     return Notice(summary, who="Maintainer")
 
 
-def config_check(errors: Sequence[str]) -> CheckReport:
-    if not errors:
-        return CheckReport(_CONFIG_CHECK, "The configuration is usable", "Nothing to do.", "success")
-    return CheckReport(_CONFIG_CHECK, "The configuration would break", block("\n".join(errors)), "failure")
+def config_left_out(parts: Sequence[str]) -> Notice:
+    more = f" `lamplighter check-config` names all {len(parts)}." if len(parts) > _MOST_NAMED else ""
+    return Notice(f"The bot's configuration works, but {_errors(parts[:_MOST_NAMED])}.{more}")
+
+
+def config_check(errors: Sequence[str], left_out: Sequence[str] = ()) -> CheckReport:
+    said = block("\n".join([*errors, *left_out]))
+    if errors:
+        return CheckReport(_CONFIG_CHECK, "The configuration would break", said, "failure")
+    if left_out:
+        return CheckReport(_CONFIG_CHECK, "The configuration is usable, but not all of it", said, "success")
+    return CheckReport(_CONFIG_CHECK, "The configuration is usable", "Nothing to do.", "success")
 
 
 def _errors(errors: Sequence[str]) -> str:

@@ -1,14 +1,29 @@
-"""Patterns that a repository supplies. They are matched against strangers' text, so none may backtrack."""
+"""Patterns that a repository supplies.
 
+Regular expressions run on RE2, which does not backtrack, since they are matched against strangers' text.
+Globs are matched against paths by Python's `re`, which does.
+"""
+
+import re
+from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 import re2
 from pydantic import AfterValidator, BeforeValidator
+from pydantic_core import PydanticCustomError
+from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
 
 from bot.model.text import encodable
 
 T = TypeVar("T")
 
+UNUSABLE_PATTERN = "pattern"
+"""The kind of the mistake."""
+
+_AS_MINIMATCH = (
+    glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.EXTGLOB | glob.NEGATE | glob.NEGATEALL | glob.FORCEUNIX
+)
 _QUIET = re2.Options()
 _QUIET.log_errors = False
 
@@ -17,13 +32,29 @@ def regex_matches(pattern: str, text: str) -> bool:
     return re2.search(pattern, encodable(text), _QUIET) is not None
 
 
+def paths_matching(pattern: str, paths: Sequence[str]) -> set[str]:
+    return set(glob.globfilter(paths, pattern, flags=_AS_MINIMATCH))
+
+
 def _valid_regex(pattern: str) -> str:
     try:
         re2.compile(pattern, _QUIET)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
-        raise ValueError(f"not an RE2 pattern: {reason}") from None
+        raise _unusable(f"not an RE2 pattern: {reason}") from None
     return pattern
+
+
+def _valid_glob(pattern: str) -> str:
+    try:
+        paths_matching(pattern, ["a"])
+    except (PatternLimitException, re.error, RecursionError) as error:
+        raise _unusable(f"not a usable glob: {error}") from None
+    return pattern
+
+
+def _unusable(reason: str) -> PydanticCustomError:
+    return PydanticCustomError(UNUSABLE_PATTERN, "{reason}", {"reason": reason})
 
 
 def _as_list(given: object) -> object:
@@ -31,5 +62,6 @@ def _as_list(given: object) -> object:
 
 
 Regex = Annotated[str, AfterValidator(_valid_regex)]
+Glob = Annotated[str, AfterValidator(_valid_glob)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 """A list, or its only item by itself."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -26,6 +26,7 @@ SIZE_LIMIT = 256 * 1024
 NESTING_LIMIT = 20
 VALUE_LIMIT = 50_000
 _ALIAS_LIMIT = 200
+_MISTAKE_LIMIT = 100
 
 _PASTED_SPACES = re.compile("(?:^|(?<=[:-]))[ \u00a0]+", re.MULTILINE)
 
@@ -37,6 +38,23 @@ class ConfigFile(Generic[T]):
     path: str
     parse: Callable[[str, str], T]
     """Takes the text and the name to use in errors. An absent file is parsed as empty text."""
+    left_out: Callable[[T], Sequence[str]] = lambda _: ()
+    """Names each part of a parsed file that cannot be used, though the rest is."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    keys: tuple[int | str, ...]
+    kind: str
+    message: str
+
+
+class Mistakes(InputError):
+    """A file that is valid YAML, but not of the shape that is wanted."""
+
+    def __init__(self, mistakes: Sequence[Mistake]) -> None:
+        super().__init__("; ".join(mistake.message for mistake in mistakes[:5]))
+        self.mistakes = mistakes
 
 
 class Lenient(BaseModel):
@@ -108,7 +126,8 @@ def read_yaml(shape: type[T], text: str, source: str, *, empty: Any) -> T:
         return TypeAdapter(shape).validate_python(empty if data is None else data)
     except ValidationError as error:
         root = root or _compose(text)
-        raise InputError("; ".join(_describe(e, root, source) for e in error.errors()[:5])) from None
+        found = error.errors()[:_MISTAKE_LIMIT]
+        raise Mistakes([Mistake(e["loc"], e["type"], _describe(e, root, source)) for e in found]) from None
 
 
 def _load(text: str, source: str) -> tuple[Any, Node | None]:

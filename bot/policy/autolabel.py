@@ -3,15 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from wcmatch import glob
-
-from bot.config.labeler import Conditions, FileGlobs, Match
-from bot.config.patterns import regex_matches
+from bot.config.labeler import Conditions, FileGlobs, Match, OldMatch
+from bot.config.patterns import paths_matching, regex_matches
 from bot.model.pulls import ChangedFiles, IssueChange, Pull
-
-_GLOB_FLAGS = (
-    glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.EXTGLOB | glob.NEGATE | glob.NEGATEALL | glob.FORCEUNIX
-)
 
 
 def labels_called_for(
@@ -52,6 +46,13 @@ def _words(text: str) -> set[str]:
 
 
 def _holds(matches: Sequence[Match], pull: Pull, files: ChangedFiles) -> bool:
+    """Each entry of the old format is enough by itself. Those of the new one count together."""
+    old = [[match] for match in matches if isinstance(match, OldMatch)]
+    new = [match for match in matches if not isinstance(match, OldMatch)]
+    return any(_hold_together(entries, pull, files) for entries in (*old, new))
+
+
+def _hold_together(matches: Sequence[Match], pull: Pull, files: ChangedFiles) -> bool:
     """Every `any` and `all` must hold. Conditions outside them form one more `any`."""
 
     def outcomes(group: Iterable[Conditions]) -> list[bool]:
@@ -76,7 +77,7 @@ def _outcomes(conditions: Conditions, pull: Pull, files: ChangedFiles) -> Iterat
 
 def _file_outcomes(globs: FileGlobs, files: ChangedFiles) -> Iterator[bool]:
     def matched(patterns: Sequence[str]) -> list[set[str]]:
-        return [set(glob.globfilter(files.paths, pattern, flags=_GLOB_FLAGS)) for pattern in patterns]
+        return [paths_matching(pattern, files.paths) for pattern in patterns]
 
     def is_everything(paths: set[str]) -> bool:
         return files.complete and bool(paths) and paths == set(files.paths)

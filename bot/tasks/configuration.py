@@ -1,5 +1,7 @@
 """Keeps each configuration file's last good version in force."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -31,6 +33,19 @@ def read_good_text(file: ConfigFile[Any], github: GitHub, ref: str) -> str:
     text = decode(github.contents.file(file.path, ref) or b"", file.path)
     _parse(file, text)
     return text
+
+
+@dataclass(frozen=True)
+class Review:
+    error: str | None = None
+    left_out: Sequence[str] = ()
+
+
+def review_file(file: ConfigFile[Any], github: GitHub, ref: str) -> Review:
+    try:
+        return Review(left_out=file.left_out(_parse(file, read_good_text(file, github, ref))))
+    except InputError as error:
+        return Review(str(error))
 
 
 def _last_good_in_history(file: ConfigFile[Any], github: GitHub, branch: str) -> str:

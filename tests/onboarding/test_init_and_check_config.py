@@ -64,3 +64,9 @@ def test_check_config_names_the_cause_in_one_line(tmp_path, path, message):
     done = run(tmp_path, {}, "check-config", str(tmp_path))
     (line,) = done.stderr.splitlines()
     assert (done.returncode, message in line) == (2, True)
+
+
+def test_check_config_names_a_label_that_is_left_out(tmp_path):
+    write(tmp_path, ".github/labeler.yml", "core: src/**\ndocs:\n- head-branch: '^(?!robot/)'\n")
+    done = run(tmp_path, {}, "check-config")
+    assert (done.returncode, "'docs' is left out: .github/labeler.yml:3" in done.stdout) == (0, True)

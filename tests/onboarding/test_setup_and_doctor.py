@@ -58,7 +58,8 @@ def test_setup_creates_an_app_that_doctor_finds_healthy_once_installed(github, t
 
 
 def test_doctor_names_each_fault_with_its_remedy(github, tmp_path):
-    github.create_repository("acme/widgets", {".github/lamplighter.yml": "merg: {}\n"})
+    files = {".github/lamplighter.yml": "merg: {}\n", ".github/labeler.yml": "docs: {head-branch: '(?!x)'}"}
+    github.create_repository("acme/widgets", files)
     github.app.permissions["workflows"] = "read"
     github.app.events = [event for event in github.app.events if event not in ("workflow_job", "merge_group")]
     del github.app.permissions["merge_queues"]
@@ -70,6 +71,7 @@ def test_doctor_names_each_fault_with_its_remedy(github, tmp_path):
     assert "merge_group" in failed["events"]["detail"]
     assert "workflow_job" in failed["events"]["detail"]
     assert "lamplighter.yml:1: merg" in failed["configuration of acme/widgets"]["detail"]
+    assert "the label 'docs' is left out" in failed["configuration of acme/widgets"]["detail"]
     assert {"database", "webhook secret"} <= failed.keys()
 
 

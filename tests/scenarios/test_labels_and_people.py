@@ -25,6 +25,21 @@ def test_paths_and_titles_add_existing_labels(world):
     assert pull.labels == ["module: dsp", "bug"]
 
 
+def test_a_label_with_a_look_ahead_is_named_and_left_alone_while_the_others_work(world):
+    text, named = f"bug:\n- head-branch: '^(?!robot/)'\n{LABELER}", "the label 'bug' is left out"
+    proposal = world.open_pull(files={".github/labeler.yml": text})
+    proposal.finish_ci()
+    check = world.repo.checks.named(proposal.head_sha, "Lamplighter / configuration")
+    assert (check.conclusion, named in check.output["summary"]) == ("success", True)
+    assert named in proposal.status_comment
+    assert world.repo.checks.named(proposal.head_sha, "Lamplighter CI").conclusion == "success"
+    proposal.merge()
+
+    plain, labelled = world.open_pull(files=DSP_CHANGE), world.open_pull(files=DSP_CHANGE, labels=["bug"])
+    assert (plain.labels, labelled.labels) == (["module: dsp"], ["bug", "module: dsp"])
+    assert named in plain.status_comment
+
+
 def test_a_label_that_a_person_removed_is_not_put_back(world):
     world.configure(LABELER, ".github/labeler.yml")
     pull = world.open_pull(files=DSP_CHANGE)

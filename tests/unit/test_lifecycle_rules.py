@@ -33,6 +33,11 @@ FILES = ChangedFiles(("docs/a.md", "docs/.b.txt"), complete=True)
         ("[{any: [docs/**], all: ['**/*.md']}]", False),
         ("[src/**, 'docs/*.{md,rst}']", True),
         ("[{any: [docs/**, '!docs/*']}]", False),
+        ("[docs/*, {any: [src/**], all: ['**']}]", True),
+        ("[src/**, {any: [docs/**], all: ['**']}]", True),
+        ("[{any: [src/**], all: ['**']}, {any: [docs/**], all: ['**']}]", True),
+        ("[src/**, {any: [docs/**], all: ['**/*.md']}]", False),
+        ("[docs/*, {all: [{head-branch: '^fix'}]}]", True),
         ("", False),
     ],
 )
@@ -50,12 +55,27 @@ def test_all_files_never_holds_for_a_list_that_is_cut_short():
     ("text", "message"),
     [
         ("a:\n- changed-files:\n  - any-glob-to-any-files: x", r"labeler.yml:3: .*did you mean"),
-        ("a:\n- head-branch: '(?<=x)y'", r"labeler.yml:2: .*not an RE2 pattern"),
+        ("a:\n- head-branch: '(?<=x)y'\nb:\n- head-brunch: x", r"^labeler.yml:4: .*did you mean"),
     ],
 )
 def test_a_faulty_labeler_rule_names_its_line(text, message):
     with pytest.raises(InputError, match=message):
         parse_labeler(text, "labeler.yml")
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("[{head-branch: '^(?!robot/)'}, {base-branch: main}]", "not an RE2 pattern"),
+        ("[{all: [{base-branch: '(?<=x)y'}]}]", "not an RE2 pattern"),
+        ("[docs/**, 'v{1..2000}/*']", "not a usable glob"),
+    ],
+)
+def test_an_unusable_pattern_costs_only_its_own_label(rule, cause):
+    rules = parse_labeler(f"docs: docs/**\n1.0: {rule}\nmain: [{{base-branch: main}}]", "labeler.yml")
+    assert labels_called_for(PULL, FILES, rules, {}) == ["docs", "main"]
+    (said,) = rules.left_out
+    assert said.startswith("the label '1.0' is left out: labeler.yml:2:") and cause in said
 
 
 def run(conclusion=None, *, id=1, event="pull_request", actor="guest", by="keeper", attempt=1):
