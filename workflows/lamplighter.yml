@@ -12,7 +12,7 @@ on: # zizmor: ignore[dangerous-triggers]
   # A public repository blocks this event until an Actions policy allows it; `lamplighter doctor` says how.
   # Without it, the bot hears of a pull request from its workflow runs, its commands and the sweep.
   pull_request_target:
-    types: [opened, reopened, synchronize, edited, labeled, unlabeled, closed, dequeued]
+    types: [opened, reopened, synchronize, edited, labeled, unlabeled, closed, dequeued, ready_for_review]
   issues:
     types: [labeled]
   push:

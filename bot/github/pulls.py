@@ -10,6 +10,9 @@ from bot.github.payloads import parse_commit, parse_pull, parse_review
 from bot.model.pulls import ChangedFiles, CommitSummary, Pull, Review
 
 _FILE_CAP = 3000
+_TO_DRAFT = """mutation($pull: ID!) {
+  convertPullRequestToDraft(input: {pullRequestId: $pull}) { clientMutationId }
+}"""
 
 
 class Pulls:
@@ -68,6 +71,10 @@ class Pulls:
 
     def retarget(self, number: int, base: str) -> None:
         self._api.write("PATCH", f"pulls/{number}", {"base": base})
+
+    def convert_to_draft(self, number: int) -> None:
+        """GitHub asks for write access to Contents too."""
+        self._api.mutate(_TO_DRAFT, pull=self._api.get(f"pulls/{number}")["node_id"])
 
     def close(self, number: int) -> None:
         self._api.write("PATCH", f"pulls/{number}", {"state": "closed"})

@@ -15,7 +15,13 @@ from bot.policy.ghstack import is_orig_pull
 from bot.policy.releases.versions import branch_name, branch_version, is_tracker, tag_version, title_version
 from bot.store.releases import PickRequests, Releases
 from bot.tasks.context import Context, StatusHooks
-from bot.tasks.releases.gate import guard_release_pull, guard_release_pulls, is_guarded, release_notices
+from bot.tasks.releases.gate import (
+    guard_release_pull,
+    guard_release_pulls,
+    is_checked,
+    is_guarded,
+    release_notices,
+)
 from bot.tasks.releases.picking import rehearse_pick
 from bot.tasks.releases.refresh import pick, record_pick_request, refresh_release, refresh_releases
 from bot.tasks.triage.snapshots import is_ignored
@@ -30,10 +36,10 @@ def follow_pull(ctx: Context, event: PullEvent) -> None:
             ctx.enqueue(refresh_release.work(ctx.repo, branch=request.branch))
         if pull.merged and is_orig_pull(pull):  # The pick that waits for it was asked for on the original.
             ctx.enqueue(refresh_releases.work(ctx.repo))
-    if event.action in _CHANGES_A_PICK and is_guarded(ctx, pull):
+    if event.action in (*_CHANGES_A_PICK, "ready_for_review") and is_checked(ctx, pull):
         ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
-        ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
-    elif event.action == "unlabeled" and is_guarded(ctx, pull):  # Its conflict may have been resolved.
+    # A label comes off when its conflict is resolved.
+    if event.action in (*_CHANGES_A_PICK, "unlabeled") and is_guarded(ctx, pull):
         ctx.enqueue(refresh_release.work(ctx.repo, branch=pull.base_ref))
 
 

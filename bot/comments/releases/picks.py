@@ -179,6 +179,13 @@ def pull_body(request: PickRequest, original: Pull, result: Preflight) -> str:
     return "\n".join([*lines, "", "**Commits**", _steps(result)])
 
 
+def drafted_again(refusal: str | None) -> str:
+    """`refusal` is GitHub's, if it would not do that."""
+    if refusal:
+        return f"Do not merge this: it holds conflict markers. I could not make it a draft: {text(refusal)}"
+    return "This holds conflict markers, so I made it a draft. Resolve them, then mark it ready for review."
+
+
 def holds_markers(body: str) -> bool:
     """Whether `pull_body` was written for a draft."""
     return f"\n{_HOLDS_MARKERS}" in body

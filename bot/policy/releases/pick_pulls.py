@@ -8,6 +8,7 @@ from bot.model.pulls import Pull
 from bot.policy.releases import messages
 
 _PICK_BRANCH = re.compile(r"(?:cherry-)?pick-(\d{1,9})-")
+_BOTS_BRANCH = re.compile(r"cherry-pick-\d+(?:-take-\d+)?-onto-.+")
 _HINT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -19,6 +20,11 @@ def picked_pulls(pull: Pull) -> tuple[int, ...]:
     if not numbers and (named := _PICK_BRANCH.match(pull.head_ref)):
         numbers.append(int(named[1]))
     return tuple(number for number in dict.fromkeys(numbers) if number != pull.number)
+
+
+def is_bots_pick(pull: Pull) -> bool:
+    """By its branch, which unlike its labels and description nobody can edit."""
+    return not pull.from_fork and bool(_BOTS_BRANCH.fullmatch(pull.head_ref))
 
 
 def claims_of(pulls: Iterable[Pull]) -> dict[str, tuple[int, ...]]:

@@ -59,7 +59,7 @@ def _queue_standing(call: Call) -> Json:
     return {"data": {"repository": {"pullRequest": shown}}}
 
 
-def _change_queue(mutation: str, call: Call) -> Json:
+def _change_pull(mutation: str, call: Call) -> Json:
     """Takes the variables `pull`, a node's id, and `head`."""
     given = call.body.get("variables") or {}
     pulls = (pull for repository in call.github.repositories.values() for pull in repository.pulls)
@@ -70,7 +70,10 @@ def _change_queue(mutation: str, call: Call) -> Json:
         if given.get("head", pull.head_sha) != pull.head_sha:
             raise ApiError(409, "Head branch was modified")
         queue = pull.repository.merge_queue
-        (queue.enqueue if mutation == "enqueuePullRequest" else queue.dequeue)(pull, call.user)
+        if mutation == "convertPullRequestToDraft":
+            pull.set_draft(True)
+        else:
+            (queue.enqueue if mutation == "enqueuePullRequest" else queue.dequeue)(pull, call.user)
     except ApiError as error:
         return {"data": {mutation: None}, "errors": [{"type": "UNPROCESSABLE", "message": error.message}]}
     return {"data": {mutation: {"clientMutationId": None}}}
@@ -80,5 +83,8 @@ _OPERATIONS: dict[str, Callable[[Call], Json]] = {
     "addReaction": issues.graphql,
     "reviewDecision": _review_decision,
     "isInMergeQueue": _queue_standing,
-    **{name: partial(_change_queue, name) for name in ("enqueuePullRequest", "dequeuePullRequest")},
+    **{
+        name: partial(_change_pull, name)
+        for name in ("enqueuePullRequest", "dequeuePullRequest", "convertPullRequestToDraft")
+    },
 }

@@ -1,13 +1,15 @@
-"""What must keep a pull request out of a release branch: conflict markers, or a release manager's no."""
+"""What stops a pick, or any pull request to a release branch: markers, or a manager's no."""
 
+from bot.comments.releases.picks import drafted_again
 from bot.comments.text import code, count, listing, text
 from bot.git.branches import conflict_markers
+from bot.github.errors import GitHubError, NotInstalled
 from bot.github.statuses import put_status
 from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.releases import Decision
 from bot.model.work import Priority
-from bot.policy.releases.pick_pulls import has_conflict_label, notes_labels, picked_pulls
+from bot.policy.releases.pick_pulls import has_conflict_label, is_bots_pick, notes_labels, picked_pulls
 from bot.policy.releases.readiness import disallowed_markers
 from bot.policy.releases.versions import branch_version
 from bot.tasks.context import Context
@@ -29,9 +31,14 @@ def is_guarded(ctx: Context, pull: Pull) -> bool:
     return config.enabled and branch_version(pull.base_ref, config.branch_prefix) is not None
 
 
+def is_checked(ctx: Context, pull: Pull) -> bool:
+    """The bot picks onto any branch, and may have put markers there itself."""
+    return is_guarded(ctx, pull) or (ctx.config.release.enabled and is_bots_pick(pull))
+
+
 def obstacles(ctx: Context, pull: Pull) -> list[str]:
-    """Markdown sentences. Empty for a pull request to any other branch."""
-    if not is_guarded(ctx, pull):
+    """Markdown sentences. Empty for a pull request that is not checked."""
+    if not is_checked(ctx, pull):
         return []
     found = []
     if markers := _markers(ctx, pull):
@@ -71,14 +78,14 @@ def _declines(ctx: Context, pull: Pull) -> list[Decision]:
 
 def release_notices(ctx: Context, pull: Pull) -> list[Notice]:
     """The obstacles as last found, for the status comment."""
-    found = _OBSTACLES.get(ctx, pull.number, _basis(pull)) if is_guarded(ctx, pull) else None
+    found = _OBSTACLES.get(ctx, pull.number, _basis(pull)) if is_checked(ctx, pull) else None
     return [Notice(sentence, who="Author", blocking=True) for sentence in found or ()]
 
 
 @task(lock="release-gate/{number}")
 def guard_release_pull(ctx: Context, *, number: int) -> None:
     pull = ctx.pull(number)
-    if pull.is_open and is_guarded(ctx, pull):
+    if pull.is_open and is_checked(ctx, pull):
         found = obstacles(ctx, pull)
         if found != (_OBSTACLES.get(ctx, number, _basis(pull)) or []):
             with ctx.db.write():
@@ -87,13 +94,30 @@ def guard_release_pull(ctx: Context, *, number: int) -> None:
         description = " ".join(found).replace("`", "") or "No conflict markers, and not declined."
         put_status(ctx.github.api, pull.head_sha, STATUS_CONTEXT, passed=not found, description=description)
         _label(ctx, pull)
+        if is_bots_pick(pull) and not pull.draft and _markers(ctx, pull):
+            _draft_again(ctx, pull)
 
 
 @task(lock="sweep/release-gates", priority=Priority.SWEEP)
 def guard_release_pulls(ctx: Context) -> None:
     for pull in ctx.known_pulls.open():
-        if is_guarded(ctx, pull):
+        if is_checked(ctx, pull):
             ctx.enqueue(guard_release_pull.work(ctx.repo, number=pull.number))
+
+
+def _draft_again(ctx: Context, pull: Pull) -> None:
+    """A failed status stops the merge button only where it is required. A draft stops it everywhere."""
+    with ctx.mirror() as mirror:
+        if mirror.remote_tip(f"refs/heads/{pull.head_ref}") != pull.head_sha:
+            return  # The API trails a push, which may have resolved them.
+    refusal = None
+    try:
+        ctx.github.pulls.convert_to_draft(pull.number)
+    except NotInstalled:
+        raise
+    except GitHubError as error:
+        refusal = str(error)
+    ctx.reply(pull.number, f"markers:{pull.head_sha}", drafted_again(refusal))
 
 
 def _label(ctx: Context, pull: Pull) -> None:

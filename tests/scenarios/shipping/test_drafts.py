@@ -40,12 +40,14 @@ def test_a_draft_holds_the_markers_and_cannot_merge_until_they_are_gone(world, r
     assert f"{'<' * 7} {BRANCH}\npinned\n{'=' * 7}\nfixed\n" in world.repo.read("ops.py", pick.head_sha)
     assert world.repo.read("new.py", pick.head_sha) == "1\n"
     pick.set_draft(False)
-    assert release.gate(pick) == "failure"
+    pick.expect_reply("so I made it a draft")
+    assert (release.gate(pick), pick.draft) == ("failure", True)
     assert "with conflict markers" in release.row(stuck)
 
     pick.push({"ops.py": lines(n5="pinned and fixed")}, by="maintainer")
     assert (release.gate(pick), pick.labels) == ("success", [])
     assert "markers" not in release.row(stuck)
+    pick.set_draft(False)
     pick.merge("squash")
     release.pass_ci()
     assert "can ship" in release.verdict
@@ -85,3 +87,29 @@ def test_the_longer_markers_of_a_file_that_both_sides_renamed_stop_the_merge(wor
     assert f"\n{'<' * 8} " in world.repo.read("ours.py", pick.head_sha)
     pick.push({UNMARKED: None, "theirs.py": None}, by="maintainer")
     assert release.gate(pick) == "failure"
+
+
+def test_a_draft_onto_a_branch_that_is_no_release_stays_one_until_its_markers_are_gone(world, release):
+    world.repo.commit({"ops.py": lines(n5="pinned")}, branch="partner")
+    pull = release.land({"ops.py": lines(n5="fixed")})
+    pick = release.picked(pull, "@pytorchbot cherry-pick --onto partner -c docs --draft")
+    assert (release.gate(pick), pick.draft, pick.labels) == ("failure", True, [LABEL])
+
+    pick.set_draft(False)
+    pick.expect_reply("so I made it a draft")
+    with world.webhooks_lost():
+        pick.set_draft(False)
+    world.sweep()
+    assert pick.draft
+
+    pick.push({"ops.py": lines(n5="both")}, by="maintainer")
+    pick.set_draft(False)
+    assert (release.gate(pick), pick.draft, pick.labels) == ("success", False, [])
+
+
+def test_a_pick_that_cannot_be_made_a_draft_again_gets_a_warning(world, release, stuck):
+    pick = release.picked(stuck, f"{PICK} --draft")
+    world.github.faults.fail("POST", "/graphql", 403)
+    pick.set_draft(False)
+    pick.expect_reply("Do not merge this")
+    assert (release.gate(pick), pick.draft) == ("failure", False)
