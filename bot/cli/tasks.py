@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -15,6 +14,7 @@ from bot.settings import load_settings
 from bot.store.database import Database
 from bot.store.failures import Failure, Failures
 from bot.store.migrate import latest_revision, revision
+from bot.tasks.failures import retry_failed
 
 _SHORT_ID = 8
 
@@ -60,14 +60,9 @@ def retry(ids: tuple[str, ...], everything: bool, repo: str | None, as_json: boo
     if bool(ids) == everything:
         raise click.UsageError("give either the ids that `lamplighter tasks list` shows, or --all")
     with _database() as db:
-        queue = open_queue(db, system_clock)
-        with db.write():
-            failures = _failures(db, repo)
-            wanted = {_named(failures, start).work.id for start in ids}
-            chosen = [failure for failure in reversed(failures) if everything or failure.work.id in wanted]
-            for failure in chosen:
-                queue.add(replace(failure.work, failures=0, outages=0))
-                Failures(db).remove(failure.work.id)
+        failures = _failures(db, repo)
+        wanted = failures if everything else [_named(failures, start) for start in ids]
+        chosen = retry_failed(db, open_queue(db, system_clock), {failure.work.id for failure in wanted})
     for failure in chosen:
         click.echo(_as_json(failure) if as_json else f"Queued {_title(failure)}")
     if not chosen:

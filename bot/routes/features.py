@@ -7,13 +7,14 @@ from bot.features import evidence, flakes, incidents, merge_queue, shipping, sta
 from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
+from bot.tasks.failures import sync_failure_notice
 from bot.tasks.runner import report
 from bot.tasks.tracking import outdate_config, remember_pull
 
 _BASICS = Area(
     events=(On(PULL_REQUEST, remember_pull), On(PUSH, outdate_config)),
     commands=(label, unlabel),
-    tasks=(report,),
+    tasks=(report, sync_failure_notice),
     files=(CONFIG, PROBOT),
 )
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Column, Index, Integer, Table, Text, bindparam, delete, func, insert, select
+from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, bindparam, delete, func, insert, select
 
 from bot.store.columns import Moment, Serial, metadata
 from bot.store.database import Database
@@ -25,6 +25,17 @@ writes = Table(
     Column("account", Text, nullable=False),
     Column("written_at", Moment, nullable=False),
     Index(None, "account", "written_at"),
+)
+
+strangers_commands = Table(
+    "strangers_commands",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("command", Text, primary_key=True),
+    Column("author", Text, nullable=False),
+    Column("admitted", Boolean, nullable=False),  # If not, it was answered with a refusal.
+    Column("at", Moment, nullable=False),
+    info={"expires_by": "at"},
 )
 
 _ALLOWANCE = select(allowances).where(allowances.c.account == bindparam("account"))

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import count
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -34,6 +35,7 @@ repositories = Table(
     Column("watched_since", Moment, nullable=False),
     Column("config_generation", Integer, nullable=False),
     Column("github_id", BigInteger),
+    Column("former_names", JSON(none_as_null=True)),
 )
 
 config_files = Table(

@@ -16,6 +16,7 @@ from bot.redaction import redact
 from bot.store.failures import Failures
 from bot.store.repositories import Repositories
 from bot.tasks.context import Context, Services
+from bot.tasks.failures import NOTICE_PREFIX, clear_failure, give_up, sync_failure_notice
 from bot.tasks.task import Task, task
 
 log = structlog.get_logger()
@@ -31,7 +32,10 @@ _Ending = tuple[Literal["done", "refused", "postponed", "retried", "gave_up"], R
 @task(priority=Priority.COMMAND)
 def report(ctx: Context, *, thread: int, key: str, body: str) -> None:
     """A reply as work of its own, so that it is retried. It has no `number`: its failure is not reported."""
-    ctx.reply(thread, key, body)
+    if key.startswith(NOTICE_PREFIX):  # Queued by release 0.1.0, and perhaps outdated by now.
+        ctx.enqueue(sync_failure_notice.work(ctx.repo, thread=thread, key=key))
+    else:
+        ctx.reply(thread, key, body)
 
 
 class Runner:
@@ -74,6 +78,7 @@ class Runner:
         except Exception as error:
             log.exception("work_crashed")
             return self._retry(ctx, replies.describe_fault(error), passing=False)
+        clear_failure(ctx)
         return "done", None
 
     def _refuse(self, ctx: Context, refusal: Refusal) -> None:
@@ -82,6 +87,7 @@ class Runner:
         else:
             key = f"refusal:{ctx.work.id}"
             ctx.enqueue(report.work(ctx.repo, thread=ctx.work.number, key=key, body=redact(str(refusal))))
+            clear_failure(ctx)
 
     def _retry(self, ctx: Context, reason: str, *, passing: bool) -> _Ending:
         work = ctx.work
@@ -97,12 +103,6 @@ class Runner:
         return "retried", Retry(again, left[0])
 
     def _give_up(self, ctx: Context, reason: str) -> _Ending:
-        work = ctx.work
         log.error("work_gave_up", reason=reason)
-        with ctx.db.write():
-            Failures(ctx.db).add(work, reason, ctx.now())
-            if work.number is not None:
-                # One comment for each kind of work, or every sweep would add another.
-                key, body = f"gave-up:{work.fingerprint}", replies.gave_up(work.task, reason)
-                ctx.enqueue(report.work(ctx.repo, thread=work.number, key=key, body=body))
+        give_up(ctx, reason)
         return "gave_up", None

@@ -51,6 +51,41 @@ def test_work_that_gave_up_is_listed_and_then_succeeds_when_retried(world, tasks
     world.wait(3600)
     assert world.repo.checks.named(pull.head_sha, "Lamplighter CI") is not None
     assert tasks() == "No work has failed.\n"
+    assert notices(pull) == []
+
+
+def notices(pull):
+    return [comment.body for comment in pull.comments if "I gave up" in comment.body]
+
+
+@pytest.mark.on_postgres
+def test_an_outage_that_also_stops_the_notice_is_one_row_and_leaves_no_notice_after_a_retry(world, tasks):
+    world.repo.create_labels("bug")
+    pull = world.open_pull()
+    world.github.faults.fail("GET", "/comments$", 502, times=1000)
+    pull.comment("@pytorchbot label bug")
+    world.wait(5 * 3600)
+    assert [json.loads(line)["task"] for line in tasks("list", "--json").splitlines()] == ["obey"]
+
+    world.github.faults.clear()
+    tasks("retry", "--all")
+    world.wait(600)
+    assert (pull.labels, notices(pull), tasks()) == (["bug"], [], "No work has failed.\n")
+
+
+def test_work_that_fails_again_is_listed_once_until_it_succeeds_unasked(world):
+    pull, store = world.open_pull(), Failures(world.services.db)
+    world.github.faults.fail("POST", "/check-runs$", 422, times=100)
+    listed = []
+    for content in ("ADD = 3\n", "ADD = 4\n"):
+        pull.push({"ops.py": content})
+        world.wait(60)
+        listed.append([(one.work.id, one.work.task) for one in store.newest()])
+    assert (len(listed[0]), listed[1], len(notices(pull))) == (1, listed[0], 1)
+
+    world.github.faults.clear()
+    pull.push({"ops.py": "ADD = 5\n"})
+    assert (store.newest(), notices(pull)) == ([], [])
 
 
 def test_a_running_server_takes_up_retried_work(github, db, database_url, tasks, tmp_path):
