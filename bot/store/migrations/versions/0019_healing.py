@@ -6,8 +6,8 @@ import json
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0018"
-down_revision = "0017"
+revision = "0019"
+down_revision = "0018"
 
 _failed = sa.table(
     "failed_work", sa.column("work", sa.JSON), *map(sa.column, ("id", "failed_at", "fingerprint", "notice"))
