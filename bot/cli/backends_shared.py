@@ -75,7 +75,7 @@ shard_option = click.option(
 
 
 def or_each_core(workers: int | None) -> int:
-    return workers or min(os.cpu_count() or 1, 8)
+    return workers or min(len(os.sched_getaffinity(0)), 8)
 
 
 def changed_paths(paths: Sequence[str], changed: BinaryIO | None) -> list[str]:

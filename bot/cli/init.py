@@ -41,11 +41,14 @@ commands:
 # ciflow:
 #   push_tags: [ciflow/trunk]
 
-# backends:
-#   suites: [smoke]
-
 # merge:
 #   enabled: true
+"""
+_BACKENDS = """
+# A full run checks a trunk commit with every backend suite and all of its own tests, in 60 jobs of up to an
+# hour. Remove the key, and each push gets only the smoke suite, in 11 short jobs.
+backends:
+  full_runs_per_day: 4
 """
 _EVIDENCE = """
 # With the server, the bot reruns failed jobs and pushes this tag on trunk commits, to settle what a failure
@@ -85,7 +88,8 @@ def command(directory: Path, source: str | None, server: bool, backends: bool, f
     workflows = directory / _WORKFLOWS
     names = [*(["backend-checks.yml"] if backends else []), *([] if server else [WORKFLOW_FILE])]
     try:
-        _write(directory / CONFIG.path, _STARTER + _evidence(workflows), replace=False)
+        starter = _STARTER + (_BACKENDS if backends else "") + _evidence(workflows)
+        _write(directory / CONFIG.path, starter, replace=False)
         for name in names:
             text = (_TEMPLATES / name).read_text(encoding="utf-8")
             text = text.replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source or "")

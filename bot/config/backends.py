@@ -36,9 +36,11 @@ class BackendsConfig(Feature):
     suites: tuple[CaseSuite, ...] = Field(default=("smoke",), min_length=1)
     """What runs, unless the command names a suite."""
     tests: bool = True
-    """Run the checkout's own tests too: on a pull request those that bear on it, and on trunk all of them."""
+    """Run the checkout's own tests too: those that bear on a pull request, and all in a full run."""
+    full_runs_per_day: int = Field(default=0, ge=0)
+    """How many trunk commits in 24 hours get every suite and test, in 60 jobs. With 0, each gets `suites`."""
     trunk_suites: Annotated[tuple[CaseSuite, ...], Field(min_length=1)] | None = None
-    """What runs on trunk. By default every suite, or `suites` with a workflow that has no `base` input."""
+    """What runs on trunk. By default, every suite in a full run, and `suites` otherwise."""
     paths: dict[Name, tuple[str, ...]] = Field(default_factory=dict)
     """For each vendor, the globs that concern it. A vendor not named here keeps ExecuTorch's layout."""
     shared_paths: tuple[str, ...] = plan.SHARED_PATHS

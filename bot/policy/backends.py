@@ -62,10 +62,9 @@ def baselines_due(sha: str, wanted: Scope, runs: Sequence[BackendRun]) -> list[B
     return [replace(request, repeat=BASELINE) for request in _requests_for(None, sha, lacking)]
 
 
-def trunk_suites(config: BackendsConfig, *, takes_base: bool) -> tuple[str, ...]:
-    """A workflow from before the `base` input installs a Lamplighter that lacks some suites."""
+def trunk_suites(config: BackendsConfig, *, in_full: bool) -> tuple[str, ...]:
     everything = tuple(suite for suite in CASE_SUITES if suite != "smoke")
-    return config.trunk_suites or (everything if takes_base else config.suites)
+    return config.trunk_suites or (everything if in_full else config.suites)
 
 
 def _requests_for(number: int | None, sha: str, lacking: Scope) -> list[BackendRequest]:

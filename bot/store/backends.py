@@ -1,10 +1,24 @@
 """Runs of the backend workflow, with their results."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Column, ColumnElement, Index, Integer, Row, Table, Text, delete, select, update
+from sqlalchemy import (
+    JSON,
+    Column,
+    ColumnElement,
+    Index,
+    Integer,
+    Row,
+    Table,
+    Text,
+    delete,
+    func,
+    select,
+    update,
+)
 
 from backend_checks.results import Results
 from bot.model.backends import BASELINE, BackendRequest, BackendRun, TrunkRun
@@ -90,6 +104,14 @@ class BackendRuns:
     def latest_on_trunk(self, limit: int) -> list[BackendRun]:
         """Those with results, oldest first."""
         return self._where(_ON_TRUNK & backend_runs.c.results.is_not(None), limit)
+
+    def count_on_trunk(self, suites: Sequence[str], *, since: datetime) -> int:
+        """How many runs of just these suites were asked for."""
+        row = backend_runs.c
+        alike = row.request.endswith(f":{','.join(suites)}")
+        query = select(func.count()).where(row.repo == self._repo, _ON_TRUNK, alike, row.asked_at > since)
+        with self._db.read() as connection:
+            return connection.scalar(query) or 0
 
     def trunk_runs(self, limit: int) -> list[TrunkRun]:
         """Newest first, whether or not they left results."""

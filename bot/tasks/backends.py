@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bot.github.actions import LISTING_LAG
 from bot.github.errors import GitHubError
@@ -34,6 +35,7 @@ ASKS = Fact("backend asks", list[Ask])
 MERGE_BASE = Fact("merge base", str)
 _DUE = Fact("backend runs due", Due)
 _CANCELLED = Fact("backend runs cancelled", list[int])
+_RUNS_SEARCHED = 20
 
 
 @task(lock="backends/{number}", priority=Priority.COMMAND)
@@ -157,15 +159,22 @@ def _ask_for_baseline(ctx: Context, pull: Pull) -> None:
 
 
 def _dispatch_trunk(ctx: Context, sha: str) -> None:
+    """Once the day's full runs are spent this does nothing, and a later sweep checks the tip."""
     config = ctx.config.backends
-    suites = rules.trunk_suites(config, takes_base=takes_base(ctx))
+    # A workflow from before the `base` input installs a Lamplighter that lacks some suites.
+    in_full = bool(config.full_runs_per_day) and takes_base(ctx)
+    suites = rules.trunk_suites(config, in_full=in_full)
+    spent = BackendRuns(ctx.db, ctx.repo).count_on_trunk(suites, since=ctx.now() - timedelta(days=1))
+    if in_full and spent >= config.full_runs_per_day:
+        return
     request = BackendRequest(None, sha, rules.shortest_names(rules.all_vendors(config)), suites)
-    _dispatch(ctx, request, _checked_before(ctx, sha) if _runs_tests(ctx) else None)
+    _dispatch(ctx, request, _checked_before(ctx, sha) if in_full and config.tests else None)
 
 
 def _checked_before(ctx: Context, sha: str) -> str | None:
-    """A push can bring several commits, and what any of them broke must not pass for an old failure."""
-    if earlier := [one.sha for one in BackendRuns(ctx.db, ctx.repo).trunk_runs(2) if one.sha != sha]:
+    """What a commit broke must not pass for an old failure because it had no run, or one that was lost."""
+    runs = BackendRuns(ctx.db, ctx.repo).trunk_runs(_RUNS_SEARCHED)
+    if earlier := [one.sha for one in runs if one.sha != sha and not one.problem]:
         return earlier[0]
     return next((parent for commit in ctx.github.contents.commits(sha, 1) for parent in commit.parents), None)
 

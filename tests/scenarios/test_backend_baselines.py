@@ -27,6 +27,7 @@ BROKEN_TEST = {
 
 @pytest.fixture(autouse=True)
 def _workflow(world):
+    world.configure("backends: {full_runs_per_day: 4}")
     world.configure(WORKFLOW.read_text(), ".github/workflows/backend-checks.yml")
 
 
@@ -77,6 +78,34 @@ def test_trunk_runs_everything_against_the_commit_checked_before_and_a_pull_requ
     trunk, (own,) = runs(world)[-1].inputs, runs(world, pull)
     assert (trunk["commit"], trunk["base"], trunk["suites"]) == (second, first, "operators,generated,models")
     assert (own.inputs["base"], own.inputs["suites"], len(runs(world))) == (second, "smoke", 2)
+
+
+def test_trunk_gets_only_the_smoke_suite_until_full_runs_are_configured(world):
+    world.configure("")
+    assert (runs(world)[-1].inputs["suites"], "base" in runs(world)[-1].inputs) == ("smoke", False)
+
+
+def test_full_runs_stop_at_the_days_limit_and_then_take_up_the_tip(world):
+    for number in range(5):
+        world.wait(60)
+        tip = world.repo.commit({"a.py": f"{number}\n"})
+    *_, last = started = runs(world)
+    assert len(started) == 4
+    world.github.advance(24 * 3600)
+    world.sweep()
+    (late,) = runs(world)[4:]
+    assert (late.inputs["commit"], late.inputs["base"]) == (tip, last.inputs["commit"])
+
+
+def test_what_broke_in_a_commit_whose_run_crashed_is_not_taken_for_an_old_failure(world):
+    (first,) = runs(world)
+    finish(world, first)
+    world.wait(60)
+    world.repo.commit({"a.py": "1\n"})
+    runs(world)[-1].add_job("report").finish("failure")
+    world.wait(60)
+    world.repo.commit({"a.py": "2\n"})
+    assert runs(world)[-1].inputs["base"] == first.inputs["commit"]
 
 
 def test_the_checkouts_tests_can_be_switched_off(world):
