@@ -3,7 +3,7 @@
 from bot.commands.label import label, unlabel
 from bot.config.probot import PROBOT
 from bot.config.schema import CONFIG
-from bot.features import evidence, flakes, incidents, merge_queue, shipping, stacks
+from bot.features import evidence, flakes, incidents, merge_queue, outlook, shipping, stacks
 from bot.features.area import Area, On
 from bot.github.events import PULL_REQUEST, PUSH
 from bot.routes import backends, configuration, dashboard, lifecycle, merging, releases, triage
@@ -29,6 +29,7 @@ _AREAS = (
     stacks.AREA,
     merge_queue.AREA,
     dashboard.AREA,
+    outlook.AREA,
     evidence.AREA,
     incidents.AREA,
     flakes.AREA,

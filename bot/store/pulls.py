@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import JSON, Boolean, Column, Index, Integer, Select, Table, Text, bindparam, select
 
 from bot.model.pulls import Pull
-from bot.store.columns import Moment, metadata
+from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
 
 pulls = Table(
@@ -19,6 +19,11 @@ pulls = Table(
     Column("is_open", Boolean, nullable=False),
     Column("updated_at", Moment, nullable=False),
     Column("pull", JSON, nullable=False),
+    # Copies from `pull`, so that a search need not read every description.
+    Column("folded_title", Words),
+    Column("folded_author", Words),
+    Column("base_ref", Words),
+    Column("draft", Boolean),
     Index(None, "repo", "head_sha"),
     Index(None, "repo", "is_open"),
 )
@@ -44,6 +49,10 @@ class PullIndex:
             "is_open": pull.is_open,
             "updated_at": pull.updated_at,
             "pull": _PULL.dump_python(pull, mode="json"),
+            "folded_title": pull.title.casefold(),
+            "folded_author": pull.author.casefold(),
+            "base_ref": pull.base_ref,
+            "draft": pull.draft,
         }
         insert = self._db.insert(pulls).values(repo=self._repo, number=pull.number, **state)
         with self._db.write() as connection:

@@ -98,6 +98,9 @@ class Releases:
     def branches(self) -> list[str]:
         return self._branches()
 
+    def tracked(self) -> list[str]:
+        return self._branches(releases.c.release["is_tracked"].as_boolean())
+
     def with_tip(self, sha: str) -> list[str]:
         return self._branches(releases.c.release["tip"].as_string() == sha)
 

@@ -49,14 +49,23 @@ def check_mergeable_here(ctx: Context, pull: Pull) -> None:
 
 
 def inspect_landing(ctx: Context, pull: Pull) -> Landing:
-    if objections := gate.obstacles(ctx, pull):
-        raise Refusal(" ".join(objections))
+    _, landing = trial_landing(ctx, pull)
+    check_pull_landing(ctx, pull, landing)
+    return landing
+
+
+def trial_landing(ctx: Context, pull: Pull) -> tuple[str, Landing]:
+    """The base branch's tip, and what merging would do to it."""
     with ctx.mirror() as mirror:
         base = mirror.fetch_branch(pull.base_ref)
-        landing = try_landing(mirror, mirror.fetch_commit(pull.head_sha), base)
+        return base, try_landing(mirror, mirror.fetch_commit(pull.head_sha), base)
+
+
+def check_pull_landing(ctx: Context, pull: Pull, landing: Landing) -> None:
+    if objections := gate.obstacles(ctx, pull):
+        raise Refusal(" ".join(objections))
     check_landing(ctx, landing, pull.base_ref)
     _refuse_skipping_ci(ctx, pull, landing)
-    return landing
 
 
 def check_landing(ctx: Context, landing: Landing, branch: str) -> None:
