@@ -82,8 +82,23 @@ def test_a_session_ends_by_signing_out_by_age_or_with_a_new_token(story):
     assert web.get("/operations").headers["cache-control"] == "no-store"
     assert visitor(story, days_later=15).get("/operations", headers=session).status_code == 401
     assert visitor(story, token="another").get("/operations", headers=session).status_code == 401
+    other_browser, replica = visitor(story), visitor(story)
+    other_browser.post("/login", data={"token": TOKEN})
+    assert replica.get("/operations", headers=session).status_code == 200
     web.post("/logout")
     assert web.get("/operations").status_code == 401
+    for server in (web, replica, visitor(story)):
+        assert server.get("/operations", headers=session).status_code == 401
+    assert other_browser.get("/operations").status_code == 200
+
+
+def test_signing_in_again_ends_the_cookie_that_it_replaces(story):
+    web = visitor(story)
+    web.post("/login", data={"token": TOKEN})
+    first = {"Cookie": f"{SESSION_COOKIE}={web.cookies[SESSION_COOKIE]}"}
+    web.post("/login", data={"token": TOKEN})
+    assert web.get("/operations").status_code == 200
+    assert visitor(story).get("/operations", headers=first).status_code == 401
 
 
 def test_signing_in_leads_only_to_this_site(story):
@@ -121,10 +136,9 @@ def test_a_repository_closes_when_it_turns_private_or_the_bot_loses_it(world):
     "guess",
     [
         lambda web, word: web.get("/api/operations", headers={"Authorization": f"Bearer {word}"}),
-        lambda web, word: web.get("/operations", headers={"Cookie": f"{SESSION_COOKIE}=99999999999.{word}"}),
         lambda web, word: web.post("/login", data={"token": word}),
     ],
-    ids=["bearer", "cookie", "form"],
+    ids=["bearer", "form"],
 )
 def test_an_address_that_keeps_guessing_must_wait_and_learns_nothing(world, guess):
     world.restart(dashboard_token=TOKEN)
@@ -143,6 +157,24 @@ def test_an_address_that_keeps_guessing_must_wait_and_learns_nothing(world, gues
     assert other.get("/operations", headers=BEARER).status_code == 200
     world.github.advance(600)
     assert guesser.get("/operations", headers=BEARER).status_code == 200
+
+
+def test_wrong_tokens_close_neither_public_pages_nor_a_sign_in(story):
+    app = visitor(story).app
+    operator, guesser = TestClient(app), TestClient(app)
+    operator.post("/login", data={"token": TOKEN})
+    stale = {"Cookie": f"{SESSION_COOKIE}=ended"}
+    assert [guesser.post("/login", data={"token": n}).status_code for n in range(11)][-1] == 429
+
+    for path in both_forms([f"/pr/{REPO}", f"/trunk/{REPO}"]):
+        for headers in ({}, stale, BEARER):
+            assert guesser.get(path, headers=headers).status_code == 200
+    for path in (f"/pr/{REPO}", f"/pr/{PRIVATE}", "/operations"):
+        assert operator.get(path).status_code == 200
+    # The right token tells a guesser no more than a wrong one.
+    assert "skunkworks" not in guesser.get("/", headers=BEARER).text
+    for name in (PRIVATE, "acme/unknown"):
+        assert guesser.get(f"/pr/{name}", headers=BEARER).status_code == 429
 
 
 def test_a_public_repository_that_takes_a_private_ones_name_shows_none_of_its_history(world):

@@ -2,6 +2,7 @@
 
 import hmac
 import math
+import secrets
 from datetime import timedelta
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from fastapi.security import HTTPBearer
 from bot.comments.text import count
 from bot.model.pulls import Repository
 from bot.store.catalog import Catalog
+from bot.store.database import DatabaseUnavailable
+from bot.store.sign_ins import SignIns
 from bot.tasks.context import Services
 from bot.web.dashboard.guesses import Guesses
 
@@ -41,19 +44,33 @@ def is_token(bot: Services, offered: bytes) -> bool:
 
 
 def new_session(bot: Services) -> str:
-    """A cookie's value. It does not hold the token, and changing the token ends every session."""
-    return _signed(bot, str(int((bot.clock() + SESSION_LENGTH).timestamp())))
+    """A cookie's value. It is random, so trying one is no guess at the token."""
+    session = secrets.token_urlsafe(32)
+    SignIns(bot.db).add(_signed(bot, "session", session), bot.clock() + SESSION_LENGTH)
+    return session
+
+
+def end_session(request: Request) -> None:
+    bot = services_of(request)
+    if session := request.cookies.get(SESSION_COOKIE):
+        SignIns(bot.db).end(_signed(bot, "session", session))
+
+
+def form_key(request: Request, salt: str | None = None) -> str:
+    """Shows that a form came from a page of this sign-in. Salted, lest a compressed page's size betray it."""
+    salt = salt or secrets.token_hex(8)
+    return f"{salt}.{_signed(services_of(request), f'form {salt}', request.cookies.get(SESSION_COOKIE, ''))}"
 
 
 def is_authorised(request: Request) -> bool:
     try:
         return _has_credentials(request)
-    except HTTPException:
+    except (HTTPException, DatabaseUnavailable):
         return False
 
 
 def throttled(request: Request, offered: bytes, *, right: bool) -> bool:
-    """`right`, unless this client has guessed too often. Every check of a credential passes through here."""
+    """`right`, unless this client has guessed too often. Every check of a token passes through here."""
     guesses: Guesses = request.app.state.guesses
     if wait := guesses.weigh(request.client.host if request.client else "", offered, right=right):
         seconds = math.ceil(wait.total_seconds())
@@ -64,39 +81,43 @@ def throttled(request: Request, offered: bytes, *, right: bool) -> bool:
     return right
 
 
-def _has_credentials(request: Request) -> bool:
-    bot = services_of(request)
+def has_bearer_token(request: Request) -> bool:
     scheme, _, offered = request.headers.get("authorization", "").encode("latin-1").partition(b" ")
-    if scheme.lower() == b"bearer" and throttled(request, offered, right=is_token(bot, offered)):
-        return True
-    # A cookie is signed with the token, so a made-up one is a guess too.
-    session = request.cookies.get(SESSION_COOKIE, "")
-    return bool(session) and throttled(request, session.encode(), right=_is_session(bot, session))
-
-
-def _is_session(bot: Services, session: str) -> bool:
-    expiry = session.partition(".")[0]
-    return (
-        bool(dashboard_token(bot))
-        and hmac.compare_digest(session.encode(), _signed(bot, expiry).encode())
-        and bot.clock().timestamp() < int(expiry)
+    return scheme.lower() == b"bearer" and throttled(
+        request, offered, right=is_token(services_of(request), offered)
     )
 
 
-def _signed(bot: Services, expiry: str) -> str:
-    signature = hmac.digest(dashboard_token(bot), f"session until {expiry}".encode(), "sha256")
-    return f"{expiry}.{signature.hex()}"
+def _has_credentials(request: Request) -> bool:
+    bot, session = services_of(request), request.cookies.get(SESSION_COOKIE, "")
+    # First, so that others' guesses from the same address never lock out someone who is signed in.
+    if (
+        session
+        and dashboard_token(bot)
+        and SignIns(bot.db).holds(_signed(bot, "session", session), bot.clock())
+    ):
+        return True
+    return has_bearer_token(request)
+
+
+def _signed(bot: Services, purpose: str, session: str) -> str:
+    """Keyed by the token, so that changing it ends every sign-in."""
+    return hmac.digest(dashboard_token(bot), f"{purpose} {session}".encode(errors="replace"), "sha256").hex()
 
 
 def _authorised(request: Request, _scheme: Annotated[object, Depends(_BEARER)]) -> bool:
-    return _has_credentials(request)
+    """Whoever must wait to offer a token still sees what needs none."""
+    try:
+        return _has_credentials(request)
+    except HTTPException:
+        return False
 
 
 Authorised = Annotated[bool, Depends(_authorised)]
 
 
-def _as_operator(bot: Bot, authorised: Authorised) -> Services:
-    if not authorised:
+def _as_operator(request: Request, bot: Bot, _scheme: Annotated[object, Depends(_BEARER)]) -> Services:
+    if not _has_credentials(request):
         raise HTTPException(401, "This page needs the dashboard token.", {"WWW-Authenticate": "Bearer"})
     return bot
 
@@ -110,6 +131,7 @@ def _visible_repository(
 ) -> Repository:
     repository = Catalog(bot.db).repository(f"{owner}/{name}", with_private=authorised)
     if repository is None:
+        _has_credentials(request)  # Tells whoever must wait that they must.
         # One answer for private and unknown, so that it does not tell which names exist.
         known = "is not served here" if authorised else "is private, or is not served here"
         raise HTTPException(404, f"This repository {known}.")

@@ -22,7 +22,7 @@ class _Tally:
 
 
 class Guesses:
-    """Only different guesses count, so an outdated cookie or script locks nobody out."""
+    """Only different guesses count, so a script with an outdated token locks nobody out."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock

@@ -1,15 +1,22 @@
 """Signing in and out, for browsers."""
 
 import re
-from urllib.parse import parse_qs
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.web.dashboard.access import SESSION_COOKIE, SESSION_LENGTH, Bot, is_token, new_session, throttled
+from bot.web.dashboard.access import (
+    SESSION_COOKIE,
+    SESSION_LENGTH,
+    Bot,
+    end_session,
+    is_token,
+    new_session,
+    throttled,
+)
+from bot.web.dashboard.forms import Form
 from bot.web.dashboard.rendering import render, root_of
 
-_FORM_LIMIT = 8192
 # Browsers take `//host` and `/\host` for other sites.
 _OWN_PATH = re.compile(r"/(?!/)[\w/.%?=&+~-]*", re.ASCII)
 
@@ -22,11 +29,11 @@ def sign_in_form(request: Request, to: str = "/") -> Response:
 
 
 @router.post("/login")
-async def sign_in(request: Request, bot: Bot) -> Response:
-    form = await _read_form(request)
+def sign_in(request: Request, bot: Bot, form: Form) -> Response:
     to, offered = form.get("to", "/"), form.get("token", "").encode()
     if not throttled(request, offered, right=is_token(bot, offered)):
         return render(request, "login", code=401, to=to, wrong=True)
+    end_session(request)  # The new cookie replaces it, and nothing could end it then.
     response = RedirectResponse(root_of(request) + (to if _OWN_PATH.fullmatch(to) else "/"), 303)
     response.set_cookie(
         SESSION_COOKIE,
@@ -40,16 +47,8 @@ async def sign_in(request: Request, bot: Bot) -> Response:
 
 
 @router.post("/logout")
-def sign_out(request: Request) -> Response:
+def sign_out(request: Request, _form: Form) -> Response:
+    end_session(request)
     response = RedirectResponse(f"{root_of(request)}/", 303)
     response.delete_cookie(SESSION_COOKIE)
     return response
-
-
-async def _read_form(request: Request) -> dict[str, str]:
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _FORM_LIMIT:
-            raise HTTPException(413, "The form is too large.")
-    return {name: values[0] for name, values in parse_qs(body.decode(errors="replace")).items()}
