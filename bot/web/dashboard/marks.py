@@ -36,8 +36,27 @@ _MARKS = {
     # Pull requests
     "failing": Mark("Failing", "cross", "bad"),
     "waiting": Mark("Waiting", "pause", "warn"),
-    "passing": Mark("Nothing blocks", "check", "good"),
+    "passing": Mark("CI is clear", "check", "good"),
     "not_judged": Mark("No verdict yet", "ring", "quiet"),
+    "merged": Mark("Merged", "check", "excused"),
+    # What `merge` would say
+    "merge_ready": Mark("Ready to merge", "check", "good"),
+    "merge_waiting_for_review": Mark("Waiting for review", "pause", "warn"),
+    "merge_changes_requested": Mark("Changes requested", "again", "bad"),
+    "merge_failing": Mark("CI is failing", "cross", "bad"),
+    "merge_waiting_for_ci": Mark("Waiting for CI", "clock", "busy"),
+    "merge_conflict": Mark("Conflict", "triangle", "bad"),
+    "merge_blocked": Mark("Blocked", "stop", "warn"),
+    "merge_stacked": Mark("Waits for its stack", "half", "busy"),
+    "merge_draft": Mark("Draft", "dash", "quiet"),
+    "merge_unchecked": Mark("Not checked yet", "ring", "quiet"),
+    # What needs someone
+    "sev": Mark("Sev", "stop", "bad"),
+    "incident": Mark("Incident", "cross", "bad"),
+    "viable_lag": Mark("Lagging", "clock", "warn"),
+    "release_held": Mark("Release held", "pause", "warn"),
+    "gave_up": Mark("Gave up", "cross", "bad"),
+    "config_error": Mark("Configuration", "triangle", "warn"),
     # Incidents
     "breakage": Mark("Breakage", "cross", "bad"),
     "drift": Mark("Drift", "wave", "warn"),

@@ -1,5 +1,6 @@
 """From a view to HTML."""
 
+from functools import partial
 from urllib.parse import urlsplit
 
 from fastapi import Request
@@ -8,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.comments.text import count
 from bot.web.dashboard import formats
-from bot.web.dashboard.access import dashboard_token, is_authorised, services_of
+from bot.web.dashboard.access import dashboard_token, form_key, is_authorised, services_of
 from bot.web.dashboard.marks import icon, mark, status
 
 _SECTIONS = {
@@ -60,6 +61,7 @@ def render(request: Request, template: str, *, code: int = 200, **values: object
         now=bot.clock(),
         repo=getattr(request.state, "repository", None),
         signed_in=is_authorised(request),
+        form_key=partial(form_key, request),
         can_sign_in=bool(dashboard_token(bot)),
         shadow_mode=bot.settings.shadow,
         **values,

@@ -17,14 +17,15 @@ from starlette.middleware.gzip import GZipMiddleware
 from bot.comments.text import listing, shorten
 from bot.store.database import DatabaseUnavailable
 from bot.tasks.context import Services
-from bot.web.dashboard import sessions
+from bot.web.dashboard import retrying, sessions
 from bot.web.dashboard.guesses import Guesses
 from bot.web.dashboard.pages.backends import backends
 from bot.web.dashboard.pages.flakes import flakes
-from bot.web.dashboard.pages.home import home, pulls
+from bot.web.dashboard.pages.home import home
 from bot.web.dashboard.pages.incidents import incidents
 from bot.web.dashboard.pages.operations import operations
 from bot.web.dashboard.pages.pull import pull
+from bot.web.dashboard.pages.pulls import pulls
 from bot.web.dashboard.pages.release import release, releases
 from bot.web.dashboard.pages.shadow import shadow, withheld_write
 from bot.web.dashboard.pages.trunk import trunk
@@ -77,6 +78,7 @@ def create_dashboard(services: Services) -> FastAPI:
     for path, build in PAGES.items():
         _serve(app, path, build)
     app.include_router(sessions.router)
+    app.include_router(retrying.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.middleware("http")(_add_headers)

@@ -1,36 +1,34 @@
-"""The repositories, and each one's pull requests."""
+"""What needs someone, and how each repository stands."""
 
-from datetime import datetime
-from functools import partial
-from typing import Literal
+from collections import Counter
 
-from bot.model.pulls import Pull
-from bot.model.verdicts import State
-from bot.store.catalog import Catalog, ListedPull
+from pydantic import Field
+
+from bot.features.outlook.model import MergeState
+from bot.model.pulls import Repository
+from bot.store.catalog import Catalog, Search
 from bot.store.releases import Releases
-from bot.web.dashboard.access import Authorised, Bot, Repo
+from bot.store.repositories import Repositories
+from bot.store.viable import ViableRecord
+from bot.web.dashboard.access import Authorised, Bot
+from bot.web.dashboard.pages.needs import Need, needs
+from bot.web.dashboard.pages.pull_outlook import merge_states
+from bot.web.dashboard.pages.pulls import PullRow, PullsPage, PullState, pull_rows, pulls, state_of
 from bot.web.dashboard.pages.release import ReleaseRow, newest_releases
-from bot.web.dashboard.paging import PageNumber, Paging, paged
+from bot.web.dashboard.paging import PageNumber, Paging, page_of
 from bot.web.dashboard.view import View
 
-_PAGE_SIZE = 50
+__all__ = ["HomePage", "PullRow", "PullState", "PullsPage", "RepositoryRow", "home", "pulls", "state_of"]
+
 _REPOSITORIES_A_PAGE = 10
 _PREVIEWED = 8
 _RELEASES_PREVIEWED = 2
 
-PullState = Literal["open", "draft", "merged", "closed"]
 
-
-class PullRow(View):
-    number: int
-    title: str
-    author: str
-    state: PullState
-    updated_at: datetime
-    ci: State | None
-    """Null until the head commit has been judged."""
-    counts: str | None
-    """Such as "1 new failure, 40 passed"."""
+class ViableLag(View):
+    branch: str
+    behind: int | None
+    """Null until it has reached a green commit."""
 
 
 class RepositoryRow(View):
@@ -42,60 +40,39 @@ class RepositoryRow(View):
     """The open ones that were updated last."""
     releases: list[ReleaseRow]
     """The newest."""
+    merge_states: dict[MergeState, int] = Field(default_factory=dict)
+    """How many open pull requests are in each."""
+    viable: ViableLag | None = None
 
 
 class HomePage(View):
     repositories: list[RepositoryRow]
     paging: Paging
-
-
-class PullsPage(View):
-    state: Literal["open", "closed"]
-    open_pulls: int
-    pulls: list[PullRow]
-    paging: Paging
+    needs: list[Need] = Field(default_factory=list)
+    """Of every repository that the caller may see. Work that gave up is listed only with the token."""
 
 
 def home(bot: Bot, authorised: Authorised, page: PageNumber = 1) -> HomePage:
-    """The repositories that the caller may see."""
-    catalog = Catalog(bot.db)
-    visible = catalog.repositories(with_private=authorised)
-    shown, paging = paged(lambda limit, offset: visible[offset:][:limit], page, _REPOSITORIES_A_PAGE)
-    rows = [
-        RepositoryRow(
-            name=repo.name,
-            private=repo.private,
-            html_url=repo.html_url,
-            open_pulls=catalog.count_open_pulls(repo.name),
-            pulls=[_row(pull) for pull in catalog.pulls(repo.name, True, _PREVIEWED)],
-            releases=newest_releases(Releases(bot.db, repo.name), _RELEASES_PREVIEWED),
-        )
-        for repo in shown
-    ]
-    return HomePage(repositories=rows, paging=paging)
+    """What needs someone, and the repositories that the caller may see."""
+    visible = Catalog(bot.db).repositories(with_private=authorised)
+    shown, paging = page_of(visible, page, _REPOSITORIES_A_PAGE)
+    served = set(Repositories(bot.db).active_names())
+    return HomePage(
+        repositories=[_repository(bot, repo) for repo in shown],
+        paging=paging,
+        needs=needs(bot, [repo.name for repo in visible if repo.name in served], as_operator=authorised),
+    )
 
 
-def pulls(bot: Bot, repo: Repo, state: Literal["open", "closed"] = "open", page: PageNumber = 1) -> PullsPage:
-    """A repository's pull requests, the most recently updated first."""
-    catalog = Catalog(bot.db)
-    listed, paging = paged(partial(catalog.pulls, repo.name, state == "open"), page, _PAGE_SIZE)
-    open_pulls = catalog.count_open_pulls(repo.name)
-    return PullsPage(state=state, open_pulls=open_pulls, pulls=list(map(_row, listed)), paging=paging)
-
-
-def state_of(pull: Pull | ListedPull) -> PullState:
-    if pull.is_open:
-        return "draft" if pull.draft else "open"
-    return "merged" if pull.merged else "closed"
-
-
-def _row(pull: ListedPull) -> PullRow:
-    return PullRow(
-        number=pull.number,
-        title=pull.title,
-        author=pull.author,
-        state=state_of(pull),
-        updated_at=pull.updated_at,
-        ci=State(pull.ci) if pull.ci else None,
-        counts=pull.counts,
+def _repository(bot: Bot, repo: Repository) -> RepositoryRow:
+    states, viable = merge_states(bot, repo.name, Search()), ViableRecord(bot.db, repo.name).get()
+    return RepositoryRow(
+        name=repo.name,
+        private=repo.private,
+        html_url=repo.html_url,
+        open_pulls=len(states),
+        pulls=pull_rows(bot, repo.name, Catalog(bot.db).listed(repo.name, list(states)[:_PREVIEWED])),
+        releases=newest_releases(Releases(bot.db, repo.name), _RELEASES_PREVIEWED),
+        merge_states=Counter(states.values()),
+        viable=ViableLag.model_validate(viable) if viable else None,
     )

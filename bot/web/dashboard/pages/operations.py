@@ -2,7 +2,9 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from fastapi import Query
 
 from bot.features.evidence.model import Experiment, Stage
 from bot.features.evidence.store import Experiments
@@ -106,9 +108,16 @@ class OperationsPage(View):
     commands: list[CommandRow]
     paging: Paging
     """Of the commands."""
+    retried: int | None = None
+    """How much work the form before this page has queued again."""
 
 
-def operations(bot: OperatorsBot, author: str | None = None, page: PageNumber = 1) -> OperationsPage:
+def operations(
+    bot: OperatorsBot,
+    author: str | None = None,
+    page: PageNumber = 1,
+    retried: Annotated[int | None, Query(ge=0, lt=2**31, include_in_schema=False)] = None,
+) -> OperationsPage:
     """The queue, failed work, GitHub's budget, experiments, and who commanded what. Needs the token."""
     activity, backlog = Activity(bot.db), bot.queue.backlog(_ROWS)
     commands, paging = paged(partial(activity.commands, author), page, _ROWS)
@@ -130,6 +139,7 @@ def operations(bot: OperatorsBot, author: str | None = None, page: PageNumber = 
         author=author,
         commands=list(map(CommandRow.model_validate, commands)),
         paging=paging,
+        retried=retried,
     )
 
 
