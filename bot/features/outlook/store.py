@@ -22,6 +22,7 @@ merge_outlooks = Table(
     Column("doubted_at", Moment, nullable=False),
     Column("checked_at", Moment),
     Column("outlook", JSON(none_as_null=True)),
+    info={"expires_by": "doubted_at"},
 )
 
 _OUTLOOK = TypeAdapter(Outlook)
