@@ -1,8 +1,17 @@
 """Searching pull requests, and what the home page says needs someone."""
 
-import pytest
+import json
+from contextlib import closing
 
+import pytest
+from alembic import command
+from sqlalchemy import text
+
+from bot.store import migrate
+from bot.store.catalog import Catalog, Search
+from bot.store.database import Database
 from tests.dashboard.story import BEARER, BREAKAGE, PRIVATE, TOKEN
+from tests.postgres import ENGINES
 from tests.releasing import BRANCH
 from tests.world import REPO
 
@@ -36,6 +45,29 @@ def test_pull_requests_are_found_by_title_author_and_state(world):
     closed.reopen()
     closed.edit(title="Slower")
     assert found(q="slower") == {closed.number}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_pull_requests_that_were_stored_before_there_was_a_search_are_found(databases, engine):
+    row = text("INSERT INTO pulls VALUES (:repo, :number, 'abc', true, '2026-01-01 00:00:00', :pull)")
+    with databases.fresh(engine, migrated=False) as url, closing(Database(url)) as db:
+        with db.write() as connection:
+            config = migrate._config()
+            config.attributes["connection"] = connection
+            command.upgrade(config, "0017")
+            for number in range(501):
+                pull = {
+                    "title": f"ÜBER\0 n{number}",
+                    "author": "Ann",
+                    "base_ref": "main",
+                    "draft": number == 7,
+                }
+                connection.execute(row, {"repo": REPO, "number": number, "pull": json.dumps(pull)})
+        migrate.migrate(db)
+
+        assert Catalog(db).count_pulls(REPO, True, Search("über", "ann")) == 501
+        drafts = [head for head in Catalog(db).open_heads(REPO, Search("n7")) if head.draft]
+        assert drafts == [(7, "abc", "main", True)]
 
 
 def test_home_lists_what_needs_someone(story):
