@@ -8,6 +8,7 @@ import structlog
 
 from bot.commands.context import CommandContext
 from bot.commands.dispatch import Dispatcher
+from bot.commands.names import was_for_this_bot
 from bot.commands.scanning import command_lines
 from bot.comments import replies
 from bot.github.errors import GitHubError
@@ -38,7 +39,12 @@ def catch_up_from(ctx: Context) -> datetime:
 
 def may_catch_up(ctx: Context, comment: Comment) -> bool:
     """Only what is unedited: anyone with write access can put words into another's comment."""
-    return comment.created_at == comment.updated_at and comment.created_at >= catch_up_from(ctx)
+    return (
+        comment.created_at == comment.updated_at
+        and comment.created_at >= catch_up_from(ctx)
+        and bool(lines_for_the_bot(ctx, comment))
+        and was_for_this_bot(ctx, comment)
+    )
 
 
 def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> None:

@@ -56,6 +56,9 @@ class TriageConfig(Feature):
     needs_secrets: tuple[str, ...] = ()
     """Jobs that cannot pass on forks, as `workflow / job`."""
     flaky_rules: FlakyRulesSource = FlakyRulesSource()
+    retryable_workflows: tuple[str, ...] | None = None
+    """Workflows that are rerun once when the machine or the network fails them, by the start of their names.
+    If unset, those in `pytorch-probot.yml`."""
     author_retries: int = Field(default=3, ge=0)
     """How many times an author without write access may use `retry` on one commit."""
     flaky_days: int = Field(default=14, ge=1, le=365)

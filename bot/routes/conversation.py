@@ -2,9 +2,10 @@
 
 from bot.commands.conversation import catch_up_from, lines_for_the_bot, may_catch_up, obey_in_order
 from bot.commands.dispatch import Dispatcher
+from bot.commands.names import note_names
 from bot.features.area import Area, On
-from bot.github.events import ISSUE_COMMENT, REVIEW
-from bot.model.events import CommentEvent, ReviewEvent
+from bot.github.events import ISSUE_COMMENT, PUSH, REVIEW
+from bot.model.events import CommentEvent, PushEvent, ReviewEvent
 from bot.model.utterances import Thread, Utterance, comment_key
 from bot.model.work import Priority
 from bot.routes.features import COMMANDS
@@ -30,17 +31,19 @@ def hear_review(ctx: Context, event: ReviewEvent) -> None:
         _hear(ctx, Utterance.of_review(event.pull, event.review))
 
 
+def notice_new_names(ctx: Context, event: PushEvent) -> None:
+    if event.branch == ctx.repository.default_branch:
+        note_names(ctx)
+
+
 @task(lock="sweep/commands", priority=Priority.SWEEP)
 def find_missed_commands(ctx: Context) -> None:
+    note_names(ctx)
     record = CommandRecord(ctx.db, ctx.repo)
     # A day's boundary keeps the request the same between sweeps, so it can be conditional.
     since = catch_up_from(ctx).replace(hour=0, minute=0, second=0)
     for number, comment in ctx.github.issues.comments_since(since):
-        if (
-            may_catch_up(ctx, comment)
-            and lines_for_the_bot(ctx, comment)
-            and not record.of(comment_key(comment.id))
-        ):
+        if may_catch_up(ctx, comment) and not record.of(comment_key(comment.id)):
             _hear(ctx, Utterance.of_comment(Thread.of(ctx.github.issues.get(number)), comment))
 
 
@@ -50,7 +53,7 @@ def _hear(ctx: Context, utterance: Utterance) -> None:
 
 
 AREA = Area(
-    events=(On(ISSUE_COMMENT, hear_comment), On(REVIEW, hear_review)),
+    events=(On(ISSUE_COMMENT, hear_comment), On(REVIEW, hear_review), On(PUSH, notice_new_names)),
     tasks=(obey,),
     sweeps=(find_missed_commands,),
 )

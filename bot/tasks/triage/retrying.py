@@ -71,9 +71,13 @@ def _is_head(ctx: Context, number: int, sha: str) -> bool:
     return pull is not None and pull.is_open and pull.head_sha == sha
 
 
+def retryable_workflows(ctx: Context) -> tuple[str, ...]:
+    own = ctx.config.triage.retryable_workflows
+    return ctx.file(PROBOT).retryable_workflows if own is None else own
+
+
 def _is_retryable(ctx: Context, run: Run) -> bool:
-    listed = run.is_among(ctx.file(PROBOT).retryable_workflows)
-    return run.finished and listed and _ran_only_once(ctx, run)
+    return run.finished and run.is_among(retryable_workflows(ctx)) and _ran_only_once(ctx, run)
 
 
 def _ran_only_once(ctx: Context, run: Run) -> bool:

@@ -3,13 +3,13 @@
 from datetime import timedelta
 from functools import cache, partial
 
-from bot.config.probot import PROBOT
 from bot.config.triggers import WorkflowFile
 from bot.features.evidence.policy.ways import Commit
 from bot.features.evidence.store import Experiments
 from bot.model.ci import CODE_EVENTS, Run
 from bot.store.ci import CiHistory
 from bot.tasks.context import Context
+from bot.tasks.triage.retrying import retryable_workflows
 from bot.tasks.triage.syncing import ran_as_trunk
 from bot.tasks.workflow_files import workflow_file
 
@@ -52,7 +52,7 @@ def _may_rerun(ctx: Context, tag: str | None, run: Run) -> bool:
             return True
         if run.event not in CODE_EVENTS:
             return False
-    if run.is_among(ctx.file(PROBOT).retryable_workflows) or (tag and run.branch == tag):
+    if run.is_among(retryable_workflows(ctx)) or (tag and run.branch == tag):
         return True
     file = workflow_file(ctx, run.path) if tag else None
     return file is not None and file.triggers.starts_on_tag(tag or "")
