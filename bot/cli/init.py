@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TypeVar
@@ -12,55 +12,19 @@ import click
 
 from bot.action import WORKFLOW_FILE
 from bot.action.policies import how_to_allow
-from bot.cli.evidence_setup import started_by, suggested_tag
-from bot.comments.text import count
+from bot.cli.existing_workflows import FOLDER, Workflow, read_workflows, replaced
+from bot.cli.offers import Offer, offers, starter
 from bot.config.probot import PROBOT
-from bot.config.reading import ConfigFile, Lenient, decode, read_yaml
-from bot.config.schema import CONFIG
-from bot.config.triggers import Triggers, parse_triggers, parse_workflow
+from bot.config.reading import ConfigFile, decode
+from bot.config.schema import CONFIG, Config
 from bot.model.errors import InputError
 
 T = TypeVar("T")
 
 _TEMPLATES = Path(__file__).parents[2] / "workflows"
-_WORKFLOWS = ".github/workflows"
+_BACKEND_FILE = "backend-checks.yml"
 _SOURCE = re.compile(r"(?:git\+)?https://[\w@:/.+#=%-]+")
-
-_STARTER = """\
-# Lamplighter's configuration. Every key is optional, and an unknown one is an error:
-# run `lamplighter check-config` after a change. `lamplighter check-config --schema` describes every key.
-
-commands:
-  mentions: [pytorchbot, pytorchmergebot]
-
-# status:
-#   links:
-#     - title: Docs preview
-#       url: https://docs.example.com/{number}/
-
-# ciflow:
-#   push_tags: [ciflow/trunk]
-
-# merge:
-#   enabled: true
-"""
-_BACKENDS = """
-# A full run checks a trunk commit with every backend suite and all of its own tests, in 60 jobs of up to an
-# hour. Remove the key, and each push gets only the smoke suite, in 11 short jobs.
-backends:
-  full_runs_per_day: 4
-"""
-_EVIDENCE = """
-# With the server, the bot reruns failed jobs and pushes this tag on trunk commits, to settle what a failure
-# means. Remove the key to turn that off. The tag starts {workflows}.
-evidence:
-  tag: '{tag}'
-  runs_per_day: 100
-"""
-
-
-class _Workflow(Lenient):
-    name: str | None = None
+_INSTALLS = re.compile(r"vars\.LAMPLIGHTER_SOURCE \|\| '([^'\n]+)'")
 
 
 @click.command()
@@ -68,7 +32,7 @@ class _Workflow(Lenient):
 @click.option(
     "--source",
     metavar="URL",
-    help="The git URL that workflows install Lamplighter from. Default: this copy's.",
+    help="The git URL that workflows install Lamplighter from. Default: this copy's, or else theirs so far.",
 )
 @click.option("--server", is_flag=True, help="A server runs the bot, so leave out the workflow that would.")
 @click.option("--backends/--no-backends", default=True, help="Write the ExecuTorch backend workflow.")
@@ -78,42 +42,62 @@ class _Workflow(Lenient):
 def command(directory: Path, source: str | None, server: bool, backends: bool, force: bool) -> None:
     """Write .github/lamplighter.yml and the workflows into a repository.
 
-    A file that is already there is kept, and named.
+    A file that is already there is kept, and named. So are the repository's workflows that the bot replaces,
+    and the settings that are off until chosen.
     """
     if source and not _SOURCE.fullmatch(source):
         raise InputError("--source must look like git+https://HOST/OWNER/lamplighter@COMMIT")
     if source and not source.startswith("git+") and not source.endswith((".whl", ".tar.gz", ".zip")):
         source = f"git+{source}"
-    source = source or _installed_from()
-    workflows = directory / _WORKFLOWS
-    names = [*(["backend-checks.yml"] if backends else []), *([] if server else [WORKFLOW_FILE])]
+    folder = directory / FOLDER
+    wanted = {_BACKEND_FILE: backends, WORKFLOW_FILE: not server}
     try:
-        starter = _STARTER + (_BACKENDS if backends else "") + _evidence(workflows)
-        _write(directory / CONFIG.path, starter, replace=False)
-        for name in names:
-            text = (_TEMPLATES / name).read_text(encoding="utf-8")
-            text = text.replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source or "")
-            if name == WORKFLOW_FILE:
-                watched = _workflow_names(directory) or ["CI"]
-                text = text.replace(
-                    "[WATCHED_WORKFLOWS_PLACEHOLDER]", json.dumps(watched, ensure_ascii=False)
-                )
-            _write(workflows / name, text, replace=force)
+        source = (
+            source or _installed_from() or next(filter(None, (_installs(folder / n) for n in wanted)), "")
+        )
+        workflows, config = read_workflows(directory), _read(directory, CONFIG)
+        offered = offers({workflow.file: workflow.triggers for workflow in workflows})
+        changed = is_new = _write(directory / CONFIG.path, starter(offered, backends=backends), replace=False)
+        for name, is_wanted in wanted.items():
+            if is_wanted:
+                changed |= _write_workflow(directory, name, source, config, workflows, force=force)
+            elif (folder / name).exists():
+                click.echo(f"left       {folder / name} (it was not asked for, but runs until you delete it)")
+                _say_what_it_installs(folder / name, source)
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
-    if names and not source:
+    if any(wanted.values()) and not source:
         click.echo(
             "This copy was not installed from a git URL, and the workflows need one: set the repository "
             "variable LAMPLIGHTER_SOURCE to git+https://HOST/OWNER/lamplighter@COMMIT."
         )
-    click.echo("Commit these files to the default branch.")
+    click.echo("Commit these files to the default branch." if changed else "No file was changed.")
+    _say_what_is_replaced(workflows)
+    _offer([offer for offer in offered if offer.key not in config.model_fields_set], in_the_file=is_new)
     if not server:
         click.echo(f"\nA public repository blocks pull_request_target. {how_to_allow('OWNER/NAME')}")
 
 
-def _write(path: Path, text: str, *, replace: bool) -> None:
+def _write_workflow(
+    directory: Path, name: str, source: str, config: Config, others: Sequence[Workflow], *, force: bool
+) -> bool:
+    path = directory / FOLDER / name
+    text = (_TEMPLATES / name).read_text(encoding="utf-8").replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source)
+    if name == WORKFLOW_FILE:
+        # The backend workflow may have been written just now.
+        everything = [*read_workflows(directory, _BACKEND_FILE), *others]
+        watched = json.dumps(_watched(directory, config, everything) or ["CI"], ensure_ascii=False)
+        text = text.replace("[WATCHED_WORKFLOWS_PLACEHOLDER]", watched)
+    written = _write(path, text, replace=force)
+    _say_what_it_installs(path, source)
+    if not written and not _holds(path, text):
+        click.echo("           `--force` replaces it, and loses any edits of yours.")
+    return written
+
+
+def _write(path: Path, text: str, *, replace: bool) -> bool:
     exists = path.exists()
-    if exists and path.read_bytes() == text.encode():
+    if exists and _holds(path, text):
         click.echo(f"unchanged  {path}")
     elif exists and not replace:
         click.echo(f"kept       {path} (it differs from ours)")
@@ -121,37 +105,56 @@ def _write(path: Path, text: str, *, replace: bool) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
         click.echo(f"{'replaced ' if exists else 'wrote    '}  {path}")
+        return True
+    return False
 
 
-def _evidence(folder: Path) -> str:
-    workflows: dict[str, Triggers] = {}
-    for path in (path for path in sorted(folder.glob("*.y*ml")) if path.is_file()):
-        with suppress(InputError):
-            if file := parse_workflow(decode(path.read_bytes(), path.name), path.name):
-                workflows[path.name] = file.triggers
-    if (tag := suggested_tag(workflows)) is None:
-        return ""
-    return _EVIDENCE.format(tag=tag, workflows=count(len(started_by(tag, workflows)), "workflow"))
+def _holds(path: Path, text: str) -> bool:
+    """Git may have checked it out with other line ends."""
+    return path.read_text("utf-8-sig", errors="replace") == text
 
 
-def _workflow_names(directory: Path) -> list[str]:
+def _installs(path: Path) -> str | None:
+    found = _INSTALLS.search(path.read_text("utf-8", errors="replace")) if path.is_file() else None
+    return found[1] if found else None
+
+
+def _say_what_it_installs(path: Path, source: str) -> None:
+    if source and (present := _installs(path)) != source:
+        instead = f"It still installs {present}, not" if present else "It does not install"
+        click.echo(f"           {instead} {source}.")
+
+
+def _say_what_is_replaced(workflows: Sequence[Workflow]) -> None:
+    if found := list(replaced(workflows)):
+        click.echo("\nThe bot replaces these. Remove each as the bot takes over, or its work is done twice:")
+        for one in found:
+            click.echo(f"  {one.what}: {one.by}")
+        click.echo("To hand them over one at a time, see docs/pytorchbot.md in Lamplighter's source.")
+    elif workflows:
+        click.echo("\nNone of this repository's workflows was recognised as one that the bot replaces.")
+
+
+def _offer(offered: Sequence[Offer], *, in_the_file: bool) -> None:
+    if in_the_file:
+        click.echo(f"\nThese are off until you choose them in {CONFIG.path}:")
+        click.echo("\n".join(f"  {offer.key:<10} {offer.summary}" for offer in offered))
+    elif offered:
+        click.echo(f"\n{CONFIG.path} does not have these settings. Add those that you want:\n")
+        click.echo("\n".join(offer.commented_out() for offer in offered), nl=False)
+
+
+def _watched(directory: Path, config: Config, workflows: Sequence[Workflow]) -> list[str]:
     """`workflow_run` must name each workflow that the bot is to hear of, and each costs two runs a commit."""
-    config, names = _read(directory, CONFIG), []
     asked = {name.casefold() for name in (config.backends.workflow, *config.viable_strict.requires)}
-    retried = tuple(name.casefold() for name in _read(directory, PROBOT).retryable_workflows)
-    for path in sorted((directory / _WORKFLOWS).glob("*.y*ml")):
-        if path.name == WORKFLOW_FILE or not path.is_file():
-            continue
-        try:
-            text = decode(path.read_bytes(), path.name)
-            name = read_yaml(_Workflow, text, path.name, empty={}).name or f"{_WORKFLOWS}/{path.name}"
-            triggers = parse_triggers(text, path.name)
-        except InputError as error:
-            click.echo(f"not watched: {error}", err=True)
-            continue
-        spellings = {one.casefold() for one in (name, path.name, f"{_WORKFLOWS}/{path.name}")}
-        if triggers.reports_on_code or spellings & asked or any(one.startswith(retried) for one in spellings):
-            names.append(name)
+    own = config.triage.retryable_workflows
+    retried = tuple(map(str.casefold, _read(directory, PROBOT).retryable_workflows if own is None else own))
+    names = []
+    for workflow in sorted(workflows, key=lambda one: one.file):
+        spellings = {one.casefold() for one in (workflow.name, workflow.file, f"{FOLDER}/{workflow.file}")}
+        is_named = spellings & asked or any(one.startswith(retried) for one in spellings)
+        if workflow.triggers.reports_on_code or is_named:
+            names.append(workflow.name)
     # GitHub reads these names as patterns.
     return [re.sub(r"[*+?!\[\]\\]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
 

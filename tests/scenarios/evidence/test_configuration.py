@@ -58,15 +58,16 @@ def test_a_job_that_fails_by_design_is_no_breakage_once_ignored(world, ignored, 
         ([TRUNK, "on:\n  push:\n    tags: ['**']\n"], None),
     ],
 )
-def test_init_turns_evidence_on_only_where_a_tag_safely_starts_ci(tmp_path, workflows, tag):
+def test_init_offers_a_tag_only_where_it_safely_starts_ci(tmp_path, workflows, tag):
     folder = tmp_path / ".github/workflows"
     folder.mkdir(parents=True)
     for number, text in enumerate(workflows):
         (folder / f"{number}.yml").write_text(text)
     assert CliRunner().invoke(lamplighter, ["init", str(tmp_path), "--server"]).exit_code == 0
 
-    evidence = parse_config((tmp_path / ".github/lamplighter.yml").read_text(), "the file").evidence
-    assert (evidence.enabled, evidence.tag) == (tag is not None, tag)
+    chosen = (tmp_path / ".github/lamplighter.yml").read_text().replace("\n# ", "\n")
+    evidence = parse_config(chosen, "the file").evidence
+    assert (evidence.enabled, evidence.tag) == (True, tag)
 
 
 @pytest.mark.parametrize(
