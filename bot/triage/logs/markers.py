@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from bot.triage.logs.reading import MARGIN, Window
+from bot.triage.logs.searching import machine_code
 
 
 class Event(Enum):
@@ -34,6 +35,7 @@ _MARKER = re.compile(
     rb"|Post job cleanup\.(?P<post>)|The command \"(?P<command>)"
     rb"|Build step '[^\n]{0,200}' marked build as failure(?P<jenkins>)|ERROR: Job failed(?P<gitlab>))"
 )
+_NEXT_MARKER = machine_code(_MARKER.pattern)
 _EVENTS = {
     "azure": Event.BEGINS,
     "travis": Event.BEGINS,
@@ -70,11 +72,12 @@ def is_runner_line(line: str) -> bool:
 
 def find_markers(window: Window) -> Iterator[Marker]:
     text, done = window.text, window.start
-    for found in _MARKER.finditer(text, window.start - 1):
-        start = found.start() + 1
+    for place in _NEXT_MARKER.finditer(text, window.start - 1):
+        start = place.start() + 1
         if start >= window.end:
             return
-        if start >= done and (marker := _read(text, found.lastgroup or "", start, found.end())):
+        found = _MARKER.match(text, start - 1) if start >= done else None
+        if found and (marker := _read(text, found.lastgroup or "", start, found.end())):
             done = marker.end
             yield marker
 

@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
+from bot.triage.logs.searching import machine_code
+
 BLOCK = 1 << 18
 MARGIN = 1 << 14
 SIZE_LIMIT = 4 << 30
@@ -14,20 +16,24 @@ SIZE_LIMIT = 4 << 30
 _GZIP = b"\x1f\x8b\x08"
 # A log that was rotated, or framed by Docker, begins with NULs that are no part of a character.
 _PADDING = re.compile(rb"\0{4,}|\0+(?=[^\0]{8})")
-_ESCAPE = re.compile(
-    rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
+_ESCAPE = machine_code(
+    rb"\x1b(?:[\[0-9;]++[mK]|\[[0-?]{0,40}[ -/]?[@-~]"
+    rb"|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M]|)"
 )
 # As a terminal's capture spells the escape character.
-_SPELLED_COLOUR = re.compile(rb"\^\[\[[0-9;]{0,40}[mK]")
-_COLOUR = re.compile(rb"\x1b[\[0-9;]++[mK](?:\x1b[\[0-9;]++[mK])*+")
+_SPELLED_COLOUR = machine_code(rb"\^\[\[[0-9;]{0,40}[mK]")
+_NO_BREAK_SPACE = machine_code(rb"\xc2\xa0")
+_TRAVIS_TIME_END = machine_code(rb"travis_time:end")
+_EMPTY_MACOS_LINE = machine_code(rb"\nnl\r\n")
+_LINE_END = machine_code(rb"\r(?:\r{0,2}\n)?")
 # What runners and launchers put before a tool's own line.
-_ACTIONS_TIME = re.compile(rb"\n20..-.{5}T.{16}Z ")
+_ACTIONS_TIME = machine_code(rb"\n20..-.{5}T.{16}Z ")
 # `gh run view --log` puts the job's and the step's name before that.
-_JOB_AND_STEP = re.compile(rb"\n[^\t\n]{1,300}+\t[^\t\n]{1,300}+\t(?=(?:\xef\xbb\xbf)?20..-.{5}T.{16}Z )")
-_OVERWRITING_TIME = re.compile(rb"\r20..-.{5}T.{16}Z ")
-_PREFIX = re.compile(
+_JOB_AND_STEP = machine_code(rb"\n[^\t\n]{1,300}+\t[^\t\n]{1,300}+\t(?=(?:\xef\xbb\xbf)?20..-.{5}T.{16}Z )")
+_OVERWRITING_TIME = machine_code(rb"\r20..-.{5}T.{16}Z ")
+_PREFIX = machine_code(
     rb"\n(?=[\xef\[#2])(?:(?:\xef\xbb\xbf)?\[?2\d{3}-\d\d-\d\dT[\d:.]{8,20}Z\]? ?"
-    rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ )+"
+    rb"|\[(?:\d\d:\d\d:\d\d\]|rank\d+\]:) |#\d+ \d+\.\d+ ){1,20}"
 )
 
 
@@ -106,9 +112,7 @@ class Reader:
 
 
 def with_plain_line_ends(text: bytes) -> bytes:
-    if b"\r" not in text:
-        return text
-    return text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return _LINE_END.sub(b"\n", text) if b"\r" in text else text
 
 
 def split_lines(text: bytes) -> list[str]:
@@ -158,17 +162,15 @@ def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _clean(block: bytes) -> bytes:
-    # The simple patterns come first because they are quick, and leave little for the thorough ones.
     block = b"\n" + block
-    for escape in (_COLOUR, _ESCAPE):
-        if b"\x1b" in block:
-            block = escape.sub(b"", block)
+    if b"\x1b" in block:
+        block = _ESCAPE.sub(b"", block)
     if b"^" in block:
         block = _SPELLED_COLOUR.sub(b"", block)
     if b"\0" in block:
         block = block.replace(b"\0", b"")
     if b"\xc2" in block:
-        block = block.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        block = _NO_BREAK_SPACE.sub(b" ", block)
     if _JOB_AND_STEP.search(block, 0, MARGIN):
         block = _JOB_AND_STEP.sub(b"\n", block)
     is_stamped = _ACTIONS_TIME.search(block, 0, MARGIN)
@@ -182,6 +184,6 @@ def _without_stamps(block: bytes) -> bytes:
 
 def _without_travis_quirks(block: bytes) -> bytes:
     # Its own word follows output that did not end its line.
-    block = block.replace(b"travis_time:end", b"\rtravis_time:end")
+    block = _TRAVIS_TIME_END.sub(b"\rtravis_time:end", block)
     # Some of its macOS images begin every line with these two letters.
-    return block.replace(b"\nnl", b"\n") if b"\r" in block and b"\nnl\r\n" in block else block
+    return block.replace(b"\nnl", b"\n") if _EMPTY_MACOS_LINE.search(block) else block

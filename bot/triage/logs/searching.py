@@ -1,16 +1,19 @@
 """Finds the few lines of a log that are worth matching against the rules."""
 
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
+import pcre2
 import re2
 
 # Hyperscan is several times faster than RE2, but takes longer to start than a short log takes to read.
-LONG_LOG = 8 << 20
+LONG_LOG = 1 << 20
 _MATCH_LIMIT = 20_000
 _thread = threading.local()
 
@@ -36,17 +39,19 @@ class PatternSet:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         # One automaton for all would need a state for every mix of half-matched wildcards, and outgrow its
-        # cache. Four small ones, each for patterns of a like shape, are several times faster.
-        shapes: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        # cache. So patterns that may begin anywhere are tried only where the words that they need occur.
+        anchored, floating = re2.Set.SearchSet(_options(32 << 20)), re2.Filter()
+        indices: dict[Any, list[int]] = defaultdict(list)
         for index, pattern in enumerate(patterns):
-            shapes[pattern.startswith("^"), ".*" in pattern or ".+" in pattern].append(index)
-        self._parts = []
-        for indices in shapes.values():
-            part = re2.Set.SearchSet(_options(16 << 20))
-            for index in indices:
-                part.Add(patterns[index])
+            if pattern.startswith("^"):
+                anchored.Add(pattern)
+                indices[anchored].append(index)
+            else:
+                floating.Add(pattern, _options(1 << 20))
+                indices[floating].append(index)
+        for part in indices:
             part.Compile()
-            self._parts.append((part.Match, indices))
+        self._parts = [(part.Match, its_indices) for part, its_indices in indices.items()]
 
     def matching(self, line: bytes) -> list[int]:
         return sorted([indices[found] for match, indices in self._parts for found in match(line) or ()])
@@ -64,6 +69,17 @@ def sparse_keyword_offsets(keywords: tuple[str, ...], text: bytes, start: int, e
     """None without Hyperscan, or where keywords are dense."""
     database = _hyperscan_database(keywords)
     return _hyperscan_offsets(database, text, start, end) if database else None
+
+
+def machine_code(pattern: bytes) -> "re.Pattern[bytes]":
+    """For a pattern that runs over every byte of a log: PCRE2 is four times faster than `re`.
+
+    It backtracks, so give it only the project's own patterns, and bound each repeat of a group.
+    """
+    program = pcre2.compile(pattern, jit=False)
+    with suppress(pcre2.LibraryError):  # A hardened system may forbid making code. It is then interpreted.
+        program.jit_compile()
+    return cast("re.Pattern[bytes]", program)
 
 
 @lru_cache(maxsize=1024)
@@ -96,7 +112,9 @@ def _hyperscan_database(keywords: tuple[str, ...]) -> Any:
     database = hyperscan.Database()
     try:
         flags = hyperscan.HS_FLAG_CASELESS | hyperscan.HS_FLAG_MULTILINE
-        database.compile(expressions=[keyword.encode() for keyword in keywords], flags=flags)
+        # It compiles and searches faster for the line end before a line than for `^`.
+        patterns = [re.sub(r"^\^", r"\\n", keyword).encode() for keyword in keywords]
+        database.compile(expressions=patterns, flags=flags)
     except hyperscan.error:
         return None
     return database
@@ -109,14 +127,14 @@ def _hyperscan_offsets(database: Any, text: bytes, start: int, end: int) -> list
     offsets: list[int] = []
 
     def note(_id: int, _start: int, match_end: int, _flags: int, _context: object) -> bool:
-        offsets.append(start + match_end - 1)
+        offsets.append(start + match_end - 2)
         return len(offsets) > _MATCH_LIMIT
 
     if getattr(_thread, "database", None) is not database:
         # Scratch space cannot be shared between threads.
         _thread.database, _thread.scratch = database, hyperscan.Scratch(database)
     try:
-        database.scan(text[start:end], match_event_handler=note, scratch=_thread.scratch)
+        database.scan(b"\n" + text[start:end], match_event_handler=note, scratch=_thread.scratch)
     except hyperscan.ScanTerminated:
         return None
     return sorted(offsets)

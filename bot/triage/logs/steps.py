@@ -58,7 +58,7 @@ class Step:
             self._add(hit)
         for line, found in scan.progress:
             self.progress.note(line, found)
-        self.hint_counts += scan.hint_counts
+        self.hint_counts.update(scan.hint_counts)
         self._lines_matched += scan.lines_matched
         self.overflowed |= self._lines_matched > MATCHING_LIMIT
         self.last_line = window.line_at(end - 1)

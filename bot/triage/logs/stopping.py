@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.triage.logs.findings import Finding
+from bot.triage.logs.searching import machine_code
 from bot.triage.logs.steps import Step
 
 _ENDINGS = {
@@ -24,7 +25,7 @@ _GAVE_UP = re.compile(
     rb"|.{0,40}\btests? (?:was|were) not run due to| *\d+ did not run$|\[INFO\] .* \.+ SKIPPED$"
     rb"|error: test failed, to rerun(?!(?s:.*)error: \d+ targets? failed))"
 )
-_NOT_LOADED = re.compile(
+_NOT_LOADED = machine_code(
     rb"(?m)^(?:!+ Interrupted: \d+ errors? during collection|_+ ERROR collecting |ERROR \S+\.py(?: - |\r?$)"
     rb"|FAIL\t\S+ \[(?:build|setup) failed\]| *\xe2\x97\x8f Test suite failed to run"
     rb"|ERROR: \S+ \(unittest\.loader\._FailedTest)"

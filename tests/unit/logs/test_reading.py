@@ -3,6 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pcre2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -121,3 +122,16 @@ def test_tests_that_pass_are_not_suspicious_lines(monkeypatch):
     monkeypatch.setattr(steps, "MATCHING_LIMIT", 50)
     log = failing(*(f"t.py::test_glow_{number} PASSED   [ 50%]" for number in range(100)), WICK)
     assert explain([log.encode()]).complete
+
+
+@pytest.mark.parametrize("piece", ["\x1b[m", "\x1b[", "[10:00:00] ", "\r", "\t", "travis_time:start:a\n"])
+def test_no_run_of_codes_or_prefixes_is_too_long_to_read(piece):
+    assert texts(piece * 100_000 + "\n" + failing(WICK)) == [WICK]
+
+
+def test_a_system_that_forbids_making_code_reads_logs_all_the_same(monkeypatch):
+    def refuse(_):
+        raise pcre2.LibraryError(-48)
+
+    monkeypatch.setattr(pcre2.Pattern, "jit_compile", refuse)
+    assert searching.machine_code(rb"o+").sub(b"", b"wool") == b"wl"
