@@ -206,6 +206,29 @@ def test_notes_credit_the_person_whose_work_a_bot_landed(clone):
     assert notes.endswith("## Contributors\n\nBo (first contribution)\n")
 
 
+def test_notes_find_the_author_of_a_bots_bare_squash_on_the_branch_that_it_came_from(clone):
+    clone.git("tag", "v0.9.0", "main")
+    for branch in ("bo", "cy"):
+        clone.git("branch", branch, "main")
+    clone.commit({"a.py": "A\n"}, "Add a", on="bo", author="Bo")
+    clone.commit({"pin.txt": "1\n"}, "Update the pin", on="cy", author="Cy")
+    clone.commit({"a.py": "A\n", "more.py": "1\n"}, "Add a (#1)", author="pytorchbot")
+    clone.commit({"pin.txt": "2\n"}, "Update the pin (#2)", author="pytorchbot")
+
+    notes = run(clone, "notes", "main").stdout
+
+    assert "- Add a by Bo in #1\n- Update the pin by pytorchbot in #2\n" in notes
+
+
+def test_notes_list_once_someone_who_signs_in_several_ways(clone):
+    clone.git("tag", "v0.9.0", "main")
+    for number, name in enumerate(("bo-lin", "Bo Lin", "Bo Lin")):
+        message = f"Add (#{number + 1})\n\nCo-authored-by: {name} <bo@example.org>"
+        clone.commit({f"{number}.py": "1\n"}, message, author="pytorchbot")
+
+    assert run(clone, "notes", "main").stdout.endswith("## Contributors\n\nBo Lin (first contribution)\n")
+
+
 def test_what_is_release_only_is_configured_on_trunk(clone):
     clone.commit({".github/lamplighter.yml": "release: {release_only_title: '^chore:'}"})
     clone.on_branch({"a.py": "A\n"}, "chore: pin (#1)")

@@ -1,6 +1,7 @@
 """Sorts a release's changes into the sections of its notes."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 
 from bot.config.releases import Changelog, Exclusions, NotesCategory
@@ -26,6 +27,8 @@ def describe(
     `bots` are accounts that land other people's work. Without `earlier_authors`, nobody is a newcomer.
     """
     changes: dict[object, Change] = {}
+    everyone = [person for commit in commits for person in _people(commit, bots)]
+    usual = _usual_names(everyone)
     for commit in commits:
         pull, people = pulls.get(commit.sha), _people(commit, bots)
         number = messages.pull_number(commit.message)
@@ -40,6 +43,9 @@ def describe(
             logins = (found[1] for person in people if pull and (found := _NO_REPLY.match(person.email)))
             name, login = (people or [commit.author])[0].name, next(logins, None)
         known_as = (name, *(part for person in people for part in (person.name, person.email)))
+        if login is None:
+            namesake = next((one for one in (*people, *everyone) if one.name == name), None)
+            name = usual.get(namesake.email.casefold(), name) if namesake else name
         change = Change(
             pull.title if pull else messages.title(commit.message),
             pull.number if pull else credited[0] if credited else number,
@@ -53,6 +59,16 @@ def describe(
         )
         changes.setdefault(change.number or commit.sha, change)
     return list(changes.values())
+
+
+def names_nobody(commit: Commit, bots: Collection[str]) -> bool:
+    return not (_people(commit, bots) or ghstack.original_author(commit.message))
+
+
+def _usual_names(people: Iterable[Person]) -> dict[str, str]:
+    """By address. Someone who signs in several ways is one contributor, under their commonest name."""
+    signed = Counter((one.email.casefold(), one.name) for one in people if one.email)
+    return {address: name for (address, name), _ in reversed(signed.most_common())}
 
 
 def _people(commit: Commit, bots: Collection[str]) -> list[Person]:

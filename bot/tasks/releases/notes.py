@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.config.releases import CHANGELOG, Changelog, ReleaseConfig
+from bot.git.authors import with_real_authors
 from bot.git.changes import earlier_authors, new_changes, previous_release
 from bot.git.names import is_ref_name
 from bot.git.repository import GitRepository
 from bot.model.commits import Commit
 from bot.model.releases import Notes
-from bot.policy.releases.notes import arrange, describe
+from bot.policy.releases.notes import arrange, describe, names_nobody
 from bot.policy.releases.pick_pulls import claims_of
 from bot.policy.releases.versions import VERSION_TAG_PREFIXES, release_tags, title_version
 from bot.tasks.context import Context
@@ -52,6 +53,7 @@ def notes_in_clone(
 ) -> tuple[Notes, str | None]:
     span = _span(repository, ref, since)
     commits, known = _changes(repository, span, trunk, config, {})
+    commits = with_real_authors(repository, commits, [span.tip, trunk], lambda one: names_nobody(one, bots))
     changes = describe(commits, {}, bots=bots, earlier_authors=known)
     return arrange(changes, Changelog(), config.notes_label_prefix), span.since
 
