@@ -16,12 +16,17 @@ from bot.config.schema import CONFIG, Config
 from bot.git.files import read_bytes
 from bot.git.process import GitError
 from bot.git.repository import GitRepository
+from bot.github.credentials import credentials_from
 from bot.github.errors import GitHubError, NotFound
+from bot.github.transport import Transport
+from bot.model.clock import system_clock
 from bot.model.commits import Commit
 from bot.model.errors import InputError
 from bot.model.work import Priority, Work
-from bot.settings import load_settings
+from bot.settings import Settings, load_settings
 from bot.tasks.context import Context
+
+_NOBODY = "(nobody)"
 
 
 @contextmanager
@@ -39,7 +44,7 @@ def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
         )
         if writing:
             settings.require_credentials()
-        with closing(App(settings)) as app:
+        with closing(App(_with_a_login(settings, writing=writing))) as app:
             ctx = Context(app.services, Work("release", repo, {}, priority=Priority.COMMAND))
             try:
                 ctx.refresh_repository()
@@ -52,6 +57,21 @@ def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
                 yield ctx
             except (GitHubError, GitError) as error:
                 raise click.ClickException(str(error)) from None
+
+
+def _with_a_login(settings: Settings, *, writing: bool) -> Settings:
+    """A workflow's token cannot ask who it is, nor can a reader without one. Only a writer must know."""
+    credentials = credentials_from(settings, Transport(settings.github_url, system_clock), system_clock)
+    try:
+        login = credentials.login
+    except GitHubError as error:
+        if error.status not in (401, 403):
+            raise click.ClickException(str(error)) from None
+        if writing:
+            advice = "; if this is an App's or a workflow's token, set LAMPLIGHTER_LOGIN to its account"
+            raise click.ClickException(f"{error}{advice * (error.status == 403)}") from None
+        login = _NOBODY
+    return settings.model_copy(update={"login": login})
 
 
 @contextmanager

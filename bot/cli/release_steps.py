@@ -53,7 +53,16 @@ def ready(release: str, github: str, as_json: bool) -> None:
     if as_json:
         facts = {
             name: getattr(found, name)
-            for name in ("branch", "tip", "version", "verdict", "candidate", "published")
+            for name in (
+                "branch",
+                "tip",
+                "version",
+                "verdict",
+                "candidate",
+                "candidate_is_stale",
+                "published",
+                "unconfirmed",
+            )
         }
         click.echo(json.dumps({**facts, "ready": can_ship, "holds": list(map(asdict, holds))}))
     else:

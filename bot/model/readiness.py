@@ -13,6 +13,8 @@ class HoldKind(StrEnum):
     """Something was asked for, and is not on the branch."""
     AUDIT = "audit"
     """Something is on the branch, and perhaps should not be."""
+    CANDIDATE = "candidate"
+    """The branch has moved since the last candidate. It holds only publishing, as a new one ends it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -172,6 +172,10 @@ class Release:
     is_tracked: bool = False
     """Whether its latest tracker is open."""
     phases: tuple[PhaseChange, ...] = ()
+    candidate_is_stale: bool = False
+    """The branch has moved since that candidate."""
+    unconfirmed: tuple[str, ...] = ()
+    """Those whose waivers and phases do not count, because the reader could not learn their roles."""
 
     @property
     def verdict(self) -> Readiness:

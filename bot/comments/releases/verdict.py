@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.comments.text import bullets, code, count, link, text
+from bot.comments.text import bullets, code, count, link, listing, text
 from bot.model.readiness import Hold
 from bot.model.releases import Release
 
@@ -22,6 +22,10 @@ def headline(release: Release) -> str:
     }[release.verdict]
 
 
+def says_published(table: str) -> bool:
+    return bool(re.search(r"(?m)^## 🚀 .* is published$", table))
+
+
 def verdict_text(release: Release, most: int = _MOST_LISTED) -> str:
     parts = [f"## {headline(release)}"]
     holds = release.holds or ()
@@ -34,7 +38,15 @@ def verdict_text(release: Release, most: int = _MOST_LISTED) -> str:
     if release.published and release.is_tracked:
         parts.append(f"{code(release.published)} is tagged already.")
     elif release.candidate and not release.published:
-        parts.append(f"The latest candidate is {code(release.candidate)}.")
+        stale = " The branch has moved since, so tag another before publishing."
+        parts.append(
+            f"The latest candidate is {code(release.candidate)}." + stale * release.candidate_is_stale
+        )
+    if release.unconfirmed:
+        parts.append(
+            f"The waivers and phases of {listing(map(text, release.unconfirmed))} do not count here: this "
+            "token cannot see who is a release manager, and the bot has not confirmed it on the tracker."
+        )
     return "\n\n".join(parts)
 
 

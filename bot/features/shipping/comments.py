@@ -9,17 +9,28 @@ from bot.comments.releases.verdict import hold_line, holding, waivers
 from bot.comments.text import bullets, code, count, listing, mention, text
 from bot.features.shipping.policy import next_patch
 from bot.model.commits import Commit
-from bot.model.readiness import Hold, PhaseChange
+from bot.model.readiness import Hold, HoldKind, PhaseChange
 
 NO_WORKFLOWS = (
     "A tag that is pushed with a workflow's own token starts no workflows, so start any builds by hand."
 )
 
 
-def held(what: str, holds: Sequence[Hold], bot: str) -> str:
+def held(what: str, holds: Sequence[Hold], bot: str, later: Sequence[Commit] = ()) -> str:
+    """`later` are the branch's commits that a candidate lacks."""
+    is_stale = any(hold.kind is HoldKind.CANDIDATE and not hold.waiver for hold in holds)
+    listed = bullets([commit_line(commit) for commit in later])
+    way_on = (
+        f"**Not in it**\n{listed}\n\n{code(f'@{bot} release rc')} tags a candidate that has the whole branch."
+    )
     advice = f"To ship all the same, waive each with {code(f'@{bot} release waive NAME -m REASON')}."
     can_waive = all(hold.names for hold in holds)
-    return _paragraphs(f"{what} cannot ship yet, so nothing was tagged.", holding(holds), advice * can_waive)
+    return _paragraphs(
+        f"{what} cannot ship yet, so nothing was tagged.",
+        holding(holds),
+        way_on * is_stale,
+        advice * can_waive,
+    )
 
 
 def already_published(tag: str, version: Version, bot: str) -> str:

@@ -7,6 +7,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 from urllib.parse import quote
 
+from bot.model.commits import Commit
 from bot.model.readiness import Hold, HoldKind, PhaseChange, Waiver
 from bot.model.releases import AuditFinding, Concern, PickState, Release, Row
 from bot.model.text import encodable
@@ -66,6 +67,17 @@ def marker_holds(
 
 def disallowed_markers(markers: Iterable[tuple[str, int]], allowed: Sequence[str]) -> list[tuple[str, int]]:
     return [(path, line) for path, line in markers if not any(fnmatchcase(path, glob) for glob in allowed)]
+
+
+def stale_candidate(candidate: str, later: Sequence[Commit], repo_url: str) -> Hold:
+    """`later` is oldest first. A waiver covers these commits, so one more holds the candidate again.
+
+    Only the tag names it: waiving a finding on one of the commits must not also leave that commit out.
+    """
+    tip, titles = later[-1].sha, "; ".join(commit.subject for commit in later)
+    summary = f"lacks what reached the branch after it: {titles}"
+    url = f"{repo_url}/compare/{candidate}...{tip}"
+    return Hold(HoldKind.CANDIDATE, f"stale:{candidate}:{tip}", summary, (candidate,), url)
 
 
 def record_holds(release: Release, repo_url: str) -> Iterator[Hold]:

@@ -33,7 +33,9 @@ def plan_cut(ctx: Context, version: Version, commit: str | None, *, force: bool)
     branch = branch_for(ctx, version)
     existing = contents.ref(f"heads/{branch}")
     chosen = _on_trunk(ctx, commit) if commit else None
-    if existing and chosen not in (None, existing):
+    trunk = ctx.repository.default_branch
+    # A branch that was cut there may have had picks since.
+    if existing and chosen not in (None, existing) and chosen != contents.merge_base(trunk, existing):
         raise Refusal(f"{branch} already exists, at {existing}, and was left there")
     if existing is None and version.micro:
         raise Refusal(f"{version} would be released from {branch}, which does not exist")
@@ -41,12 +43,12 @@ def plan_cut(ctx: Context, version: Version, commit: str | None, *, force: bool)
         raise Refusal(f"{chosen[:10]} is not green ({faults}); --force cuts there all the same")
     sha = existing or chosen or _newest_green(ctx)
     full = f"{version.major}.{version.minor}.{version.micro}"
-    template = contents.file(config.tracker_template, ctx.repository.default_branch)
+    template = contents.file(config.tracker_template, trunk)
     body = new_tracker(
         decode(template, config.tracker_template) if template else None,
         version=full,
         branch=branch,
-        commit=sha,
+        commit=chosen or sha,
         classes=listing(map(code, config.classes), "or"),
         bot=ctx.config.commands.mentions[0],
     )

@@ -7,7 +7,8 @@ from bot.tasks.context import Context
 
 
 def is_manager(ctx: Context, user: str) -> bool:
-    return _is_listed(ctx, user) and ctx.github.role(user) >= Role.WRITE
+    # The role comes first: asked by an outsider it fails aloud, where a team only seems empty.
+    return ctx.github.role(user) >= Role.WRITE and _is_listed(ctx, user)
 
 
 def require_manager(ctx: Context, user: str, what: str) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from bot.comments.releases.tracker import table_comment
-from bot.comments.releases.verdict import headline
+from bot.comments.releases.verdict import says_published
 from bot.comments.text import marker
 from bot.model.releases import PickRequest, PickState, Release
 from bot.model.work import Priority
@@ -64,11 +64,14 @@ def refresh_release(ctx: Context, *, branch: str) -> None:
         # Without a branch, its requester hears that it is gone.
         if not release.tip or _worth_another_try(request, release):
             _carry_on(ctx, request)
-    if release.tracker and (tracker.current or _ends_unpublished(ctx, release.tracker, release)):
-        public = ctx.settings.public_url
-        page = public and f"{public}/release/{ctx.repo}/{quote(branch)}"
-        body = table_comment(release, tracker.config.allowed_classes(branch), page)
-        ctx.github.issues.put_comment(release.tracker, marker(f"picks:{branch}"), body)
+    # A patch's tracker may be opened before the release that it follows is out.
+    for issue in {title_version(one.title): one for one in tracker.issues}.values():
+        if issue.is_open or _ends_unpublished(ctx, issue.number, branch):
+            if issue.number == release.tracker:
+                _write_table(ctx, tracker, release)
+            else:
+                earlier = Tracker(ctx, branch, version=title_version(issue.title))
+                _write_table(ctx, earlier, survey(ctx, branch, earlier))
 
 
 @task(lock="sweep/releases", priority=Priority.SWEEP)
@@ -89,12 +92,19 @@ def refresh_releases(ctx: Context) -> None:
         ctx.enqueue(refresh_release.work(ctx.repo, branch=branch))
 
 
-def _ends_unpublished(ctx: Context, tracker: int, release: Release) -> bool:
-    """A closed tracker's table is written once more, to say that its release is out. Then it stays."""
-    if release.verdict != "published":
-        return False
-    table = ctx.github.issues.own_comment(tracker, marker(f"picks:{release.branch}"))
-    return table is not None and headline(release) not in table.body
+def _write_table(ctx: Context, tracker: Tracker, release: Release) -> None:
+    """A closed tracker's is written once more, to say that its release is out. Then it stays."""
+    if release.tracker and (tracker.current or release.verdict == "published"):
+        public, branch = ctx.settings.public_url, release.branch
+        page = public and f"{public}/release/{ctx.repo}/{quote(branch)}"
+        table = table_comment(release, tracker.config.allowed_classes(branch), page)
+        body = "\n\n".join([table, *tracker.confirmations])
+        ctx.github.issues.put_comment(release.tracker, marker(f"picks:{branch}"), body)
+
+
+def _ends_unpublished(ctx: Context, tracker: int, branch: str) -> bool:
+    table = ctx.github.issues.own_comment(tracker, marker(f"picks:{branch}"))
+    return table is not None and not says_published(table.body)
 
 
 def _carry_on(ctx: Context, request: PickRequest) -> None:

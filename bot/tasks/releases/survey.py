@@ -75,7 +75,9 @@ def survey(
     rows = tuple(build_row(entry, facts) for entry in entries)
     findings = tuple(audit_with_requests(history, rows, facts.release_only(config.is_release_only)))
     phases = tuple(readiness.schedule(written.phases))
-    release = replace(release, tip=tip, rows=rows, findings=findings, phases=phases)
+    release = replace(
+        release, tip=tip, rows=rows, findings=findings, phases=phases, unconfirmed=tracker.unconfirmed
+    )
     if not judged:
         return release
     holds = [
@@ -117,6 +119,7 @@ def survey_afresh(ctx: Context, branch: str, *, with_ci: bool) -> Release:
 def _outline(ctx: Context, branch: str, tracker: Tracker, refs: ReleaseRefs | None) -> Release:
     issue, version = tracker.issues[-1] if tracker.issues else None, tracker.version
     tags = refs.tags if refs else {}
+    candidate = next(reversed(candidate_tags(tags, version)), None) if version else None
     return Release(
         branch,
         refs.tip if refs else "",
@@ -125,7 +128,8 @@ def _outline(ctx: Context, branch: str, tracker: Tracker, refs: ReleaseRefs | No
         tracker_url=issue.html_url if issue else None,
         phase=tracker.config.branch_phases.get(branch),
         version=full_version(version) if version else None,
-        candidate=next(reversed(candidate_tags(tags, version)), None) if version else None,
+        candidate=candidate,
+        candidate_is_stale=bool(refs and candidate and tags[candidate] != refs.tip),
         published=final_tag(tags, version) if version else None,
         is_tracked=tracker.current is not None,
     )

@@ -5,6 +5,7 @@ database. At a terminal a manager writes the last two under their own name, and 
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 from bot.comments.releases.tracker import decision_comment, request_comment
 from bot.comments.text import marker
 from bot.config.releases import ReleaseConfig
+from bot.github.errors import GitHubError
 from bot.model.pulls import Comment, Issue
 from bot.model.readiness import PhaseChange, Waiver
 from bot.model.releases import Decision, Entry, PickRequest
@@ -59,7 +61,7 @@ class Tracker:
         self._trust_apps = trust_apps
         self._ctx = ctx
         self._branch = branch
-        self._managers: dict[str, bool] = {}
+        self._managers: dict[str, bool | None] = {}
 
     @cached_property
     def issues(self) -> list[Issue]:
@@ -92,15 +94,24 @@ class Tracker:
 
     def read(self) -> Contents:
         contents = Contents()
-        for issue in self.issues:
-            contents.phases.clear()
-            for comment in self._ctx.github.issues.comments(issue.number):
-                if self._is_own(comment) or self._is_a_managers_record(comment):
-                    with suppress(ValidationError):  # Someone with write access has edited the hidden line.
-                        self._read_own(comment, contents)
-                elif entry := parse_request(comment.body, self._ctx.repository.html_url):
-                    contents.entries.append(entry.made_by(comment.author, comment.html_url))
+        # Two trackers can be open at once, and the last word counts wherever it was said.
+        for issue, comment in sorted(self._comments(), key=lambda found: found[1].id):
+            if self._is_own(comment) or self._is_a_managers_record(comment):
+                with suppress(ValidationError):  # Someone with write access has edited the hidden line.
+                    self._read_own(comment, contents, is_latest=issue == self.issues[-1])
+            elif entry := parse_request(comment.body, self._ctx.repository.html_url):
+                contents.entries.append(entry.made_by(comment.author, comment.html_url))
         return contents
+
+    @property
+    def confirmations(self) -> list[str]:
+        """Hidden lines for the table. They name the managers whose own records `read` has honoured."""
+        return [_confirmation(user) for user, manages in self._managers.items() if manages]
+
+    @property
+    def unconfirmed(self) -> tuple[str, ...]:
+        """Those whose records `read` has passed over, not knowing whether they are managers."""
+        return tuple(user for user, manages in self._managers.items() if manages is None)
 
     def find(self, name: str) -> Comment | None:
         """The comment that the bot, or a manager at a terminal, has left under this name."""
@@ -128,6 +139,10 @@ class Tracker:
         comment = self._ctx.github.issues.put_comment(self.current.number, marker(name), f"{hidden}\n{body}")
         return comment.html_url if comment else self.current.html_url
 
+    def _comments(self) -> Iterator[tuple[Issue, Comment]]:
+        for issue in self.issues:
+            yield from ((issue, comment) for comment in self._ctx.github.issues.comments(issue.number))
+
     def _is_own(self, comment: Comment) -> bool:
         return comment.body.startswith("<!-- lamplighter:") and (
             (self._trust_apps and comment.by_bot) or comment.author == self._ctx.github.login
@@ -139,17 +154,31 @@ class Tracker:
 
     def _is_manager(self, user: str) -> bool:
         if user not in self._managers:
-            self._managers[user] = is_manager(self._ctx, user)
-        return self._managers[user]
+            self._managers[user] = self._ask_if_manager(user)
+        return bool(self._managers[user])
 
-    def _read_own(self, comment: Comment, contents: Contents) -> None:
+    def _ask_if_manager(self, user: str) -> bool | None:
+        """GitHub tells roles only to those who may push. Any other reader has the bot's word, or none."""
+        try:
+            return is_manager(self._ctx, user)
+        except GitHubError as error:
+            if not self._trust_apps or error.status not in (401, 403):
+                raise
+        tables = (
+            comment
+            for _, comment in self._comments()
+            if self._is_own(comment) and comment.body.startswith(marker(f"picks:{self._branch}"))
+        )
+        return any(_confirmation(user) in table.body for table in tables) or None
+
+    def _read_own(self, comment: Comment, contents: Contents, *, is_latest: bool) -> None:
         record = _RECORD.match(comment.body)
         if record and record["kind"] == "waiver":
             waiver = _WAIVER.validate_json(unquote(record["data"]))
             by = waiver.by if self._is_own(comment) else comment.author
             contents.waivers.append(replace(waiver, by=by, url=comment.html_url))
         elif record and record["kind"] == "phase":
-            contents.phases.append(_PHASE.validate_json(unquote(record["data"])))
+            contents.phases += [_PHASE.validate_json(unquote(record["data"]))] if is_latest else []
         elif record and record["kind"] == "decision":
             decision = _DECISION.validate_json(unquote(record["data"]))
             contents.decisions[decision.number] = decision
@@ -167,6 +196,10 @@ def release_branches(ctx: Context) -> list[str]:
 def branch_for(ctx: Context, version: Version) -> str:
     """It may not exist yet."""
     return branch_name(version, ctx.config.release.branch_prefix, release_branches(ctx))
+
+
+def _confirmation(user: str) -> str:
+    return marker(f"manager:{user}")
 
 
 def _hidden(shape: TypeAdapter[T], value: T) -> str:

@@ -13,12 +13,12 @@ def release(world):
 
 @pytest.fixture
 def terminal(world, tmp_path):
-    """`lamplighter release`, with someone's personal token."""
+    """`lamplighter release`, with someone's personal token unless another is given."""
 
-    def run(*arguments, by="maintainer"):
+    def run(*arguments, by="maintainer", token=None):
         environment = {
             "LAMPLIGHTER_GITHUB_URL": world.github.url,
-            "LAMPLIGHTER_TOKEN": world.github.token(by),
+            "LAMPLIGHTER_TOKEN": world.github.token(by) if token is None else token,
             "XDG_CACHE_HOME": str(tmp_path / "cache"),
         }
         done = CliRunner().invoke(

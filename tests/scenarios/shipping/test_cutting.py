@@ -68,7 +68,7 @@ def test_faults_leave_one_of_each_chore_and_one_dispatch(world, planning, took_e
         world.github.faults.fail("POST", path, after=took_effect)
     planning.comment("@pytorchbot release cut 1.1", by="maintainer")
     world.wait(600)
-    planning.expect_reply("`pin.yml`: started")
+    assert "exists already" not in planning.expect_reply("`pin.yml`: started")
     assert "was started before" in cut(planning, "1.1")
     assert [(run.branch, run.inputs) for run in world.repo.dispatched] == [
         ("release/1.1", {"version": "v1.1.0"})
@@ -83,3 +83,21 @@ def test_a_chore_that_fails_is_named_and_the_others_are_done(world, planning):
     assert said.count("**failed**") == 2 and "someone else's work" in said
     assert world.repo.sha("release-only-1.1.0") == theirs
     assert [pull.base for pull in world.repo.pulls] == ["main"]
+
+
+def test_a_cut_is_finished_where_it_began_though_both_branches_have_moved(world, planning):
+    repo, start = world.repo, world.repo.sha()
+    world.github.faults.fail("POST", "/issues$")
+    with world.paused():
+        planning.comment("@pytorchbot release cut 1.1 --commit main", by="maintainer")
+        while world.github.webhooks.flush() + world.app.run_due():
+            pass  # The clock stands still, so the second try is not due.
+        assert (repo.sha("release/1.1"), len(repo.issues)) == (start, 1)
+        repo.commit({"later.py": "1\n"})
+        repo.commit({"pin.txt": "1\n"}, branch="release/1.1")
+    world.restart()
+    world.wait(300)
+
+    assert "exists already" not in planning.expect_reply(f"`release/1.1` created at {start}")
+    assert (repo.sha("orig/release/1.1"), len(repo.pulls)) == (start, 2)
+    assert cut(planning, f"1.1 --commit {start}").count("exists already") == 5

@@ -71,3 +71,19 @@ def test_a_patch_is_cut_on_the_branch_that_its_series_has(world, release):
     world.repo.branch("release/2.0.x")
     assert "`release/2.0.x` exists already" in release.say("release cut 2.0.1")
     assert "release/2.0" not in world.repo.branches
+
+
+def test_a_patchs_tracker_that_opens_early_leaves_the_first_one_true(world, release):
+    pick = release.picked(release.land({"a.py": "1\n"}))
+    release.say(f"approve #{pick.number}")
+    release.say("release cut 1.0.1")
+    patch = world.thread(list(world.repo.issues.values())[-1])
+    patch.comment(f"@pytorchbot decline #{pick.number}", by="maintainer")
+    release.pass_ci()
+    assert "`v1.0.0` can ship" in release.verdict
+
+    release.say("release rc")
+    release.say("release publish")
+    assert "`v1.0.0` is published" in release.verdict
+    release.tracker = patch
+    assert (patch.state, "`v1.0.1`" in release.verdict) == ("open", True)

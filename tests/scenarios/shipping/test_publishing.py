@@ -30,6 +30,7 @@ def test_a_release_goes_from_candidates_to_a_draft_and_on_to_a_patch(world, rele
     said = release.say("release rc")
     assert "1 change since `v1.0.0-rc1`" in said and "Add fix" in said
     late = ship_a_pick(release, "late")
+    release.say("release waive v1.0.0-rc2 -m it waits for 1.0.1")
     assert "would be tagged" in release.say("release publish --dry-run")
     assert (repo.releases, release.tracker.state) == ([], "open")
 
@@ -106,7 +107,40 @@ def test_publishing_judges_the_candidate_and_not_what_came_after_it(world, relea
 
     build.rerun_failed().finish("success")
     release.say(f"decline #{pick.number}")
+    release.say("release waive v1.0.0-rc1 -m the stray commit can wait")
     release.say("release publish")
+    assert world.repo.tags["v1.0.0"] == world.repo.tags["v1.0.0-rc1"]
+
+
+def test_what_merged_after_the_candidate_holds_it_until_there_is_another(world, release):
+    release.pass_ci()
+    release.say("release rc")
+    fix = ship_a_pick(release, "critical")
+    assert "can ship" in release.verdict and "The branch has moved since" in release.verdict
+
+    said = release.say("release publish")
+    assert all(part in said for part in ("nothing was tagged", fix, "release rc", "[`v1.0.0-rc1`]"))
+    assert list(world.repo.tags) == ["v1.0.0-rc1"]
+
+    release.say("release rc")
+    assert "The branch has moved since" not in release.verdict
+    release.say("release publish")
+    assert world.repo.tags["v1.0.0"] == fix
+
+
+def test_a_waiver_leaves_out_only_the_commits_that_it_saw(world, release):
+    release.pass_ci()
+    release.say("release rc")
+    stray = world.repo.commit({"stray.py": "1\n"}, branch=BRANCH, message="Slip in")
+    release.say(f"release waive {stray} -m harmless")
+    assert "nothing was tagged" in release.say("release publish")
+
+    assert "Slip in" in release.say("release waive v1.0.0-rc1 -m it can wait")
+    world.repo.commit({"pin.txt": "1\n"}, branch=BRANCH, message="[RELEASE ONLY] Pin")
+    assert "nothing was tagged" in release.say("release publish")
+
+    release.say("release waive v1.0.0-rc1 -m both can wait")
+    assert "by maintainer: both can wait" in release.say("release publish")
     assert world.repo.tags["v1.0.0"] == world.repo.tags["v1.0.0-rc1"]
 
 

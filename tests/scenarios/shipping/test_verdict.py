@@ -103,6 +103,18 @@ def test_a_waiver_given_at_a_terminal_counts_on_the_tracker(world, release, term
     assert "waits for 1.0.1" in world.web.get(f"/release/{REPO}/{BRANCH}").text
 
 
+def test_a_reader_who_cannot_see_roles_takes_the_bots_word_for_a_waiver(world, release, terminal):
+    with world.webhooks_lost():
+        terminal("waive", BRANCH, "ci", "-m", "it ran elsewhere")
+    early = terminal("ready", BRANCH, by="stranger")
+    assert (early.exit_code, "of maintainer do not count here" in early.stdout) == (1, True)
+
+    world.sweep()
+    for token in (world.github.token("stranger"), world.github.workflow_token(world.repo), ""):
+        ready = terminal("ready", BRANCH, token=token)
+        assert (ready.exit_code, "it ran elsewhere" in ready.stdout) == (0, True), ready.output
+
+
 def test_a_missing_branch_holds_it(world, release, terminal):
     release.pass_ci()
     world.repo.move(f"refs/heads/{BRANCH}", None, "maintainer")

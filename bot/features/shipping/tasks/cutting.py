@@ -25,11 +25,16 @@ def cut(shipment: Shipment) -> Answer:
     ctx, order = shipment.ctx, shipment.order
     if order.force and not order.commit:
         raise InputError("--force needs --commit")
-    plan = plan_cut(ctx, shipment.version, order.commit, force=order.force)
+    begun_at = shipment.noted("cut at")  # Trunk, and with it `--commit main`, may have moved since.
+    plan = plan_cut(ctx, shipment.version, begun_at or order.commit, force=order.force)
+    if plan.new_branch:
+        shipment.note("cut at", plan.commit)
+    new_branch = plan.new_branch or begun_at is not None
+    new_tracker = shipment.makes("tracker", missing=not plan.tracker_url)
     url = plan.tracker_url if order.dry_run else make_cut(ctx, plan)
     lines = [
-        f"{code(plan.branch)} {_made(shipment, plan.new_branch)} at {plan.commit}",
-        f"{link(text(plan.tracker_title), url)} {_made(shipment, not plan.tracker_url)}",
+        f"{code(plan.branch)} {_made(shipment, new_branch)} at {begun_at or plan.commit}",
+        f"{link(text(plan.tracker_title), url)} {_made(shipment, new_tracker)}",
     ]
     succeeded = True
     for name, chore in _chores(shipment, plan).items():
@@ -100,8 +105,10 @@ def _has_later_branch(shipment: Shipment) -> bool:
 def _keep_the_cut(shipment: Shipment, plan: Cut) -> str:
     ctx, name = shipment.ctx, f"heads/orig/{plan.branch}"
     with ctx.mirror() as mirror:
-        if existing := mirror.remote_tip(f"refs/{name}"):
-            return f"exists already at {existing}"
+        existing = mirror.remote_tip(f"refs/{name}")
+        is_new = shipment.makes(name, missing=not existing)
+        if existing:
+            return f"{_made(shipment, is_new)} at {existing}"
         trunk = mirror.fetch_branch(ctx.repository.default_branch)
         sha = mirror.merge_base(trunk, mirror.fetch_commit(plan.commit))
     if sha is None:
@@ -116,8 +123,10 @@ def _dispatch(shipment: Shipment, branch: str, workflow: str, inputs: dict[str, 
     ctx, key = shipment.ctx, f"dispatch:{shipment.order.version}"
     tracker = Tracker(ctx, branch, trust_apps=shipment.order.at_a_terminal, version=shipment.version)
     note = tracker.find(key)
-    if note and _STARTING not in note.body:
-        return "was started before"
+    is_done = note is not None and _STARTING not in note.body
+    is_new = shipment.makes(key, missing=not is_done)
+    if is_done:
+        return "started" if is_new else "was started before"
     if shipment.order.dry_run or ctx.settings.shadow:
         return "would be started"
     if tracker.current is None:

@@ -28,9 +28,11 @@ class Chore:
 def propose(shipment: Shipment, chore: Chore, values: Mapping[str, str], start: str | None) -> str:
     """Says what became of it. `start` is the base's tip, for a base that a dry run has not made."""
     ctx = shipment.ctx
-    if earlier := ctx.github.pulls.where("all", base=chore.base, branch=chore.branch):
+    earlier = ctx.github.pulls.where("all", base=chore.base, branch=chore.branch)
+    is_new = shipment.makes(chore.branch, missing=not earlier)
+    if earlier:
         state = "open" if earlier[0].is_open else "merged" if earlier[0].merged else "closed unmerged"
-        return f"#{earlier[0].number} exists already, and is {state}"
+        return f"#{earlier[0].number} {'was created' if is_new else 'exists already'}, and is {state}"
     with ctx.mirror() as mirror:
         base = mirror.commit(mirror.fetch_commit(start) if start else mirror.fetch_branch(chore.base))
         changed, idle = _apply(mirror, base.tree, chore.edits, values)

@@ -18,7 +18,7 @@ def publish(shipment: Shipment) -> Answer:
     ctx, order, issue = shipment.ctx, shipment.order, shipment.issue
     candidate = _candidate(shipment)
     sha, tag = shipment.refs.tags[candidate], shipment.final or f"v{order.version}"
-    holds = shipment.holds_at(sha)
+    holds, left_out = shipment.holds_on_publishing(candidate), shipment.commits(shipment.release.tip, sha)
     if not shipment.final:
         shipment.require_open_tracker()
         if shipment.commits(sha, shipment.refs.tip):  # It holds what a forced push has taken off the branch.
@@ -27,13 +27,12 @@ def publish(shipment: Shipment) -> Answer:
                 f"{code(f'@{shipment.bot} release rc')} tags a new candidate."
             )
         if not all(hold.waiver for hold in holds):
-            return Answer(comments.held(code(candidate), holds, shipment.bot), succeeded=False)
+            return Answer(comments.held(code(candidate), holds, shipment.bot, left_out), succeeded=False)
         if not order.dry_run:
             shipment.tag(tag, sha)
     to_do = _draft(shipment, tag, candidate)
     to_do += [comments.NO_WORKFLOWS] if starts_no_workflows(shipment) else []
     to_do += [text(item) for item in ctx.config.release.after_publishing]
-    left_out = shipment.commits(shipment.refs.tip, sha)
     said = comments.publication(tag, candidate, sha, left_out, holds, to_do, dry_run=not shipment.final)
     closed = "would be" if order.dry_run and issue.is_open else "is"
     said += f"\n\nThe tracker {closed} closed. {comments.patch_advice(shipment.version, shipment.bot)}"

@@ -45,7 +45,7 @@ def _waivable(shipment: Shipment) -> list[Hold]:
     """What holds the next candidate, and what holds publishing the last."""
     holds = shipment.holds_at(shipment.release.tip)
     if shipment.release.tip and shipment.candidates:
-        holds += shipment.holds_at(shipment.refs.tags[shipment.candidates[-1]])
+        holds += shipment.holds_on_publishing(shipment.candidates[-1])
     return list({hold.key: hold for hold in holds}.values())
 
 

@@ -13,10 +13,14 @@ from bot.model.errors import Refusal
 from bot.model.pulls import Issue
 from bot.model.readiness import Hold, HoldKind
 from bot.model.releases import Release
+from bot.policy.releases.readiness import stale_candidate, with_waivers
 from bot.policy.releases.versions import candidate_tags, final_tag, title_version
 from bot.tasks.context import Context
+from bot.tasks.facts import Fact
 from bot.tasks.releases.survey import ReleaseRefs, fetch_release, survey
 from bot.tasks.releases.tracker import Tracker
+
+_NO_ISSUE = 0
 
 
 class Shipment:
@@ -71,6 +75,15 @@ class Shipment:
             one for one in now if one.kind is HoldKind.PICK
         ]
 
+    def holds_on_publishing(self, candidate: str) -> list[Hold]:
+        """A tag is never moved, so leaving out what came after the candidate must be somebody's decision."""
+        sha = self.refs.tags[candidate]
+        holds = self.holds_at(sha)
+        if later := self.commits(self.release.tip, sha):
+            stale = stale_candidate(candidate, later, self.ctx.repository.html_url)
+            holds += with_waivers([stale], self.tracker.read().waivers)
+        return holds
+
     def commits(self, tip: str, since: str) -> list[Commit]:
         with self.ctx.mirror() as mirror:
             return mirror.log(tip, exclude=[since], first_parent=True)
@@ -88,6 +101,23 @@ class Shipment:
                     f"someone has just tagged {code(name)} at {now.tags[name]}, so I left it."
                 ) from None
         self.refs = replace(self.refs, tags={**self.refs.tags, name: sha})
+
+    def makes(self, thing: str, *, missing: bool) -> bool:
+        """Ask before making `thing`. A try after a crash finds it there, though it is this order's work."""
+        if missing:
+            self.note(thing, "made")
+        return missing or self.noted(thing) is not None
+
+    def note(self, name: str, value: str) -> None:
+        """For later tries of this order."""
+        if not self.order.dry_run:
+            self._fact(name).put(self.ctx, _NO_ISSUE, self.order.key, value)
+
+    def noted(self, name: str) -> str | None:
+        return self._fact(name).get(self.ctx, _NO_ISSUE, self.order.key)
+
+    def _fact(self, name: str) -> Fact[str]:
+        return Fact(f"shipping {self.order.version}: {name}", str)
 
     def announce(self, tag: str, text: str) -> None:
         """What was done at a terminal is told on the tracker too."""
