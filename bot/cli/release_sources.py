@@ -13,20 +13,16 @@ from bot.app import App
 from bot.cli.pick import find_trunk
 from bot.config.reading import decode
 from bot.config.schema import CONFIG, Config
+from bot.features.shipping.model import WORKFLOW_LOGIN
 from bot.git.files import read_bytes
 from bot.git.process import GitError
 from bot.git.repository import GitRepository
-from bot.github.credentials import credentials_from
 from bot.github.errors import GitHubError, NotFound
-from bot.github.transport import Transport
-from bot.model.clock import system_clock
 from bot.model.commits import Commit
 from bot.model.errors import InputError
 from bot.model.work import Priority, Work
-from bot.settings import Settings, load_settings
+from bot.settings import load_settings
 from bot.tasks.context import Context
-
-_NOBODY = "(nobody)"
 
 
 @contextmanager
@@ -35,16 +31,21 @@ def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
     if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repo, re.ASCII):
         raise InputError(f"--github takes OWNER/NAME, not {repo!r}")
     given = load_settings()
+    token = given.token.get_secret_value() if given.token else None
+    token = token or os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or None
+    # A workflow's token cannot ask who it is, nor can a reader without one.
+    is_nameless = token is None or token.startswith("ghs_")
     with tempfile.TemporaryDirectory(prefix="lamplighter-") as scratch:
         settings = load_settings(
-            token=given.token or os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or None,
+            token=token,
+            login=given.login or (WORKFLOW_LOGIN if is_nameless else None),
             data_dir=Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lamplighter"),
             database_url=f"sqlite:///{scratch}/release.db",
             shadow=not writing,
         )
         if writing:
             settings.require_credentials()
-        with closing(App(_with_a_login(settings, writing=writing))) as app:
+        with closing(App(settings)) as app:
             ctx = Context(app.services, Work("release", repo, {}, priority=Priority.COMMAND))
             try:
                 ctx.refresh_repository()
@@ -57,21 +58,6 @@ def on_github(repo: str, *, writing: bool = False) -> Iterator[Context]:
                 yield ctx
             except (GitHubError, GitError) as error:
                 raise click.ClickException(str(error)) from None
-
-
-def _with_a_login(settings: Settings, *, writing: bool) -> Settings:
-    """A workflow's token cannot ask who it is, nor can a reader without one. Only a writer must know."""
-    credentials = credentials_from(settings, Transport(settings.github_url, system_clock), system_clock)
-    try:
-        login = credentials.login
-    except GitHubError as error:
-        if error.status not in (401, 403):
-            raise click.ClickException(str(error)) from None
-        if writing:
-            advice = "; if this is an App's or a workflow's token, set LAMPLIGHTER_LOGIN to its account"
-            raise click.ClickException(f"{error}{advice * (error.status == 403)}") from None
-        login = _NOBODY
-    return settings.model_copy(update={"login": login})
 
 
 @contextmanager

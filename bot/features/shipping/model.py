@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 Step = Literal["cut", "ready", "waive", "phase", "rc", "publish"]
+WORKFLOW_LOGIN = "github-actions[bot]"
 
 
 @dataclass(frozen=True, slots=True)

@@ -101,3 +101,8 @@ def test_a_cut_is_finished_where_it_began_though_both_branches_have_moved(world,
     assert "exists already" not in planning.expect_reply(f"`release/1.1` created at {start}")
     assert (repo.sha("orig/release/1.1"), len(repo.pulls)) == (start, 2)
     assert cut(planning, f"1.1 --commit {start}").count("exists already") == 5
+
+
+def test_a_workflows_token_can_cut_at_a_terminal(world, planning, terminal):
+    done = terminal("cut", "1.1", token=world.github.workflow_token(world.repo))
+    assert (done.exit_code, len(world.repo.pulls)) == (0, 2), done.output

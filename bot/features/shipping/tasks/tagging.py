@@ -4,14 +4,13 @@ from packaging.version import Version
 
 from bot.comments.text import code, marker
 from bot.features.shipping import comments
-from bot.features.shipping.model import Answer
+from bot.features.shipping.model import WORKFLOW_LOGIN, Answer
 from bot.features.shipping.policy import next_candidate
 from bot.features.shipping.tasks.shipment import Shipment
 from bot.model.errors import Refusal
 from bot.policy.releases.versions import in_release_order
 from bot.tasks.facts import Fact
 
-_WORKFLOW_LOGIN = "github-actions[bot]"
 _BEGUN = Fact("candidate of an order", str)
 
 
@@ -57,7 +56,7 @@ def _was_told(shipment: Shipment, tag: str) -> bool:
 
 
 def starts_no_workflows(shipment: Shipment) -> bool:
-    return shipment.ctx.github.login == _WORKFLOW_LOGIN
+    return shipment.ctx.github.login == WORKFLOW_LOGIN
 
 
 def _previous_release(shipment: Shipment) -> str | None:
