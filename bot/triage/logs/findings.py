@@ -20,6 +20,8 @@ EXCERPT_WIDTH = 240
 # For these, what came before says more than what follows.
 _LEAD_UP_KINDS = ("traceback", "timeout", "crash", "memory")
 _HEADING = re.compile(r"(?i)^[\w ]*\b(?:errors?|failures?|failed)(?: during \w+)?:$")
+_PLACE = re.compile(r'\w\.[A-Za-z]\w{0,5}(?::|", line )\d')
+_CLOSING_PLACE = re.compile(r"\S+\.py:\d+: \w+$|\s+(?:at|#) .*\w\.[A-Za-z]\w{0,5}:\d")
 
 
 @dataclass(slots=True)
@@ -127,5 +129,20 @@ def _excerpt(head: list[str], below: list[str], reach: int) -> str:
     room = EXCERPT_LINES - len(head)
     if reach > room:
         start = max(0, reach - room + 3)
-        return quote([*head, "…", *below[start : start + room - 1]])
-    return quote([*head, *below[:reach], *takewhile(indent, below[reach:room])])
+        shown, end = [*head, "…", *below[start : start + room - 1]], start + room - 1
+    else:
+        end = reach + len(list(takewhile(indent, below[reach:room])))
+        shown = [*head, *below[:end]]
+    if any(map(_PLACE.search, (line[:LINE_LIMIT] for line in shown))):
+        return quote(shown)
+    return quote([*shown, *_place_in(below[end:])])
+
+
+def _place_in(rest: list[str]) -> list[str]:
+    """Test runners name the file last, after an account that may be long. The excerpt skips ahead to it."""
+    for at, line in enumerate(rest):
+        if _CLOSING_PLACE.match(line[:LINE_LIMIT]):
+            return rest[: at + 1] if at <= 2 else ["…", line]
+        if line and not indent(line) and line.partition(" ")[0] != "E":
+            break
+    return []

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 
 import nh3
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
+from rapidfuzz import process, utils
 
+_COMPARED = 200
 _INLINE = MarkdownIt("commonmark", {"html": False})
 _BLOCKS = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # The bot's Markdown has foreign text escaped already. This is a second wall: no image, style or script.
@@ -68,12 +71,26 @@ def markdown_blocks(text: str) -> Markup:
 
 def highlight(excerpt: str, failing_line: str | None) -> Markup:
     """A log excerpt with the line that holds the cause marked."""
-    wanted = (failing_line or "").rstrip("…")
     lines = excerpt.strip("\n").split("\n")
-    at = next((at for at, line in enumerate(lines) if wanted and wanted in line), None)
+    at = _failing_line_in(lines, failing_line) if failing_line else None
     if at is None:
         return escape("\n".join(lines))
     return Markup("{}<mark>{}</mark>{}").format("\n".join(lines[:at]), lines[at], "\n".join(lines[at + 1 :]))
+
+
+def _failing_line_in(lines: list[str], text: str) -> int | None:
+    """`text` may be from a runner's summary, while the lines are its full account. Either may be cut short."""
+    whole, message = (part.rstrip(".… ")[:_COMPARED] for part in (text, text.partition(" - ")[2]))
+    # pytest prints the source that raised the message first, and marks the error itself with an E.
+    errors = [at for at, line in enumerate(lines) if line.startswith("E ")]
+    candidates = chain(
+        (at for at, line in enumerate(lines) if whole in line),
+        (at for at in errors if message and message in lines[at]),
+        errors,
+        (at for at in reversed(range(len(lines))) if message and message in lines[at]),
+        (at for _, _, at in process.extract(whole, lines, processor=utils.default_process, score_cutoff=50)),
+    )
+    return next(candidates, None)
 
 
 def amount(value: float, metric: str) -> str:
