@@ -26,11 +26,15 @@ from bot.web.server import create_web_app
 LIMIT_MS = 300
 REPEATS = 11
 TOKEN = "a-token-for-the-benchmark"
+JOB = "arm / test-models (model3, linux.2xlarge) / linux-job"
 
 PAGES = {
-    "Repositories": "/",
-    "Open pull requests": f"/pr/{REPO}",
+    "Home": "/",
+    "3,000 open pull requests": f"/pr/{REPO}",
     "Closed pull requests": f"/pr/{REPO}?state=closed",
+    "Pull requests by title and author": f"/pr/{REPO}?q=kernel&author=ada",
+    "Pull requests that are ready": f"/pr/{REPO}?state=ready",
+    "Closed pull requests by title": f"/pr/{REPO}?state=closed&q=strided",
     "A pull request, 300 jobs": f"/pr/{REPO}/{ORDINARY_PULL}",
     "A pull request, 2,000 failed jobs": f"/pr/{REPO}/{HUGE_PULL}",
     "The same, listing one workflow": f"/pr/{REPO}/{HUGE_PULL}?workflow=pull",
@@ -40,6 +44,16 @@ PAGES = {
     "Incidents": f"/incidents/{REPO}",
     "Flakes, 30 days": f"/flakes/{REPO}",
     "Flakes, 90 days": f"/flakes/{REPO}?days=90",
+    "The latest causes": f"/causes/{REPO}",
+    "A search that fits every cause": f"/causes/{REPO}?q=test",
+    "A search for a log's line": f"/causes/{REPO}?q=test_clone+-+AssertionError:+tensors+differ+by+0.5",
+    "A cause on every pull request, 90 days": f"/cause/{REPO}?signature=test:quantized_softmax&days=90",
+    "A cause that took 50 jobs": f"/cause/{REPO}?signature=test:clone",
+    "A flaky cause, 90 days": f"/cause/{REPO}?signature=test:timing_0&days=90",
+    "A flaky test, 90 days": f"/test/{REPO}?test=test_timing_0&days=90",
+    "A test that keeps breaking": f"/test/{REPO}?test=test_imports",
+    "A broken job": f"/job/{REPO}?job={JOB}",
+    "The same, 90 days": f"/job/{REPO}?job={JOB}&days=90",
     "Backends": f"/backends/{REPO}",
     "Releases": f"/release/{REPO}",
     "A release, 300 picks": f"/release/{REPO}/release/1.0",

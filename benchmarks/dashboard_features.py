@@ -13,9 +13,12 @@ from bot.features.incidents.model import Blame, Ending, Incident, Kind, Posted, 
 from bot.features.incidents.store import Blames, Incidents
 from bot.features.merge_queue.model import QueueCommit
 from bot.features.merge_queue.store import QueueCommits
+from bot.features.outlook.model import Answer, Basis, MergeState, Outlook
+from bot.features.outlook.store import Outlooks
 from bot.model.pulls import Issue
 from bot.model.snapshots import FlakyMark
 from bot.store.marks import FlakyMarks, HonouredIssues
+from bot.store.pulls import PullIndex
 from bot.store.repositories import Repositories, StoredFile
 
 _CONFIG = "flakes: {}\nincidents: {mode: notify}\nevidence: {}\nviable_strict: {requires: [pull]}\n"
@@ -30,6 +33,7 @@ def fill_features(services, history):
         _evidence(db, now, history.flakes)
         _incidents(db, now, history.commits)
         _issues(db, now)
+        _outlooks(db, now)
         for number in range(1, 301):
             QueueCommits(db, REPO).add(QueueCommit(sha_of(f"queued {number}"), number, "main", now))
 
@@ -97,6 +101,20 @@ def _incidents(db, now, commits):
         store.save(incident)
         store.save_posted(incident.key, Posted(6000 + n, SITE))
         Blames(db, REPO).save(Blame(commit.sha, incident.key, commit.pull, revert=n + 1, settled=True), now)
+
+
+def _outlooks(db, now):
+    """With a backlog of open pull requests whose jobs are too old to be kept."""
+    index, store, states = PullIndex(db, REPO), Outlooks(db, REPO), list(MergeState)
+    example = index.get(1)
+    for number in range(10_000, 12_700):
+        title, at = f"Tidy the includes of kernel {number}", now - timedelta(hours=number - 7000)
+        index.save(replace(example, number=number, title=title, head_sha=sha_of(number), updated_at=at))
+    pulls = index.open()
+    store.doubt([pull.number for pull in pulls], now - timedelta(minutes=1))
+    for pull in pulls:
+        answer = Answer(states[pull.number % len(states)], None, ("an approval from `acme/core`",))
+        store.save(pull, Outlook(answer, Basis(pull.updated_at, "", ""), merge_is_on=True), now)
 
 
 def _issues(db, now):

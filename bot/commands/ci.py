@@ -14,6 +14,7 @@ from bot.model.errors import Refusal
 from bot.model.pulls import Pull, Role
 from bot.model.snapshots import FlakyMark
 from bot.model.spelling import nearest
+from bot.model.tests import RATE_PERIOD
 from bot.model.utterances import Utterance
 from bot.model.verdicts import JobVerdict, Report, Verdict
 from bot.model.work import Priority
@@ -123,7 +124,7 @@ def _explain(ctx: CommandContext, typed: str) -> None:
     if not jobs:
         raise Refusal("no job has failed on this commit, so there is nothing to explain.")
     excused = TrackRecord(ctx.db, ctx.repo).excused_since(ctx.now() - timedelta(days=30))
-    rates = FailureRates(ctx.db, ctx.repo).since(ctx.now() - timedelta(days=30))
+    rates = FailureRates(ctx.db, ctx.repo).since(ctx.now() - RATE_PERIOD)
     wrongly = sum(one.broke_trunk_at is not None for one in excused)
     ctx.say(ci_replies.explanation(report, jobs, len(excused), wrongly, rates))
 

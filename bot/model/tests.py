@@ -2,10 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from bot.model.causes import Cause
+
+RATE_PERIOD = timedelta(days=30)
+"""Over which people are told how often a test fails."""
 
 _METHOD_THEN_CLASS = re.compile(r"([^\s(]+) ?\(((?:\w+\.)+[\w$]+)\)")
 _SOURCE_SUFFIX = re.compile(r"\.(?:py|[cm]?[jt]sx?|rb|exs|php)(?=::| [>\u203a] |$)")

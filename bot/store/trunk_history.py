@@ -39,6 +39,13 @@ def trunk_history(
     return _Loader(db, repo, commits, now).load(whole, also)
 
 
+def history_of(
+    db: Database, repo: str, now: datetime, families: Collection[str], shas: Collection[str]
+) -> TrunkHistory:
+    """Of a few families on some of trunk's commits, however long ago their causes were fixed."""
+    return _Loader(db, repo, TrunkGrid(db, repo).commits(COMMITS, 0), now).load_only(families, shas)
+
+
 class _Loader:
     def __init__(self, db: Database, repo: str, commits: Sequence[TrunkCommit], now: datetime) -> None:
         """`commits` are newest first."""
@@ -67,6 +74,10 @@ class _Loader:
         self._add_failed_starts(ended)
         history = self._history()
         return self._history() if self._add_heirs(history, ended) else history
+
+    def load_only(self, families: Collection[str], shas: Collection[str]) -> TrunkHistory:
+        self._add(self._store.trunk_jobs(shas, families))
+        return self._history()
 
     def _failed_on(self, shas: Collection[str]) -> list[Job]:
         """Every attempt of each family, on the commits where it failed."""

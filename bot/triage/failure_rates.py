@@ -14,7 +14,7 @@ def failure_rates(jobs: Sequence[Job], runs: Mapping[str, int]) -> list[FailureR
     failed = executions(job for job in jobs if job.failed)
     named = {job.id: {identity(cause.test) for cause in job.causes if cause.test} for job in failed}
     retried = {job.id: set(map(identity, job.report.flaky)) if job.report else set() for job in failed}
-    fullest = _fullest_names({name for job in failed for name in named[job.id] | retried[job.id]})
+    fullest = fullest_names({name for job in failed for name in named[job.id] | retried[job.id]})
     failures: defaultdict[str, dict[int, Job]] = defaultdict(dict)
     flakes: defaultdict[str, set[int]] = defaultdict(set)
     for job in sorted(failed, key=lambda job: job.id):
@@ -34,7 +34,7 @@ def _rate(test: str, failed: list[Job], flakes: int, runs: Mapping[str, int]) ->
     )
 
 
-def _fullest_names(names: Iterable[str]) -> dict[str, str]:
+def fullest_names(names: Iterable[str]) -> dict[str, str]:
     """A log may name a test more briefly than a report. Where only one test fits, they are one."""
     fullest: dict[str, str] = {}
     ending_in: defaultdict[str, set[str]] = defaultdict(set)

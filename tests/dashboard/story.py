@@ -1,8 +1,10 @@
 """One history that fills every page. Each title, name and log in it tries to be HTML."""
 
 import json
+from urllib.parse import urlencode
 
 from backend_checks.targets import select_targets
+from bot.triage.logs import explain
 from tests.ci_logs import VIEW, log_of
 from tests.releasing import BRANCH, PICK, Releasing, lines
 from tests.world import REPO
@@ -33,6 +35,10 @@ _JUNIT = f"""<testsuite>
 </testsuite>"""
 
 
+def signature_of(line):
+    return explain([log_of(line).encode()]).causes[0].signature
+
+
 def api_twin(path):
     return f"/api{path}".replace("/api/?", "/api?").rstrip("/")
 
@@ -58,6 +64,10 @@ class Story:
             f"/trunk/{REPO}",
             f"/incidents/{REPO}",
             f"/flakes/{REPO}",
+            f"/causes/{REPO}",
+            f"/cause/{REPO}?{urlencode({'signature': signature_of(BREAKAGE)})}",
+            f"/test/{REPO}?test=test_add",
+            f"/job/{REPO}?{urlencode({'job': f'ci / {TEST_JOB}'})}",
             f"/backends/{REPO}",
             f"/release/{REPO}",
             f"/release/{REPO}/{BRANCH}",

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
+from urllib.parse import quote_plus
 
 import nh3
 from markdown_it import MarkdownIt
@@ -10,6 +12,7 @@ from markupsafe import Markup, escape
 from rapidfuzz import process, utils
 
 _COMPARED = 200
+_THINNEST = 3
 _INLINE = MarkdownIt("commonmark", {"html": False})
 _BLOCKS = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # The bot's Markdown has foreign text escaped already. This is a second wall: no image, style or script.
@@ -30,6 +33,12 @@ def is_web_address(url: str | None) -> bool:
 def link(label: str, url: str | None) -> Markup:
     """Every address from outside becomes a link here, or not at all."""
     return Markup(f'<a href="{escape(url)}">{escape(label)}</a>') if is_web_address(url) else escape(label)
+
+
+@lru_cache(maxsize=4096)
+def quoted(value: str) -> str:
+    """For a query. A page names one job or cause many times."""
+    return quote_plus(value, safe="/:", errors="replace")
 
 
 def duration(seconds: float) -> str:
@@ -79,7 +88,7 @@ def highlight(excerpt: str, failing_line: str | None) -> Markup:
 
 
 def _failing_line_in(lines: list[str], text: str) -> int | None:
-    """`text` may be from a runner's summary, while the lines are its full account. Either may be cut short."""
+    """`text` may be from a runner's summary, and the lines its full account. Either may be cut short."""
     whole, message = (part.rstrip(".… ")[:_COMPARED] for part in (text, text.partition(" - ")[2]))
     # pytest prints the source that raised the message first, and marks the error itself with an E.
     errors = [at for at, line in enumerate(lines) if line.startswith("E ")]
@@ -104,3 +113,13 @@ def plot(values: Sequence[float]) -> list[tuple[float, float]]:
     xs = [100 * at / steps for at in range(len(values))] if steps else [50]
     ys = [85 - 70 * (value - low) / (high - low) if high > low else 50 for value in values]
     return [(round(x, 1), round(y, 1)) for x, y in zip(xs, ys, strict=True)]
+
+
+def stack(counts: Sequence[int], most: int, height: int) -> list[tuple[int, float, float]]:
+    """The index, top and height of each part of a bar, from the bottom. One in a thousand is still seen."""
+    parts, top = [], float(height)
+    for at, count in enumerate(counts):
+        if count:
+            tall = _THINNEST + (height - _THINNEST * len(counts)) * count / most
+            parts.append((at, round(top := top - tall, 1), round(tall, 1)))
+    return parts

@@ -17,6 +17,7 @@ _SECTIONS = {
     "Trunk": "/trunk/",
     "Incidents": "/incidents/",
     "Flakes": "/flakes/",
+    "Causes": "/causes/",
     "Backends": "/backends/",
     "Releases": "/release/",
 }
@@ -30,7 +31,13 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals.update(
-    icon=icon, link=formats.link, mark=mark, status=status, plot=formats.plot, sections=_SECTIONS
+    icon=icon,
+    link=formats.link,
+    mark=mark,
+    status=status,
+    plot=formats.plot,
+    stack=formats.stack,
+    sections=_SECTIONS,
 )
 _templates.tests.update(web_address=formats.is_web_address)
 _templates.filters.update(
@@ -41,6 +48,7 @@ _templates.filters.update(
     markdown=formats.markdown,
     markdown_blocks=formats.markdown_blocks,
     number=formats.number,
+    quoted=formats.quoted,
     relative=formats.relative,
     size=formats.size,
 )

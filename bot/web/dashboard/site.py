@@ -21,6 +21,10 @@ from bot.web.dashboard import retrying, sessions
 from bot.web.dashboard.guesses import Guesses
 from bot.web.dashboard.pages.backends import backends
 from bot.web.dashboard.pages.flakes import flakes
+from bot.web.dashboard.pages.history.cause import history_of_cause
+from bot.web.dashboard.pages.history.job import history_of_job
+from bot.web.dashboard.pages.history.search import search_causes
+from bot.web.dashboard.pages.history.test import history_of_test
 from bot.web.dashboard.pages.home import home
 from bot.web.dashboard.pages.incidents import incidents
 from bot.web.dashboard.pages.operations import operations
@@ -42,6 +46,10 @@ PAGES: dict[str, Callable[..., View]] = {
     "/trunk/{owner}/{name}": trunk,
     "/incidents/{owner}/{name}": incidents,
     "/flakes/{owner}/{name}": flakes,
+    "/causes/{owner}/{name}": search_causes,
+    "/cause/{owner}/{name}": history_of_cause,
+    "/test/{owner}/{name}": history_of_test,
+    "/job/{owner}/{name}": history_of_job,
     "/backends/{owner}/{name}": backends,
     "/release/{owner}/{name}": releases,
     "/release/{owner}/{name}/{branch:path}": release,

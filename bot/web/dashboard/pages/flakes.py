@@ -1,10 +1,8 @@
 """What flakes cost, and how often an excuse was wrong."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 from functools import partial
-from typing import Annotated, Literal
-
-from fastapi import Query
+from typing import Literal
 
 from bot.features.flakes.store import FlakyTests
 from bot.store.excuses import TrackRecord
@@ -12,6 +10,7 @@ from bot.store.flake_costs import CauseCost, FlakeCosts, Order
 from bot.store.marks import FlakyMarks
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.paging import PageNumber, Paging, paged
+from bot.web.dashboard.period import Days, Period
 from bot.web.dashboard.stored_config import stored_config
 from bot.web.dashboard.view import View
 
@@ -42,6 +41,7 @@ class FlakeRow(View):
 
 class WrongExcuseRow(View):
     number: int
+    signature: str
     text: str
     verdict: str
     merged_at: datetime
@@ -50,6 +50,7 @@ class WrongExcuseRow(View):
 
 
 class MarkRow(View):
+    signature: str
     text: str
     by: str
     reason: str
@@ -92,14 +93,14 @@ class FlakesPage(View):
 def flakes(
     bot: Bot,
     repo: Repo,
-    days: Annotated[int, Query(ge=2, le=90, description="The period, ending today (UTC).")] = 30,
+    days: Days = 30,
     order: Order = "pulls",
     page: PageNumber = 1,
 ) -> FlakesPage:
     """Flaky causes, ranked by the pull requests or CI minutes they cost, and the wrongly-excused rate."""
-    now = bot.clock().astimezone(UTC)
-    period = [now.date() - timedelta(days=back) for back in reversed(range(days))]
-    since = datetime.combine(period[0], time(), UTC)
+    now = bot.clock()
+    period = Period.ending(now, days)
+    since = period.start
     costs = FlakeCosts(bot.db, repo.name, since)
     totals, by_day = costs.totals(), costs.failures_by_day()
     ranked, paging = paged(partial(costs.costliest, order), page, _PAGE_SIZE)
@@ -110,14 +111,16 @@ def flakes(
     tests = FlakyTests(bot.db, repo.name).all(only_open=True).values() if is_on else ()
     return FlakesPage(
         days=days,
-        first_day=period[0],
+        first_day=period.days[0],
         order=order,
         causes=totals.causes,
         failures=totals.failures,
         pulls=totals.pulls,
         minutes=totals.seconds / 60,
-        daily=[by_day.get(day, 0) for day in period],
-        flakes=[_row(cost, [by_cause.get((cost.signature, day), 0) for day in period]) for cost in ranked],
+        daily=[by_day.get(day, 0) for day in period.days],
+        flakes=[
+            _row(cost, [by_cause.get((cost.signature, day), 0) for day in period.days]) for cost in ranked
+        ],
         paging=paging,
         excused=len(excused),
         wrongly_excused=wrong,

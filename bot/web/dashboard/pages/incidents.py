@@ -17,6 +17,11 @@ class BlamedCommit(View):
     pull: int | None
 
 
+class CauseLink(View):
+    signature: str
+    text: str
+
+
 class FailingJob(View):
     name: str
     url: str | None
@@ -31,6 +36,8 @@ class SearchRun(View):
 class IncidentRow(View):
     kind: Kind
     line: str
+    causes: list[CauseLink]
+    """The first few. Empty where no log names one."""
     number: int | None
     """Of its issue. Null in shadow mode."""
     url: str | None
@@ -77,6 +84,7 @@ def _row(stored: Stored, blames: Blames) -> IncidentRow:
     return IncidentRow(
         kind=incident.kind,
         line=incident.line,
+        causes=[CauseLink.model_validate(cause) for cause in incident.causes if cause.comparable],
         number=posted.number,
         url=posted.url,
         dismissed=posted.dismissed,

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import HTTPException, Path, Query
 
-from bot.model.artifacts import KeptArtifact, RunArtifacts
 from bot.model.ci import FAILING
 from bot.store.artifacts import ArtifactStore
 from bot.store.backends import BackendRuns
@@ -15,42 +14,11 @@ from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.pages.backend_grids import PullBackends, pull_backends
 from bot.web.dashboard.pages.home import PullState, state_of
 from bot.web.dashboard.pages.pull_ci import CiView, ci_view
+from bot.web.dashboard.pages.pull_tests import ArtifactRow, artifact_rows
+from bot.web.dashboard.pages.pull_tests import CaseRow as CaseRow
+from bot.web.dashboard.pages.pull_tests import JUnitView as JUnitView
 from bot.web.dashboard.stored_config import stored_config
 from bot.web.dashboard.view import View
-
-
-class CaseRow(View):
-    name: str
-    seconds: float
-    message: str
-    details: str
-
-
-class JUnitView(View):
-    passed: int
-    failed: int
-    skipped: int
-    flaky: int
-    """Those of the passed that had failed first."""
-    seconds: float
-    failures: list[CaseRow]
-    """The first 25."""
-    slowest: list[CaseRow]
-    problems: list[str]
-    """Why some results may be missing."""
-
-
-class ArtifactRow(View):
-    name: str
-    workflow: str
-    before_rerun: bool
-    """It was there before the latest attempt of its run, so its results may be outdated."""
-    size: int
-    html_url: str
-    """Where GitHub offers it, until it expires."""
-    tests: JUnitView | None
-    unopened: str | None
-    """Why it was not searched for test results, although its name suggests some."""
 
 
 class RunLink(View):
@@ -108,18 +76,6 @@ def pull(
         workflow=workflow,
         ci=ci_view(report, config, workflow) if report else None,
         backends=pull_backends(backend_runs, number, known.head_sha, merge_base, config.backends.limits()),
-        artifacts=[_artifact(run, kept) for run in runs for kept in run.artifacts],
+        artifacts=artifact_rows(runs, [judged.job for judged in report.report.jobs] if report else []),
         unlisted_runs=list(map(RunLink.model_validate, unlisted)),
-    )
-
-
-def _artifact(run: RunArtifacts, kept: KeptArtifact) -> ArtifactRow:
-    return ArtifactRow(
-        name=kept.artifact.name,
-        workflow=run.workflow,
-        before_rerun=kept.attempt < run.attempt,
-        size=kept.artifact.size,
-        html_url=f"{run.html_url}/artifacts/{kept.artifact.id}",
-        tests=JUnitView.model_validate(kept.tests) if kept.tests else None,
-        unopened=kept.unopened,
     )

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from bot.comments import status_actions
 from bot.config.schema import Config
-from bot.model.ci import Job
+from bot.model.ci import Job, Source
 from bot.model.verdicts import Finding, Incident, JobVerdict, State, Verdict
 from bot.store.reports import StoredReport
+from bot.web.dashboard.pages.breakages import filed_signature
 from bot.web.dashboard.view import View
 
 _JOBS_LISTED = 1000
@@ -32,6 +33,8 @@ class JobLink(View):
     full_name: str
     html_url: str | None
     verdict: Verdict
+    has_history: bool
+    """Only a job of GitHub Actions has a page of its own."""
 
 
 class DifferenceRow(View):
@@ -43,6 +46,9 @@ class CauseRow(View):
     verdict: Verdict
     text: str | None
     """The failing line. Null if no log names one."""
+    signature: str | None
+    """Names the cause's page. Null if it has none."""
+    test: str | None
     excerpt: str
     evidence: str
     """Why it got this verdict."""
@@ -78,6 +84,8 @@ class AttemptRow(View):
     failed_step: str | None
     seconds: int
     cause: str | None
+    signature: str | None
+    has_history: bool
 
 
 class WorkflowRow(View):
@@ -144,28 +152,37 @@ def _shown_verdict(judged: JobVerdict) -> str:
 
 def _incident(incident: Incident) -> IncidentRow:
     others = {
-        finding.cause.signature: finding
+        finding.cause.signature: (finding, judged.job)
         for judged in incident.jobs
         for finding in judged.findings[1:]
         if finding.cause
     }
     return IncidentRow(
-        **dict(_cause(incident.finding)),
+        **dict(_cause(incident.finding, incident.jobs[0].job)),
         blocking=incident.verdict.blocks,
         jobs=[_link(judged.job, judged.verdict) for judged in incident.jobs],
         untested=sum(judged.untested for judged in incident.jobs),
-        other_causes=list(map(_cause, others.values())),
+        other_causes=[_cause(*other) for other in others.values()],
     )
 
 
 def _link(job: Job, verdict: Verdict) -> JobLink:
-    return JobLink(id=job.id, full_name=job.full_name, html_url=job.html_url, verdict=verdict)
+    return JobLink(
+        id=job.id,
+        full_name=job.full_name,
+        html_url=job.html_url,
+        verdict=verdict,
+        has_history=job.source is Source.JOB,
+    )
 
 
-def _cause(finding: Finding) -> CauseRow:
+def _cause(finding: Finding, job: Job) -> CauseRow:
+    filed = finding.cause if job.source is Source.JOB else None
     return CauseRow(
         verdict=finding.verdict,
         text=finding.cause.text if finding.cause else None,
+        signature=filed_signature(filed),
+        test=filed.test if filed else None,
         excerpt=finding.cause.excerpt if finding.cause else "",
         evidence=finding.evidence.text,
         evidence_url=finding.evidence.url,
@@ -223,4 +240,6 @@ def _attempt(judged: JobVerdict, attempt: int) -> AttemptRow:
         failed_step=job.failed_step,
         seconds=job.seconds,
         cause=cause.text if cause else None,
+        signature=filed_signature(cause) if job.source is Source.JOB else None,
+        has_history=job.source is Source.JOB,
     )

@@ -1,42 +1,34 @@
 """The default branch: commits against jobs, where each cause began, and viable/strict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from typing import Annotated, get_args
 
 from fastapi import Query
 
-from bot.model.ci import Job, TrunkCommit
-from bot.model.pulls import Issue
+from bot.model.ci import Source, TrunkCommit
 from bot.store.marks import HonouredIssues
 from bot.store.stored_config import stored_config
 from bot.store.trunk_grid import TrunkGrid
 from bot.store.trunk_history import RECENT_COMMITS, trunk_history
 from bot.store.viable import ViableRecord
+from bot.store.workflows import WorkflowNames
 from bot.triage import marks
 from bot.triage.attempts import with_runs
 from bot.triage.history import Breakage, TrunkHistory
-from bot.triage.timeline import Result, Standing, latest_results
+from bot.triage.timeline import Result, Standing
 from bot.web.dashboard.access import Bot, Repo
+from bot.web.dashboard.pages.breakages import BreakageRow, CommitRow, breakage_row, standings
 from bot.web.dashboard.pages.trunk_summary import HeldRow as HeldRow
 from bot.web.dashboard.pages.trunk_summary import NewestCommit, ViableView, newest_commit
 from bot.web.dashboard.pages.trunk_summary import UnmetRow as UnmetRow
-from bot.web.dashboard.paging import PageNumber, Paging, paged
+from bot.web.dashboard.paging import PageNumber, Paging, paged, unknown_filter
 from bot.web.dashboard.view import View
 
 _COMMITS_A_PAGE = RECENT_COMMITS
 _OWN_ROWS = 25
 _BREAKAGES_SHOWN = 50
 _WORST_FIRST: tuple[Standing, ...] = get_args(Standing)
-
-
-class CommitRow(View):
-    sha: str
-    title: str
-    author: str
-    committed_at: datetime
-    pull: int | None
 
 
 class CountedCommit(CommitRow):
@@ -54,28 +46,11 @@ class JobRow(View):
     workflow: str
     name: str | None
     """Null for the row that stands for the rest of the workflow's jobs."""
+    has_history: bool
+    """False for that row, and for a run that stands in for jobs that never started."""
     jobs: int
     cells: list[Cell | None]
     """One for each commit. Null where it did not run."""
-
-
-class BreakageRow(View):
-    cause: str | None
-    jobs: list[str]
-    """The one that first showed it comes first."""
-    html_url: str | None
-    """Of that job."""
-    began: CommitRow
-    suspects: int | None
-    """It began in one of this many commits, ending with `began`. Null if no earlier pass is on record."""
-    fixed_by: str | None
-    """Null unless it was fixed by the newest commit of this page."""
-    ending: str | None
-    """`fixed`; `rerun` if a commit that showed it then passed; `removed` if its job is gone."""
-    infrastructure: bool
-    """The machines or the network failed, so no commit is to blame."""
-    last_seen: str
-    """The latest commit that showed it."""
 
 
 class SevRow(View):
@@ -116,7 +91,10 @@ def trunk(
     issues = HonouredIssues(bot.db, repo.name).all().values()
     ignored = stored_config(bot.db, repo.name).status.ignore
     shown = [job for job in with_runs(grid.jobs(runs), runs) if not job.is_named(ignored)]
-    results = _results(shown, history, issues)
+    results = standings(shown, history, issues)
+    workflows = {*WorkflowNames(bot.db, repo.name).by_path().values(), *(run.workflow for run in runs)}
+    if workflow and workflow not in workflows:
+        raise unknown_filter("workflow", workflow, workflows)
     found = _worth_showing(history, commits)
     known = {commit.sha: commit for commit in grid.commits(len(history.shas), skipped)}
     counts = Counter((result.job.sha, result.standing) for result in results)
@@ -131,22 +109,9 @@ def trunk(
         rows=_rows(commits, results, workflow),
         breakage_count=len(found),
         unfixed_count=sum(not one.fixed_by for one in found),
-        breakages=[_breakage(one, history.shas, known) for one in found[:_BREAKAGES_SHOWN]],
+        breakages=[breakage_row(one, history.shas, known) for one in found[:_BREAKAGES_SHOWN]],
         paging=paging,
     )
-
-
-def _results(jobs: list[Job], history: TrunkHistory, issues: Iterable[Issue]) -> list[Result]:
-    named = (marks.marked_by(issue, word) for issue in issues for word in (marks.UNSTABLE, marks.DISABLED))
-    blamed = [one for one in history.breakages if not one.excuse]
-    beginnings = {job_id for one in blamed if one.last_good for job_id in one.first_ids}
-    results = latest_results(jobs, (), [marked for marked in named if marked])
-    return [
-        Result(job, "began" if job.id in beginnings else "flaky" if history.is_excused(job.id) else "failed")
-        if standing == "failed"
-        else Result(job, standing)
-        for job, standing in results
-    ]
 
 
 def _worth_showing(history: TrunkHistory, commits: Sequence[TrunkCommit]) -> list[Breakage]:
@@ -154,21 +119,6 @@ def _worth_showing(history: TrunkHistory, commits: Sequence[TrunkCommit]) -> lis
     ends = (None, *(commit.sha for commit in commits))
     found = [one for one in reversed(history.breakages) if one.fixed_by in ends and not one.is_passing_fault]
     return sorted(found, key=lambda one: one.fixed_by is not None)
-
-
-def _breakage(breakage: Breakage, shas: list[str], commits: dict[str, TrunkCommit]) -> BreakageRow:
-    first = breakage.first
-    return BreakageRow(
-        cause=breakage.text,
-        html_url=first.html_url,
-        jobs=[first.full_name, *sorted(breakage.job_names - {first.full_name})],
-        began=CommitRow.model_validate(commits[first.sha]),
-        suspects=shas.index(first.sha) - shas.index(breakage.last_good) if breakage.last_good else None,
-        fixed_by=breakage.fixed_by,
-        ending=breakage.ending,
-        infrastructure=breakage.excuse == "infrastructure",
-        last_seen=breakage.latest.sha,
-    )
 
 
 def _counted(commit: TrunkCommit, counts: Counter[tuple[str, Standing]]) -> CountedCommit:
@@ -211,6 +161,7 @@ def _row(workflow: str, name: str | None, results: list[Result], commits: Sequen
     return JobRow(
         workflow=workflow,
         name=name,
+        has_history=name is not None and any(result.job.source is Source.JOB for result in results),
         jobs=len({result.job.name for result in results}),
         cells=[_cell(worst[commit.sha]) if commit.sha in worst else None for commit in commits],
     )

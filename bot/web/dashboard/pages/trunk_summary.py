@@ -70,10 +70,11 @@ def newest_commit(
     own = [result for result in ran if result.job.sha == sha]
     most = max(Counter(job.sha for job, _ in ran if job.event != "schedule").values(), default=0)
     unmet = (one for held in (viable.held if viable else ()) if held.sha == sha for one in held.unmet)
+    names = {job.family: job.full_name for one in breakages for job in one.failures}
     unfixed = {family for one in breakages for family in one.failing_families}
     not_run = [
         *(one.workflow for one in unmet if one.state in ("not run", "skipped")),
-        *sorted(unfixed - {job.family for job, _ in own}),
+        *sorted(names.get(family, family) for family in unfixed - {job.family for job, _ in own}),
     ]
     worst = min((standing for _, standing in own), key=get_args(Standing).index, default=None)
     is_partial = worst in ("passed", "flaky", "unstable") and (not_run or 2 * len(own) <= most)
