@@ -11,7 +11,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from bot.commands.help import command_table
-from bot.comments.text import cell, code
+from bot.comments.text import cell, code, listing
+from bot.config.reading import Feature
 from bot.config.schema import Config
 from bot.routes.features import COMMANDS
 from bot.settings import Settings
@@ -22,7 +23,7 @@ _GENERATED = re.compile(r"(?<=<!-- generated -->\n).*?(?=<!-- end -->)", re.S)
 
 def outdated() -> dict[Path, str]:
     tables = {
-        "commands.md": command_table(COMMANDS, {}),
+        "commands.md": _commands(),
         "configuration.md": _keys(),
         "server.md": _settings(),
     }
@@ -37,20 +38,25 @@ def _with_table(page: Path, table: str) -> str:
     return _GENERATED.sub(lambda _: f"{table}\n", page.read_text("utf-8"))
 
 
+def _commands() -> str:
+    names = sorted(code(command.name) for command in COMMANDS if command.on_issues)
+    return f"{command_table(COMMANDS, {})}\n\nThese work on issues too: {listing(names)}."
+
+
 def _keys() -> str:
-    sections = []
+    rows = ["| Key | Default | Meaning |", "|---|---|---|"]
     for name, section in Config():
         summary = " ".join((type(section).__doc__ or "").split())
-        rows = ["| Key | Default | Meaning |", "|---|---|---|", *_rows(section, "")]
-        sections.append("\n".join([f"### `{name}`", "", summary, "", *rows]))
-    return "\n\n".join(sections)
+        switch = ("on" if section.enabled else "off") if isinstance(section, Feature) else ""
+        rows += [f"| **`{name}`** | {switch} | **{cell(summary)}** |", *_rows(section, f"{name}.")]
+    return "\n".join(rows)
 
 
 def _rows(section: BaseModel, prefix: str) -> Iterator[str]:
     for name, value in section:
         if isinstance(value, BaseModel):
             yield from _rows(value, f"{prefix}{name}.")
-        else:
+        elif not (name == "enabled" and isinstance(section, Feature)):  # The section's own row has that.
             yield _row(prefix + name, value, type(section).model_fields[name])
 
 
@@ -62,11 +68,8 @@ def _settings() -> str:
 
 
 def _row(name: str, default: object, field: FieldInfo) -> str:
-    shown = (
-        ""
-        if default in (None, (), {})
-        else cell(code(json.dumps(to_jsonable_python(default)).strip('"'), 400))
-    )
+    written = default if isinstance(default, str) else json.dumps(to_jsonable_python(default)).strip('"')
+    shown = "" if default in (None, "", (), {}) else cell(code(written, 400))
     return f"| `{name}` | {shown} | {cell(' '.join((field.description or '').split()))} |"
 
 

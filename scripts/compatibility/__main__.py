@@ -27,7 +27,7 @@ def main(tree: Path = ROOT) -> int:
         print(line)
     if found:
         print(
-            f"\nThese worked in {RELEASED[:7]}. See docs/development.md.",
+            f"\nThese worked in {RELEASED[:7]}. See CONTRIBUTING.md.",
             file=sys.stderr,
         )
     return 1 if found else 0

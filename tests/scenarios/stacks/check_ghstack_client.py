@@ -1,4 +1,11 @@
-"""The bot and the real ghstack take turns on one stack. `docs/stacks.md` says how to run this."""
+"""The bot and the real ghstack take turns on one stack.
+
+    python -m venv /tmp/ghstack && /tmp/ghstack/bin/pip install ghstack==0.18.0
+    GHSTACK_PYTHON=/tmp/ghstack/bin/python pytest tests/scenarios/stacks/check_ghstack_client.py
+
+ghstack's library is called, not its command line, with its own invariant checks on. Its two GraphQL queries
+are answered from REST.
+"""
 
 import os
 import subprocess
