@@ -18,7 +18,11 @@ from pydantic import SecretStr
 
 from bot.app import App
 from bot.cli.running import calm_the_collector
+from bot.features.outlook.tasks.judging import refresh_outlook
+from bot.features.outlook.tasks.upkeep import review_outlooks
 from bot.model.errors import InputError
+from bot.model.work import Retry, Work
+from bot.routes.deliveries import TASKS
 from bot.settings import Settings
 from bot.sim import Simulator
 from bot.sim.demo import project, story
@@ -27,6 +31,7 @@ from bot.sim.demo.stage import Stage
 from bot.sim.loopback import Loopback
 from bot.sim.state.pulls import Pull
 from bot.store.failures import Failures
+from bot.tasks.runner import Runner
 from bot.web.server import create_web_app
 
 _USERS = ("maintainer", "contributor", "stranger")
@@ -67,6 +72,8 @@ def command(port: int, as_json: bool, then_exit: bool, no_backends: bool) -> int
         repo = project.create(github, workflow, automatic_backends=not backends.unavailable)
         stage = Stage(repo, bot, backends, terminal)
         pulls = story.play(stage)
+        bot.take_up_outlooks()
+        stage.settle()
 
         github.use_real_time()
         if not then_exit:
@@ -105,12 +112,22 @@ class _Bot:
             content_per_hour=_WRITES_PER_HOUR,
         )
         self.app = stack.enter_context(closing(App(settings, github.now)))
+        self._runner = Runner(self.app.services, TASKS)
+        # Only the pages show what `merge` would say, and nobody sees them before the story is over.
+        self._put_off = {refresh_outlook.name, review_outlooks.name}
         stack.callback(listener.close)
         listener.serve(create_web_app(self.app.services))
 
     def run_due(self) -> int:
         with self.app.services.db.repeatable():  # Nothing here need survive a power cut.
-            return self.app.run_due()
+            return self.app.services.queue.run_due(self._run)
+
+    def take_up_outlooks(self) -> None:
+        self._put_off.clear()
+        self.app.services.queue.add(review_outlooks.work(project.NAME))
+
+    def _run(self, work: Work, crashes: int) -> Retry | None:
+        return None if work.task in self._put_off else self._runner(work, crashes)
 
     def due_times(self) -> list[datetime]:
         return [queued.due_at for queued in self.app.services.queue.backlog(1000)]
