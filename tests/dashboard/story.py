@@ -54,6 +54,7 @@ class Story:
         self._trunk()
         self._pull()
         self._private_repository()
+        world.wait(20)
         self._withheld_write()
 
     @property

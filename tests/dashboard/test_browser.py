@@ -8,7 +8,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from bot.model.work import Work
 from bot.sim.loopback import Loopback
+from bot.store.failures import Failures
 from bot.web.server import create_web_app
 from tests.dashboard.story import BEARER, HOSTILE, TOKEN
 from tests.world import REPO
@@ -67,6 +69,7 @@ def site(story):
 def page(browser, site):
     with closing(browser.new_context(base_url=site)) as context:
         context.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
         yield context.new_page()
 
 
@@ -98,29 +101,68 @@ def test_every_page_is_safe_legible_and_fits_a_phone(story, site, page):
     assert all(url.startswith(site) for url in requested)
 
 
-def test_the_keyboard_signs_in_and_reaches_a_pull_requests_details(story, page):
-    def tab_to(target):
-        for _ in range(100):
-            page.keyboard.press("Tab")
-            if target.evaluate("one => one === document.activeElement"):
-                assert target.evaluate("one => getComputedStyle(one).outlineStyle") == "solid"
-                return
-        pytest.fail(f"Tab never reaches {target}")
+def tab_to(page, target):
+    target.wait_for()
+    for _ in range(100):
+        page.keyboard.press("Tab")
+        if target.evaluate("one => one === document.activeElement"):
+            assert target.evaluate("one => getComputedStyle(one).outlineStyle") == "solid"
+            return
+    pytest.fail(f"Tab never reaches {target}")
 
+
+def test_the_keyboard_signs_in_and_reaches_a_pull_requests_details(story, page):
     page.goto("/operations")
-    tab_to(page.get_by_label("Dashboard token"))
+    tab_to(page, page.get_by_label("Dashboard token"))
     page.keyboard.type(TOKEN)
     page.keyboard.press("Enter")
     page.get_by_role("heading", name="Operations").wait_for()
 
     page.goto(f"/pr/{REPO}/{story.pull.number}")
-    tab_to(page.get_by_role("link", name="Skip to the content"))
+    tab_to(page, page.get_by_role("link", name="Skip to the content"))
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_be_focused()
     expect(page.get_by_role("region", name="Case by target")).to_be_hidden()
-    tab_to(page.locator("summary", has_text="Every case"))
+    tab_to(page, page.locator("summary", has_text="Every case"))
     page.keyboard.press("Enter")
     expect(page.get_by_role("region", name="Case by target")).to_be_visible()
+
+
+def test_the_keyboard_searches_pull_requests_and_filters_what_it_found(story, page):
+    page.goto(f"/pr/{REPO}")
+    tab_to(page, page.get_by_label("Words of a title"))
+    for words, key in (("add PLANTED", "Tab"), ("Maintainer", "Enter")):
+        page.keyboard.type(words)
+        page.keyboard.press(key)
+    page.wait_for_url("**author=Maintainer*")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    tab_to(page, page.get_by_role("link", name="Ready to merge 0"))
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text(
+        "by “Maintainer” that matches “add PLANTED” is in this state"
+    )
+
+
+def test_the_keyboard_retries_failed_work_and_signs_out(story, page):
+    services = story.world.services
+    Failures(services.db).add(Work("sweep", REPO, {"why": HOSTILE}), HOSTILE, services.clock())
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto("/login")
+    page.get_by_label("Dashboard token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    tab_to(page, page.get_by_role("link", name="1 piece of work gave up"))
+    page.keyboard.press("Enter")
+    tab_to(page, page.get_by_role("button", name="Retry sweep"))
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Queued 1 piece of work again.")
+    assert "sweep" in [queued.work.task for queued in services.queue.backlog(100)]
+
+    cookies = page.context.cookies()
+    page.get_by_role("button", name="Sign out").press("Enter")
+    page.get_by_role("link", name="Sign in", exact=True).wait_for()
+    page.context.add_cookies(cookies)
+    assert page.goto("/operations").status == 401
 
 
 def test_the_trunk_grid_tells_verdicts_apart_without_colour(page):

@@ -83,7 +83,8 @@ def test_a_move_of_trunk_begins_and_ends_a_conflict_and_spares_the_others(repo):
     repo.settle()
     assert shown(ready)["state"] == "unchecked"
     assert soon(ready)["state"] == shown(unreviewed)["state"] == "conflict"
-    assert "it conflicts with `main` in `ops.py`" in shown(ready)["refusal"]
+    page = repo.web.get(f"/pr/{REPO}/{ready.number}").text
+    assert "would refuse: it conflicts with <code>main</code> in <code>ops.py</code>" in page
     assert (shown(elsewhere)["state"], shown(elsewhere)["in_doubt"]) == ("waiting_for_review", False)
     assert [one.path for one in repo.requests() if one.path.endswith("/reviews")] == []
 

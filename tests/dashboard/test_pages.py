@@ -1,5 +1,7 @@
 """What the pages say, read from their JSON."""
 
+import re
+
 import jsonschema_rs
 import pytest
 
@@ -167,6 +169,7 @@ def test_a_repository_with_no_history_has_every_page(story):
         (f"/pr/{REPO}/999", 404, "#999 is not on record"),
         (f"/pr/{REPO}/{10**30}", 400, "number"),
         (f"/pr/{REPO}/one", 400, "number"),
+        (f"/pr/{REPO}?state=redy", 400, "one of open, ready, waiting_for_review"),
         ("/pr/acme/wid%00gets", 404, "not served here"),
         (f"/release/{REPO}/release/9%00", 404, "No release"),
         (f"/trunk/{REPO}?page=0", 400, "page"),
@@ -191,6 +194,12 @@ def test_a_page_past_the_end_says_so(story):
             assert "There is no page 99" in story.world.web.get(last, headers=BEARER).text, path
             assert story.api(last)["paging"]["past_the_end"], path
             assert not story.api(path)["paging"]["past_the_end"], path
+
+
+def test_an_unknown_workflow_of_a_pull_request_is_named_with_those_that_it_has(story):
+    answer = story.world.web.get(f"/pr/{REPO}/{story.pull.number}?workflow=nightly")
+    assert answer.status_code == 404
+    assert re.search("no workflow “nightly”. It has .*“ci”", answer.text)
 
 
 def test_an_unknown_filter_is_named_on_every_page(story):

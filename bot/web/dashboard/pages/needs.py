@@ -30,6 +30,8 @@ class Need(View):
     html_url: str | None = None
     """Of its issue on GitHub."""
     since: datetime | None = None
+    signature: str | None = None
+    """Of an incident's cause, if that has a page."""
 
 
 def needs(bot: Services, repos: Sequence[str], *, as_operator: bool) -> list[Need]:
@@ -68,6 +70,7 @@ def _incidents(bot: Services, repo: str) -> Iterator[Need]:
             path=f"/incidents/{repo}",
             html_url=stored.posted.url,
             since=incident.since,
+            signature=next((cause.signature for cause in incident.causes[:1] if cause.comparable), None),
         )
 
 

@@ -12,11 +12,13 @@ from bot.store.pulls import PullIndex
 from bot.store.reports import Reports
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.pages.backend_grids import PullBackends, pull_backends
-from bot.web.dashboard.pages.home import PullState, state_of
 from bot.web.dashboard.pages.pull_ci import CiView, ci_view
+from bot.web.dashboard.pages.pull_outlook import OutlookView, outlook_views
 from bot.web.dashboard.pages.pull_tests import ArtifactRow, artifact_rows
 from bot.web.dashboard.pages.pull_tests import CaseRow as CaseRow
 from bot.web.dashboard.pages.pull_tests import JUnitView as JUnitView
+from bot.web.dashboard.pages.pulls import PullState, state_of
+from bot.web.dashboard.paging import unknown_filter
 from bot.web.dashboard.stored_config import stored_config
 from bot.web.dashboard.view import View
 
@@ -41,6 +43,8 @@ class PullPage(View):
     artifacts: list[ArtifactRow]
     unlisted_runs: list[RunLink]
     """Finished runs whose artifacts were not asked for."""
+    merge: OutlookView | None = None
+    """What `merge` would say. Null once it is closed."""
 
 
 def pull(
@@ -64,6 +68,10 @@ def pull(
     ]
     merge_base = report.report.pull.merge_base if report else None
     backend_runs = BackendRuns(bot.db, repo.name)
+    ci = ci_view(report, config, workflow) if report else None
+    workflows = [one.name for one in ci.workflows] if ci else []
+    if workflow and workflow not in workflows:
+        raise unknown_filter("workflow", workflow, workflows)
     return PullPage(
         number=number,
         title=known.title,
@@ -74,8 +82,9 @@ def pull(
         base_ref=known.base_ref,
         labels=list(known.labels),
         workflow=workflow,
-        ci=ci_view(report, config, workflow) if report else None,
+        ci=ci,
         backends=pull_backends(backend_runs, number, known.head_sha, merge_base, config.backends.limits()),
         artifacts=artifact_rows(runs, [judged.job for judged in report.report.jobs] if report else []),
         unlisted_runs=list(map(RunLink.model_validate, unlisted)),
+        merge=outlook_views(bot, repo.name, [known])[number] if known.is_open else None,
     )
