@@ -130,7 +130,8 @@ def _top(report: Report, style: Style) -> list[str]:
         result = f": {status_actions.headline(report, [])}" if report.state is State.PASSING else ""
         return [DRCI_START, f"## {style.ended}{result}", tally]
     actions = status_actions.actions(report, style.mention, style.cla_checks)
-    icon = "⚠️" if report.state is State.PASSING and report.untested else _ICONS[report.state]
+    is_untested = report.untested or report.all_skipped
+    icon = "⚠️" if report.state is State.PASSING and is_untested else _ICONS[report.state]
     return [
         DRCI_START,
         f"## {icon} {status_actions.headline(report, actions)}",

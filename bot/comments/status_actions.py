@@ -53,6 +53,8 @@ def _standing(report: Report, found: list[Action]) -> str:
         named = {AUTHOR: "the author", MAINTAINER: "a maintainer"}
         return f"Waiting for {listing(named.get(who) or text(who.lower()) for who in people)}"
     if report.state is State.PASSING:
+        if report.all_skipped:
+            return "Every job was skipped, so nothing was tested"
         if report.incidents:
             return "No failure comes from this pull request"
         ran = any(judged.job.succeeded for judged in report.having(Verdict.PASSED))

@@ -28,9 +28,11 @@ _GATE = {
 
 
 def gate_check(report: Report, details_url: str | None) -> CheckReport:
-    """Can be required: it is green only when nothing blocks."""
+    """Can be required: it is green only when CI ran and nothing blocks."""
     title, conclusion = _GATE[report.state]
     summary = f"{counts(report)}." if report.state is State.PASSING else "The status comment has the details."
+    if report.all_skipped and report.state is State.PASSING:
+        title, conclusion = "Every job was skipped, so nothing was tested", None
     if report.untested and not report.having(Verdict.NEW, Verdict.UNCLASSIFIED, Verdict.CANCELLED):
         title = "Not all tests ran" if report.untested_blocks else f"{title}, but not all tests ran"
     return CheckReport(GATE_CHECK, title, summary, conclusion, details_url)

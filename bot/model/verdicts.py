@@ -159,6 +159,8 @@ class Report:
     sevs: tuple[Sev, ...] = ()
     notices: tuple[Notice, ...] = ()
     untested_blocks: bool = False
+    all_skipped: bool = False
+    """CI began, but skipped each of its jobs, as for a draft. Nothing failed, and nothing was tested."""
 
     @property
     def untested(self) -> list[JobVerdict]:

@@ -24,10 +24,13 @@ class Suites:
     def __init__(self, jobs: Iterable[Job]) -> None:
         families: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
         commits: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        files: defaultdict[str, set[str | None]] = defaultdict(set)
         named = {}
         for job in jobs:
+            files[job.workflow].add(job.workflow_path)
             commits[job.workflow, job.name].add(job.sha)
             named[job.workflow, job.name] = job
+        self._shared_names = {name for name, paths in files.items() if len(paths - {None}) > 1}
         for key, job in named.items():
             families[job.family][job.full_name] = commits[key]
         self._suites = {
@@ -38,7 +41,9 @@ class Suites:
 
     def of(self, job: Job) -> str:
         """Equal for the shards of one suite, and for nothing else but the same job."""
-        return self._suites.get(job.full_name, job.full_name)
+        suite = self._suites.get(job.full_name, job.full_name)
+        # Two files may give their workflows one name.
+        return f"{suite} in {job.workflow_path}" if job.workflow in self._shared_names else suite
 
 
 def _suites(family: str, commits: dict[str, set[str]]) -> dict[str, str]:

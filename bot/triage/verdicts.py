@@ -24,9 +24,15 @@ def classify(snapshot: Snapshot) -> Report:
     judge = _Judge(snapshot)
     verdicts = judge.share_excuses([judge.verdict(job) for job in snapshot.jobs])
     current = (judged.job for judged in verdicts if judged.verdict is not Verdict.SUPERSEDED)
-    started = any(is_ci(snapshot, job) for job in current)
+    ci = [job for job in current if is_ci(snapshot, job)]
     return Report(
-        snapshot.pull, tuple(verdicts), started, snapshot.sevs, snapshot.notices, snapshot.untested_blocks
+        snapshot.pull,
+        tuple(verdicts),
+        bool(ci),
+        snapshot.sevs,
+        snapshot.notices,
+        snapshot.untested_blocks,
+        all_skipped={job.conclusion for job in ci} == {"skipped"},
     )
 
 

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.comments.status import Style, render_status
+from bot.comments.status_checks import gate_check
 from bot.model.causes import Cause, Explanation
 from bot.model.ci import Job, Source
 from bot.model.snapshots import FlakyMark, FlakyRule, Marked, Snapshot, Subject
@@ -353,3 +355,21 @@ def test_a_new_failure_is_not_excused_by_also_striking_a_job_that_may_fail(jobs,
     }
     report = classify(snapshot([head([new], "strict"), head([new], lenient), *jobs], trunk, **declared))
     assert [judged.verdict.blocks for judged in report.jobs[:2]] == [True, False]
+
+
+def test_two_workflow_files_with_one_name_have_a_history_each():
+    on_base = [base("A", workflow_path="a.yml", run_id=1), base(OK, workflow_path="b.yml", run_id=2)]
+    on_head = [head("A", workflow_path="a.yml", run_id=3), head("A", workflow_path="b.yml", run_id=4)]
+    for trunk in (on_base, on_base[::-1]):
+        assert [judged.verdict for judged in classify(snapshot(on_head, trunk)).jobs] == [
+            "broken_trunk",
+            "new",
+        ]
+
+
+@pytest.mark.parametrize(("other", "gate"), [("skipped", None), (OK, "success")])
+def test_the_gate_is_not_green_when_every_job_of_ci_was_skipped(other, gate):
+    labeler = head(OK, "label", event="pull_request_target")
+    report = classify(snapshot([head("skipped"), head(other, "lint"), labeler]))
+    assert gate_check(report, None).conclusion == gate
+    assert ("Every job was skipped" in render_status(report, Style())) is (gate is None)
