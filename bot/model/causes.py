@@ -19,7 +19,7 @@ class Cause:
     """False where no rule names the failure, as for "exit code 1". Only its surroundings can tell it."""
     test: str | None = None
     routine: bool = False
-    """A passing run prints this too, so it is not worth showing. It must still be explained to be excused."""
+    """Not worth showing: a passing run prints it too, or it echoes another. It must still be explained."""
     report: tuple[str, ...] = ()
     """The lines that state the failure. Both their words and their values are compared."""
     nearby: tuple[str, ...] = ()
@@ -28,6 +28,8 @@ class Cause:
     """How earlier versions signed it, where they signed it otherwise."""
     ending: str = ""
     """Where it is not specific: packed hashes of the lines with which its step ends, noise included."""
+    details: tuple[str, ...] = ()
+    """What a failed test said elsewhere in the log. Where both sides have any, it counts as their report."""
 
     @property
     def signatures(self) -> tuple[str, ...]:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bot.model.causes import Cause
 from bot.triage.logs.baseline import Baseline
+from bot.triage.logs.echoes import echoes
 from bot.triage.logs.findings import Finding
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.relation import COUNTED_KINDS, OUTSIDE_KINDS
@@ -44,6 +46,8 @@ class Describer:
             for at, (found, signed) in enumerate(_signed(findings))
             if self._is_new(found, signed[0], step)
         ]
+        echoing = echoes([found for found in findings if not self.is_routine(found)])
+        causes = [replace(cause, routine=True) if cause.line in echoing else cause for cause in causes]
         self._has_comparable |= any(cause.comparable for cause in causes)
         self._steps += 1
         if self._steps <= SEEN_STEP_LIMIT:
@@ -94,8 +98,9 @@ class Describer:
     ) -> Cause:
         self.count += 1
         nearby, ending = tuple[str, ...](), ""
+        details = tuple(dict.fromkeys(line for one in found.details[:2] for line in around.report(one)))
         if self.count <= SURROUNDED_LIMIT:
-            nearby = around.nearby(found, leads=leads)
+            nearby = (*around.nearby(found, leads=leads), *details)
             ending = "" if found.rule.specific else pack(around.ending())
             self._seen += (*report, *nearby)
         return Cause(
@@ -111,6 +116,7 @@ class Describer:
             nearby=nearby,
             former_signatures=signed[1:],
             ending=ending,
+            details=details,
         )
 
 

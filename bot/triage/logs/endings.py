@@ -31,6 +31,7 @@ _BOILERPLATE = re.compile(
     r"|\W*(?:to \w+ [^.]{0,60}, (?:run|use|try)\b[^.]*$|you can (?:use|run) |get more help|try:$)"
     r"|\W*https?://\S+$|\W*(?:re-?)?run .{0,40}(?:with|again)\b.* -|.*\blog of this run\b"
 )
+_CAPTION = re.compile(r"\W*[A-Z][a-z]+ing\b.*\.\.\.$")  # It says what a tool was about to do.
 _WORDS = re.compile(r"(?!\++ ?\w|\$ ).*?[^\W\d_]{3}")
 
 
@@ -47,7 +48,8 @@ def closing_message(step: Step, rules: RuleSet, baseline: Baseline | None) -> Fi
     if len(paragraph) <= 2 and all(indent(text) for _, text in paragraph):
         # These only go on with an earlier line, as a command does with "To fix this, run:".
         paragraph[:0] = _paragraph(lines, rules, baseline, is_boilerplate)
-    outermost = [line for line in paragraph if not indent(line[1])] or paragraph
+    said = [line for line in paragraph if not _CAPTION.match(line[1])] or paragraph
+    outermost = [line for line in said if not indent(line[1])] or said
     return (
         _as_finding(paragraph, outermost[0 if len(paragraph) <= PARAGRAPH_LINES else -1])
         if paragraph

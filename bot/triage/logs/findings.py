@@ -22,6 +22,7 @@ _LEAD_UP_KINDS = ("traceback", "timeout", "crash", "memory")
 _HEADING = re.compile(r"(?i)^[\w ]*\b(?:errors?|failures?|failed)(?: during \w+)?:$")
 _PLACE = re.compile(r'\w\.[A-Za-z]\w{0,5}(?::|", line )\d')
 _CLOSING_PLACE = re.compile(r"\S+\.py:\d+: \w+$|\s+(?:at|#) .*\w\.[A-Za-z]\w{0,5}:\d")
+_ROW_UNDER_HEADING = re.compile(rb"\r?\n[+|][-=+|: ]{4,}\r?\n(\|[^\r\n]{1,300}\|)")
 
 
 @dataclass(slots=True)
@@ -41,6 +42,8 @@ class Finding:
     """How many failures a summary line reports."""
     hits: list[Hit] = field(default_factory=list)
     """Each place where the log tells of it, the best first."""
+    details: list["Finding"] = field(default_factory=list)
+    """Errors elsewhere that name this test. They are no part of its signature."""
 
 
 def examine(hit: Hit) -> Finding:
@@ -98,6 +101,8 @@ def quote(lines: list[str]) -> str:
 
 def _pointed_at(hit: Hit, above: list[str], below: list[str]) -> tuple[int, str]:
     """A line such as "Error:" only announces its neighbour, which is the one to show."""
+    if hit.rule.role is Role.HINT and (row := _ROW_UNDER_HEADING.match(hit.after)):
+        return hit.line + row[0].count(b"\n"), row[1].decode(errors="replace")
     is_heading = hit.rule.kind != "test" and _HEADING.search(hit.text)
     if (hit.rule.points_at == "next" and any(below)) or (is_heading and below and below[0]):
         gap = hit.after[: len(hit.after) - len(hit.after.lstrip())]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
@@ -52,6 +53,8 @@ def _sort(cause: Cause) -> tuple[str, bool, str]:
 
 
 def _compare_with(cause: Cause, candidate: Cause, other: Explanation) -> Comparison:
+    if cause.details and candidate.details:
+        cause, candidate = (replace(one, report=(*one.report, *one.details)) for one in (cause, candidate))
     signed_alike = cause.specific and candidate.signature in cause.signatures
     theirs = _lines(candidate)
     stated = () if cause.kind in OUTSIDE_KINDS else cause.report or (cause.text,)

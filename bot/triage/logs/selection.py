@@ -30,6 +30,7 @@ _ANNOUNCEMENT = re.compile(
     r"(?i)\b(?:encountered|finished with|multiple|some|one or more) (?:an )?errors?\b(?:[\w ]*$|: command)"
     r"|\bexited \(\d+\)$|\.\.\.$"
 )
+_QUOTED = re.compile(r"'([^' ]+)'")
 _WORD = re.compile(r"\w+")
 
 
@@ -37,6 +38,7 @@ def select(hits: Sequence[Hit], step: Step) -> list[Finding]:
     """The specific failures among `hits`, each once."""
     failures = _merge_tests([examine(hit) for hit in hits if hit.rule.role is Role.FAILURE])
     claimed = {line.strip() for finding in failures for line in finding.context}
+    claimed.update(_attach_details(failures, [hit for hit in hits if hit.text.strip() not in claimed]))
     test_hits = [hit for hit in hits if hit.rule.kind == "test"]
     in_tests = range(0)
     if any(finding.rule.kind == "test" for finding in failures):
@@ -103,6 +105,19 @@ def unreported(step: Step, findings: Sequence[Finding]) -> list[Finding]:
     return [
         Finding(UNREPORTED, marked[0][0], text, quote(lines[:EXCERPT_LINES]), lines, marked[-1][0], lines)
     ]
+
+
+def _attach_details(failures: list[Finding], hits: list[Hit]) -> Iterator[str]:
+    """Some runners only name a test, whose own message quotes its name. Gives the lines that were taken."""
+    tests = {found.test.split()[-1]: found for found in failures if found.test}
+    for hit in hits if tests else ():
+        quoted = _QUOTED.search(hit.text) if hit.rule.kind == "traceback" else None
+        if quoted and (report := tests.get(quoted[1])):
+            detail = examine(hit)
+            if not (report.context or report.details):
+                report.excerpt = f"{report.text}\n{detail.excerpt}"
+            report.details.append(detail)
+            yield from map(str.strip, (hit.text, *detail.context))
 
 
 def _fresh_hints(hits: Sequence[Hit], findings: list[Finding]) -> Iterator[Hit]:

@@ -23,6 +23,7 @@ _BEFORE_TESTS = {
 _GAVE_UP = re.compile(
     rb"(?m)^(?:!+ (?:xdist\.dsession\.Interrupted: )?stopping after \d+ failure|Bail out!"
     rb"|.{0,40}\btests? (?:was|were) not run due to| *\d+ did not run$|\[INFO\] .* \.+ SKIPPED$"
+    rb"|Test Suites: \d+ failed, (?:\d+ passed, )?\d+ of \d+ total"
     rb"|error: test failed, to rerun(?!(?s:.*)error: \d+ targets? failed))"
 )
 _NOT_LOADED = machine_code(
@@ -38,8 +39,11 @@ _TEST_COMMAND = re.compile(
     r"|\b(?:tox|nox|phpunit|(?:go|cargo|dotnet|mvn|gradlew?|make|bazel|swift|mix) test)\b"
 )
 _NO_RUN = re.compile(r"\s*(?:#|echo |export )|.*\b(?:install|add|--version)\b")
+_FAILS_FAST = re.compile(r"\s--?(?:bail|fail-?fast|stop-on-(?:failure|error))(?![\w-]|[= ](?:0|false))")
 _BRANCHES = re.compile(r"(?m)^\s*(?:if|case|for|while) |set \+e|\|\|")
-_ONLY_CHECKS = re.compile(r"(?i)lint|\bvet\b|clippy|type-?check|\btsc\b|mypy|pyright|format|\bdocs?\b")
+_ONLY_CHECKS = re.compile(
+    r"(?i)lint|\bvet\b|clippy|type-?check|\btsc\b|mypy|pyright|format|prettier|\bdocs?\b"
+)
 
 
 def why_stopped(step: Step, findings: Sequence[Finding], *, tests_began: bool) -> str | None:
@@ -47,6 +51,9 @@ def why_stopped(step: Step, findings: Sequence[Finding], *, tests_began: bool) -
     commands = _test_commands(step.script)
     if reason := _cut_short(step, findings):
         return reason
+    failed_tests = any(found.rule.kind == "test" for found in findings)
+    if failed_tests and any(_FAILS_FAST.search(command.string) for command in commands):
+        return "the run stopped at its first failures"
     if step.first_test_line is not None or step.progress.runs:
         return "later test commands did not run" if _has_later_command(step, findings, commands) else None
     what = _BEFORE_TESTS.get(findings[0].rule.kind) if findings else None
@@ -82,7 +89,14 @@ def _began_again(step: Step) -> bool:
 
 def _test_commands(script: str) -> list[re.Match[str]]:
     parts = (part for part in re.split(r"\n|&&|;", script.replace("\\\n", " ")) if not _NO_RUN.match(part))
-    return [found for part in parts if (found := _TEST_COMMAND.search(part))]
+    commands = filter(None, map(_TEST_COMMAND.search, parts))
+    return [found for found in commands if not _names_a_check(found)]
+
+
+def _names_a_check(command: re.Match[str]) -> bool:
+    """As `npm run test:lint` does."""
+    rest = command.string[command.end() :]
+    return rest.startswith(":") and bool(_ONLY_CHECKS.search(rest.split()[0]))
 
 
 def _has_later_command(step: Step, findings: Sequence[Finding], commands: list[re.Match[str]]) -> bool:

@@ -40,6 +40,9 @@ RAN_THROUGH = {
     "another runner first": step("go test ./...\npytest", "ok  \texample.org/lamp", FAILS, EXIT),
     "the very last test stopped it": failing(STARTS, "t.py ..F   [100%]", WICK, FIRST_FAILURE),
     "a crash after the totals": failing(PASSES, "Segmentation fault (core dumped)"),
+    "told not to stop": step("cargo test --no-fail-fast", FAILS, EXIT),
+    "a check that is named like a test": step("npm run test:lint", "two wicks", EXIT),
+    "some suites skipped": failing(WICK, "Test Suites: 1 failed, 1 skipped, 2 passed, 3 of 4 total"),
     "a linter": failing("lamp.py:3:1: F401 'os' imported but unused"),
     "a type check": step("npx tsc", "lamp.ts(3,7): error TS2322: no oil", EXIT),
     "an upload after the tests": step("pytest", PASSES) + failing("curl: (6) Could not resolve host: a.org"),
@@ -55,6 +58,18 @@ def test_a_job_that_stopped_early_says_why(reason, log):
 def test_a_job_whose_tests_all_ran_did_not_stop_early(log):
     assert read(log).causes
     assert read(log).stopped_early is None
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        step("npx mocha --bail", FAILS, EXIT),
+        step("go test -failfast ./...", "--- FAIL: TestWick (0.00s)", EXIT),
+        failing(WICK, "Test Suites: 1 failed, 1 of 5 total"),
+    ],
+)
+def test_a_runner_that_was_told_to_stop_at_a_failure_did(log):
+    assert read(log).stopped_early == "the run stopped at its first failures"
 
 
 def test_a_passing_log_shows_the_test_runs_that_a_script_never_reached():
