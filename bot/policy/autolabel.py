@@ -47,9 +47,9 @@ def _words(text: str) -> set[str]:
 
 def _holds(matches: Sequence[Match], pull: Pull, files: ChangedFiles) -> bool:
     """Each entry of the old format is enough by itself. Those of the new one count together."""
-    old = [[match] for match in matches if isinstance(match, OldMatch)]
-    new = [match for match in matches if not isinstance(match, OldMatch)]
-    return any(_hold_together(entries, pull, files) for entries in (*old, new))
+    groups: list[list[Match]] = [[match] for match in matches if isinstance(match, OldMatch)]
+    groups.append([match for match in matches if not isinstance(match, OldMatch)])
+    return any(_hold_together(entries, pull, files) for entries in groups)
 
 
 def _hold_together(matches: Sequence[Match], pull: Pull, files: ChangedFiles) -> bool:
