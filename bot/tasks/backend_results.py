@@ -79,4 +79,7 @@ def _download(ctx: Context, request: BackendRequest, run: Run) -> Results:
         raise InputError("it has expired") from None
     except TooLarge:
         raise InputError(f"it is larger than {_ARTIFACT_LIMIT // 2**20} MiB") from None
-    return parse_results(read_member(archive, RESULTS_FILE, SIZE_LIMIT), commit=request.sha, run_id=run.id)
+    results = parse_results(read_member(archive, RESULTS_FILE, SIZE_LIMIT), commit=request.sha, run_id=run.id)
+    if results.missing and not results.cells:
+        raise InputError("none of the run's jobs left results")
+    return results

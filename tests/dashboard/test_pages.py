@@ -174,7 +174,7 @@ def test_a_repository_with_no_history_has_every_page(story):
         (f"/release/{REPO}/release/9%00", 404, "No release"),
         (f"/trunk/{REPO}?page=0", 400, "page"),
         (f"/flakes/{REPO}?days=9999", 400, "days"),
-        (f"/backends/{REPO}?target=%00", 200, "arm-ethos-u55"),
+        (f"/backends/{REPO}?target=%00", 404, "arm-ethos-u55"),
         ("/operations?author=%00", 200, "budget"),
         ("/shadow/999", 404, "No such write"),
     ],

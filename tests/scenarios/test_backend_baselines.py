@@ -224,6 +224,17 @@ def test_the_page_tells_failed_not_delegated_and_not_tested_apart_under_aten_nam
     assert run.html_url in failing and "backends run --target xnnpack --case add" in failing
 
 
+def test_a_run_whose_jobs_all_died_does_not_empty_the_page(world):
+    good = world.repo.sha()
+    finish(world, runs(world)[-1])
+    world.wait(60)
+    world.repo.commit({"a.py": "1\n"})
+    finish(world, runs(world)[-1], cells=[], missing=[{"target": "cadence", "suite": "models"}])
+    page = world.web.get(f"/api/backends/{REPO}").json()
+    assert page["latest"]["sha"] == good
+    assert "none of the run's jobs left results" in page["broken_runs"][0]["detail"]
+
+
 def test_the_page_shows_trunk_runs_that_crashed_or_were_lost(world):
     finish(world, runs(world)[-1])
     for conclusion in ("failure", "success"):

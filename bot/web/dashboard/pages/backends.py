@@ -14,6 +14,7 @@ from bot.policy.backends import combined, current
 from bot.store.backends import BackendRuns, Figures
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.pages.backend_grids import Grids, grids
+from bot.web.dashboard.paging import unknown_filter
 from bot.web.dashboard.view import View
 
 _RUNS_CHARTED = 60
@@ -121,6 +122,10 @@ def backends(
     results = combined(runs)
     if results is None:
         return BackendsPage(latest=None, broken_runs=broken)
+    for name, value in (("target", target), ("case", case)):
+        known = {getattr(cell, name) for cell in results.cells}
+        if value not in (None, *known):
+            raise unknown_filter(name, str(value), known)
     support = operator_support(results.cells)
     wanted = [cell for cell in results.cells if target in (None, cell.target) and case in (None, cell.case)]
     chosen = max(
