@@ -21,6 +21,7 @@ Weights = dict[str, float]
 _FILES_READ_CLOSELY = 40
 _CHANGED_LINE, _ENCLOSING, _MODULE = 1.0, 2.0, 2.0
 _PART_OF_A_WORD = 0.4
+_REPEATED = 0.3
 _EACH_CALLER = 0.6
 _IN_A_HELPER = 0.5
 _IN_THE_NAME = 2.0
@@ -104,7 +105,10 @@ def _words_of(changes: Sequence[FileChange]) -> Weights:
             for word in words(text):
                 share = weight * (_PART_OF_A_WORD if word.startswith("~") else 1)
                 weights[word] = max(weights.get(word, 0), share)
-    return weights
+    # A word that is on many of its lines is what the change is about.
+    texts = (version.changed_text for change in changes for version in (change.old, change.new))
+    lines = Counter(word for text in texts for line in text.split("\n") for word in words(line))
+    return {word: weight * (1 + _REPEATED * math.log(lines[word] or 1)) for word, weight in weights.items()}
 
 
 def _names_that_lead_to(version: Version) -> Iterator[tuple[str, float]]:

@@ -32,6 +32,14 @@ def test_the_test_of_what_calls_the_changed_function_comes_first_and_unrelated_f
     ]
 
 
+def test_a_word_on_many_changed_lines_counts_for_more_than_one_that_is_mentioned():
+    change = FileChange.between("backends/arm/ops.py", "", "keep(gather)\n" + "check(scatter)\n" * 5)
+    tests = {
+        f"backends/arm/test/test_{op}.py": f"def test_it():\n    {op}(1)\n" for op in ("gather", "scatter")
+    }
+    assert rank([change], tests).files[0].path.endswith("test_scatter.py")
+
+
 def test_a_touched_test_comes_before_all_others():
     path = "backends/arm/test/test_views.py"
     touched = FileChange.between(path, TESTS[path].replace("clone(1)", "pass"), TESTS[path])
