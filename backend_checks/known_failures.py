@@ -1,5 +1,6 @@
 """Failures that are understood. One is excused only at its stage, with its cause, in its versions."""
 
+import shlex
 import tomllib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -9,7 +10,7 @@ from typing import Annotated
 from packaging.specifiers import SpecifierSet
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from backend_checks.results import TEXT_LIMIT, CellResult
+from backend_checks.results import OUT_OPTION, TEXT_LIMIT, CellResult, run_command
 from backend_checks.spec import BadInput, Stage
 from backend_checks.text_files import decode, read_bytes
 
@@ -37,6 +38,12 @@ class KnownFailure(BaseModel, frozen=True, extra="forbid"):
     def _is_a_specifier(cls, versions: str) -> str:
         SpecifierSet(versions)
         return versions
+
+    @property
+    def commands(self) -> list[str]:
+        """Those that run its cells. A pattern or a test file has none: see the `summary.md` of a run."""
+        cases = (cell.partition("/") for cell in self.cells if "*" not in cell and self.stage != "test")
+        return [shlex.join([*run_command(target, case), *OUT_OPTION]) for target, _, case in cases]
 
 
 class _File(BaseModel, extra="forbid"):

@@ -83,6 +83,9 @@ class Backend:
         inside = (operators(partition.original_module) for partition in partitions(program))
         return sum(inside, Counter()), operators(program)
 
+    def check_delegated(self, operators: Counter[str]) -> None:
+        """Raises `CheckFailed` if a written case needs an operator that is not among these."""
+
     def may_stay_on_cpu(self, operator: str) -> bool:
         return operator in self.cpu_operators
 

@@ -95,13 +95,7 @@ class Pipeline:
         self.tolerance = example.quantized_tolerance if backend.quantized else example.float_tolerance
         self.reference = _outputs(module.eval(), self.backend.inputs)
         self._require_telling_inputs(module)
-        # Only tracing can see through a sample's arguments. The backend then exports the plain graph.
-        plain = (
-            torch.export.export(module, example.inputs).module(check_guards=False)
-            if self.is_generated
-            else module
-        )
-        self.program = self.backend.export(plain)
+        self.program = self.backend.export(_traced(module, example.inputs) if self.is_generated else module)
 
     def _require_telling_inputs(self, module: torch.nn.Module) -> None:
         if not self.reference or not all(output.isfinite().all() for output in self.reference):
@@ -130,6 +124,7 @@ class Pipeline:
         self.metrics["delegates"] = len(partitions(program))
         if self.is_generated:
             return  # A registry names operators, and a backend may still decline a shape or an argument.
+        self.backend.check_delegated(self.delegated)
         on_cpu = self.backend.example.on_cpu
         allowed = {*on_cpu.get(self.job.target, ()), *on_cpu.get(self.job.vendor, ())}
         stray = [op for op in self.undelegated if op not in allowed and not self.backend.may_stay_on_cpu(op)]
@@ -175,6 +170,13 @@ class Pipeline:
             operator_costs=tuple(costs[:OPERATOR_LIMIT]),
         )
         self.job.save(result)
+
+
+def _traced(module: torch.nn.Module, inputs: Tensors) -> torch.nn.Module:
+    """Only tracing can see through a sample's arguments, so the backend is given the plain graph."""
+    graph = torch.export.export(module, inputs).module(check_guards=False)
+    del graph.train, graph.eval  # Torch replaces them by ones that raise, and Cadence calls `eval`.
+    return graph
 
 
 def _outputs(module: torch.nn.Module, inputs: Tensors) -> Tensors:

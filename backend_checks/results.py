@@ -13,6 +13,7 @@ from backend_checks.spec import NAME_PATTERN, BadInput, Stage, Suite
 
 ARTIFACT_NAME = "backend-results"
 RESULTS_FILE = "results.json"
+OUT_OPTION = ("--out", "backend-results")
 
 SIZE_LIMIT = 8 * 1024 * 1024
 CELL_LIMIT = 5000
@@ -179,14 +180,14 @@ class CellResult(_Record):
 
     def reproduce(self, source: Path | None = Path(), case_files: Sequence[Path] = ()) -> str:
         """The command that runs this cell alone. It is built here, never taken from the file."""
-        words = ["lamplighter", "backends", "run", "--target", self.target, "--case", self.case]
+        words = run_command(self.target, self.case)
         words += [word for file in case_files for word in ("--cases", str(file))]
         if self.test_file:
             # With `./`, a path from the file cannot pass for an option.
             tests = [f"./{self.test_file}::{test}" for test in self.failed_tests[:1]]
             words = ["lamplighter", "backends", "test", *(tests or [f"./{self.test_file}"])]
         words += ["--source", str(source)] if source else []
-        return shlex.join([*words, "--out", "backend-results"])
+        return shlex.join([*words, *OUT_OPTION])
 
 
 class Shard(_Record):
@@ -231,6 +232,10 @@ class Results(_Record):
     @property
     def failed(self) -> list[CellResult]:
         return [cell for cell in self.cells if cell.status == "failed"]
+
+
+def run_command(target: str, case: str) -> list[str]:
+    return ["lamplighter", "backends", "run", "--target", target, "--case", case]
 
 
 def status_of(stages: Mapping[Stage, StageStatus]) -> Status:

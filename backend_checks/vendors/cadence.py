@@ -71,14 +71,12 @@ class Cadence(KernelLibrary):
         fused = compiler.apply_pre_edge_transform_passes(program, self.quantizer())
         return apply_exir_ops_passes(_MODE, compiler._lower_ep_to_edge(fused))
 
-    def placement(self, program: ExportedProgram) -> tuple[Counter[str], Counter[str]]:
-        own, others = super().placement(program)
+    def check_delegated(self, operators: Counter[str]) -> None:
         # Float operators become Cadence's kernels too, so a quantizer that did nothing would otherwise pass.
         if lacking := [
-            kernel for kernel in self._kernels_due if not any(op.startswith(kernel) for op in own)
+            kernel for kernel in self._kernels_due if not any(op.startswith(kernel) for op in operators)
         ]:
             raise CheckFailed(f"not quantized: no {', '.join(sorted(lacking))} kernel is used")
-        return own, others
 
     def compile(self, lowered: EdgeProgramManager) -> bytes:
         sizes = list(self.example.options.get("memory_sizes", MEMORY_SIZES))

@@ -134,6 +134,19 @@ def list_(files: Sequence[Path], as_json: bool) -> None:
     _table([("CASE", "SUITES", "FOR", ""), *rows])
 
 
+@command.command("known-failures")
+@json_option
+def known_failures(as_json: bool) -> None:
+    """List what is known to fail in the installed ExecuTorch, each with the command that reproduces it."""
+    for entry in load_known_failures(report.installed_versions().get("executorch", "0")):
+        if as_json:
+            _echo_json(**entry.model_dump(), commands=entry.commands)
+        else:
+            click.echo(
+                "\n  ".join([f"{', '.join(entry.cells)} ({entry.stage}): {entry.reason}", *entry.commands])
+            )
+
+
 @command.command()
 @target_option
 @json_option

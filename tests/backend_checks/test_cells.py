@@ -184,6 +184,8 @@ def test_every_known_failure_of_a_generated_case_names_cells_that_exist(runner):
     ("name", "standing"),
     [
         ("arm-tosa-fp/op.abs.0", "passed"),
+        ("cadence/op.add.1", "passed"),
+        ("cadence/op.add.10", "not_delegated"),
         ("nxp-imxrt700/op.cos.0", "not_delegated"),
         ("arm-tosa-fp/op.adaptive_avg_pool2d.9", "known_failure"),
         ("portable/op.abs.999", "failed"),

@@ -49,6 +49,13 @@ def test_nothing_but_a_cell_imports_torch(tmp_path):
     assert "arm-ethos-u55" in done.stdout and "detach_copy" in done.stdout
 
 
+@pytest.mark.backends
+def test_each_known_failure_comes_with_the_command_that_reproduces_it(invoke):
+    listed = json_lines(invoke("known-failures --json").stdout)
+    assert listed and all(len(one["commands"]) == len(one["cells"]) for one in listed)
+    assert "backends run --target cadence --case bmm --out" in invoke("known-failures").stdout
+
+
 def test_without_the_extra_run_says_how_to_install_it(invoke, monkeypatch):
     monkeypatch.setattr(tools, "EXECUTORCH", Tool("ExecuTorch", lambda: False, tools.INSTALL_EXTRA))
     with pytest.raises(InputError, match=r"ExecuTorch is not installed: .*pip install '\.\[backends\]'"):
