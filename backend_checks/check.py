@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backend_checks import checkout
@@ -12,7 +12,7 @@ from backend_checks.change import FileChange, inside, read_python
 from backend_checks.jobs import Limits, cell_folder
 from backend_checks.known_failures import KnownFailure
 from backend_checks.results import FAILS_ON_BASE, CellResult, Untested
-from backend_checks.runner import Runner
+from backend_checks.runner import SERVER_DIED, Runner
 from backend_checks.spec import CHECKOUT, STAGES, BadInput, Cell
 from backend_checks.untested import UnreachedLines
 from backend_checks.vendor_tests import areas
@@ -24,6 +24,7 @@ from backend_checks.vendor_tests.search import SESSION, Search, Side
 _FOR_TESTS, _FOR_ONE_FILE = 0.7, 0.2
 # Of the best test's score.
 _BEFORE_THE_CASES, _WORTH_RUNNING = 0.25, 0.1
+_FAILS_AS_RELEASED = "It fails in the installed release too."
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,13 @@ class Check:
         self._known = known
         own = filter(None, map(areas.area_of, (change.path for change in plan.changes)))
         preload = [SESSION, *(name for area in dict.fromkeys(own) for name in area.preload)]
-        sides = self._sides((), preload)
-        self._search = Search(plan.tests, *sides, limits, known, self._unreached, plan.weights)
+        tested, before = self._sides((), preload)
+        if plan.changes and not before:
+            # Too many of the vendors' tests fail away from their own CI for anybody to list them.
+            release = self._side((), preload, checkout.installed(), out / "base", {})
+            before = replace(release, excuse=_FAILS_AS_RELEASED)
+        listed = () if base else known
+        self._search = Search(plan.tests, tested, before, limits, listed, self._unreached, plan.weights)
         self._case_sides = self._sides(plan.cells, ())
 
     def __enter__(self) -> "Check":
@@ -140,8 +146,11 @@ class Check:
         yield from self._tests(
             lambda: min(started + share * (deadline - started), last_start()), best * _BEFORE_THE_CASES
         )
-        yield from self._cases(last_start)
+        # There are cases enough to fill any time, so they make way for the less telling tests.
+        turn_ends = time.time() + (1 - _FOR_TESTS) * (deadline - started)
+        yield from self._cases(lambda: min(turn_ends, last_start()))
         yield from self._tests(last_start, best * _WORTH_RUNNING)
+        yield from self._cases(last_start)
 
     @property
     def cells(self) -> tuple[CellResult, ...]:
@@ -177,7 +186,7 @@ class Check:
 
     def _cases(self, until: Callable[[], float]) -> Iterator[CellResult]:
         source, base = self._case_sides
-        left = list(self.plan.cells)
+        left = [cell for cell in self.plan.cells if cell.name not in self._cells]
         while left and time.time() < until():
             some, left = left[: self.limits.workers], left[self.limits.workers :]
             by_name = {cell.name: cell for cell in some}
@@ -193,6 +202,8 @@ class Check:
         if base is None:
             return result
         [before] = base.runner.run([cell], self.limits)
+        if (before.cause or "").startswith(SERVER_DIED):
+            return result
         # A fault that stops a cell sooner than the base's does is a new one.
         if STAGES.index(before.failed_stage or STAGES[-1]) > STAGES.index(result.failed_stage or STAGES[0]):
             return result.model_copy(update={"tried_on_base": True})
@@ -201,14 +212,17 @@ class Check:
         )
 
     def _sides(self, cells: Sequence[Cell], preload: Sequence[str]) -> tuple[Side, Side | None]:
+        source = self._side(cells, preload, self._source, self._out, self._unreached.watched)
+        return source, self._side(cells, preload, self._base, self._out / "base", {}) if self._base else None
+
+    def _side(
+        self,
+        cells: Sequence[Cell],
+        preload: Sequence[str],
+        folder: Path,
+        out: Path,
+        watched: dict[str, list[int]],
+    ) -> Side:
         targets = list(dict.fromkeys(cell.target for cell in cells))
-
-        def side(folder: Path, out: Path, watched: dict[str, list[int]]) -> Side:
-            checkout.require_checkout(folder)
-            runner = Runner(
-                targets, out, folder, self._known, preload=preload, watched=watched, any_release=True
-            )
-            return Side(folder, self._servers.enter_context(runner), out)
-
-        source = side(self._source, self._out, self._unreached.watched)
-        return source, side(self._base, self._out / "base", {}) if self._base else None
+        runner = Runner(targets, out, folder, self._known, preload=preload, watched=watched, any_release=True)
+        return Side(folder, self._servers.enter_context(runner), out)

@@ -1,6 +1,7 @@
 """What a checkout of ExecuTorch supplies, and whether it is of a release that can be tested."""
 
 import re
+from importlib.metadata import distribution
 from pathlib import Path
 
 from backend_checks.results import NOT_SUPPORTED
@@ -14,6 +15,11 @@ OLDEST, NEWEST = (1, 4), (1, 7)
 """The release before the pinned wheel's, and what `main` may be called while that wheel is current."""
 # For a folder with no version.txt: these all came with release 1.4.
 _SINCE_OLDEST = ("_program_utils.py", "passes/legalize_portable_dim_order_pass.py")
+
+
+def installed() -> Path:
+    """The wheel's own folder, which has the same parts and ships their tests."""
+    return Path(str(distribution("executorch").locate_file("executorch"))).resolve()
 
 
 def require_checkout(folder: Path) -> None:

@@ -35,6 +35,7 @@ from backend_checks.results import CellResult, Name
 from backend_checks.spec import BadInput, Cell, Stage, Target
 
 SERVER_LOG = "server.log"
+SERVER_DIED = "the fork server died"
 # However short the cells' time limit, importing torch on a busy machine must fit.
 _LEAST_STARTUP_SECONDS = 300
 _LISTING = TypeAdapter(dict[Name, str])
@@ -133,7 +134,7 @@ class Runner:
             if unfinished:
                 self.close()
         for job in unfinished.values():
-            yield not_started(job, "failed", f"the fork server died; see {self._out / SERVER_LOG}")
+            yield not_started(job, "failed", f"{SERVER_DIED}; see {self._out / SERVER_LOG}")
 
     def generated_cells(self, limits: Limits) -> list[Cell]:
         """The `generated` suite, which only a backend's own registry can list."""
@@ -209,7 +210,7 @@ def _empty(folder: Path) -> None:
 
 def describe_ending(ending: Ending | None, limits: Limits) -> str:
     if ending is None:
-        return f"the fork server died; see {SERVER_LOG}"
+        return f"{SERVER_DIED}; see {SERVER_LOG}"
     if ending.timed_out:
         return f"timed out after {limits.seconds:g} s"
     if ending.exit_code < 0:

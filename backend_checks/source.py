@@ -6,13 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.metadata import distribution
 from importlib.resources.readers import MultiplexedPath
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from backend_checks.checkout import PARTS
+from backend_checks.checkout import PARTS, installed
 from backend_checks.spec import BadInput
 from backend_checks.tracing import ProbingLoader
 
@@ -58,8 +57,7 @@ class _Checkout(MetaPathFinder):
     def _with_schema(self, spec: ModuleSpec | None) -> ModuleSpec | None:
         """Building the wheel copies the schema into this package. The checkout must not be written to."""
         if spec and spec.origin:
-            installed = Path(str(distribution("executorch").locate_file("executorch/schema")))
-            folders = (self.root / "schema", Path(spec.origin).parent, installed)
+            folders = (self.root / "schema", Path(spec.origin).parent, installed() / "schema")
             files = MultiplexedPath(*filter(Path.is_dir, folders))
             vars(spec.loader)["get_resource_reader"] = lambda _name: SimpleNamespace(files=lambda: files)
         return spec

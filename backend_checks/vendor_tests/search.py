@@ -28,6 +28,8 @@ class Side:
     checkout: Path
     runner: Runner
     out: Path
+    excuse: str = FAILS_ON_BASE
+    """For a test that fails on this side too."""
 
 
 @dataclass
@@ -38,6 +40,8 @@ class _Report:
     total: int = 0
     next_priority: float | None = None
     seconds: float = 0
+    lost: bool = False
+    """The fork server died, which says nothing of the tests."""
 
 
 @dataclass
@@ -95,7 +99,7 @@ class Search:
         file.total = 0 if file.only else max(file.total, report.total)
         file.seconds += report.seconds
         file.priority = None if report.next_priority is None else max(report.next_priority, 0)
-        file.excuse_listed(self.known if self.base is None else ())
+        file.excuse_listed(self.known)
         self._judge(file)
         file.failing_visits += any(one.status == "failed" for one in report.outcomes.values())
 
@@ -111,8 +115,8 @@ class Search:
             elif one.timed_out and before and before.seconds * _CLEARLY_FASTER > self.limits.seconds:
                 cause = f"it needs more than {self.limits.seconds:g} s; raise --timeout"
                 file.outcomes[one.test] = Outcome(test=one.test, status="unavailable", cause=cause)
-            elif before and before.status == "failed":
-                file.excuses[one.test] = FAILS_ON_BASE
+            elif self.base and before and before.status == "failed":
+                file.excuses[one.test] = self.base.excuse
             elif not one.timed_out:
                 doubted.append(one)
         # On the base it ran without its neighbours, so it must fail here without them too.
@@ -127,6 +131,8 @@ class Search:
         while left and (side.checkout / file.path).is_file():
             visit = Visit(checkout=side.checkout, path=file.path, test_seconds=self.limits.seconds, only=left)
             [report] = self._visit(side, [(file, visit)])
+            if report.lost:
+                return found
             if WHOLE_FILE in left:
                 loads = Outcome(test=WHOLE_FILE, status="passed", seconds=report.seconds)
                 return {WHOLE_FILE: report.outcomes.get(WHOLE_FILE, loads)}
@@ -158,7 +164,7 @@ class Search:
         return reports
 
     def _read(self, folder: Path, ending: Ending | None) -> _Report:
-        report = _Report(seconds=ending.seconds if ending else 0)
+        report = _Report(seconds=ending.seconds if ending else 0, lost=ending is None)
         running: str | None = WHOLE_FILE
         for entry in read_journal(folder):
             running = entry.started

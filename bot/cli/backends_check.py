@@ -76,12 +76,15 @@ def check(paths: Sequence[str], changed: BinaryIO | None, **given: Any) -> int:
 
     That is the test files among them, the checkout's other tests that share most with the change, and then
     the operator cases of the affected vendors. Exits 1 if something fails that does not fail on the base, or
-    without --base, that is no known failure.
+    without --base, that is no known failure: neither listed, nor a test that fails in the installed release.
     """
     started, options = time.time(), _Options(**given)
     if not (paths or changed):
         raise click.UsageError("name the changed paths, or give --changed")
     changes = read_changes(shared.changed_paths(paths, changed), options.source, options.base)
+    for change in changes:
+        if not any(root and (root / change.path).exists() for root in (options.source, options.base)):
+            click.echo(f"Warning: no checkout has {change.path}", err=True)
     vendors = plan.affected_vendors([one.path for one in changes], (), shared.read_config().routing())
     targets = select_targets(vendor for vendor in vendors if vendor in known_vendors())
     cells = catalog.select_cells(targets, catalog.all_cases(repository=options.source), (), ["operators"])
@@ -95,7 +98,7 @@ def check(paths: Sequence[str], changed: BinaryIO | None, **given: Any) -> int:
 def test(tests: Sequence[str], shard: slice, **given: Any) -> int:
     """Run the checkout's own TESTS: folders, files or FILE::TEST. By default, all of them.
 
-    Exits as `check` does.
+    Exits 1 if one fails that does not fail on the base, or without --base, that is not a listed failure.
     """
     started, options = time.time(), _Options(**given)
     return _carry_out(plan_for_tests(options.source, tests, shard), options, started)

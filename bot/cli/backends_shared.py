@@ -125,8 +125,8 @@ def conclude(results: Results, out: Path, err: bool = False) -> int:
         click.echo(f"Not run: {results.left_out} more test files and operator cases", err=err)
     counts = Counter(cell.standing.replace("_", " ") for cell in results.cells)
     counts["without results"] = len(results.missing)
-    tally = ", ".join(f"{times} {status}" for status, times in counts.most_common() if times) or "No cells"
-    click.echo(f"\n{tally}; see {out / 'summary.md'}", err=err)
+    tally = ", ".join(f"{times} {status}" for status, times in counts.most_common() if times)
+    click.echo(f"\n{tally or 'Nothing ran'}; see {out / 'summary.md'}", err=err)
     return int(bool(results.missing) or any(cell.is_red for cell in results.cells))
 
 

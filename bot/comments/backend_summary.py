@@ -25,24 +25,30 @@ def summary(results: Results, source: Path | None, case_files: Sequence[Path]) -
     ]
     failed = [[code(c.name), _cause(c), code(c.reproduce(source, case_files), 1000)] for c in results.failed]
     fixed = [[code(c.name), text(c.known_failure or "")] for c in results.cells if c.unexpectedly_passed]
-    known = _by_reason((c, c.known_failure) for c in results.cells if c.status == "known_failure")
-    unchecked = _by_reason(
+    excused = [(c, c.known_failure) for c in results.cells if c.status == "known_failure"]
+    known = [
+        [_some_of(group), text(reason, 500), code(group[0].reproduce(source, case_files), 1000)]
+        for reason, group in _by_reason(excused).items()
+    ]
+    lacking = _by_reason(
         (c, f"{stage}: {c.reasons.get(stage, 'unavailable')}")
         for c in results.cells
         for stage, status in c.stages.items()
         if status == "unavailable"
     )
+    unchecked = [[_some_of(group), text(reason, 500)] for reason, group in lacking.items()]
     untested = [[code(one.path), one.explanation] for one in results.untested]
     test_files = [[code(c.test_file), c.tests.summary] for c in results.cells if c.test_file and c.tests]
     return "".join(
         [
-            _section("Backend checks", ["Target", *squares.suites], rows),
+            _section("Backend checks", ["Target", *squares.suites], rows) or "No test or case ran.\n\n",
             f"{origins(results)}\n\n",
             _section("Failed", ["Cell", "Cause", "Reproduce"], failed),
             _section("Jobs that left no results", ["Job"], [[code(shard.name)] for shard in results.missing]),
             _section("Listed as known failures, but passing", ["Cell", "Listed reason"], fixed),
-            _section("Known failures", ["Cells", "Reason"], known),
+            _section("Known failures", ["Cells", "Reason", "Reproduce the first"], known),
             _section("Changed, but not tested", ["File", "Why"], untested),
+            f"{did_not_fit(results)}\n\n" if results.left_out else "",
             _section("Test files", ["File", "Tests"], test_files),
             _section("Not checked", ["Cells", "Stage and reason"], unchecked),
             _section("Vela's estimates", ["Cell", "Cycles", "SRAM", "Flash", "Slowest"], _estimates(results)),
@@ -55,6 +61,10 @@ def origins(results: Results) -> str:
         return "No checkout was tested: all code came from the installed wheel."
     folders = listing(code(f"{folder}/", 40) for folder in results.from_checkout)
     return f"{folders} came from the checkout. The wheel supplied the rest: {FROM_THE_WHEEL}."
+
+
+def did_not_fit(results: Results) -> str:
+    return f"{results.left_out:,} more test files and operator cases did not fit into the time."
 
 
 def changes_summary(changes: Changes) -> str:
@@ -96,17 +106,15 @@ def _moved(movement: Movement) -> list[str]:
     ]
 
 
-def _by_reason(cells: Iterable[tuple[CellResult, str | None]]) -> list[list[str]]:
-    names: dict[str, list[str]] = {}
+def _by_reason(cells: Iterable[tuple[CellResult, str | None]]) -> dict[str, list[CellResult]]:
+    groups: dict[str, list[CellResult]] = {}
     for result, reason in cells:
-        names.setdefault(reason or "", []).append(result.name)
-    return [
-        [
-            ", ".join(map(code, group[:3])) + (f" and {len(group) - 3} more" if group[3:] else ""),
-            text(reason, 500),
-        ]
-        for reason, group in names.items()
-    ]
+        groups.setdefault(reason or "", []).append(result)
+    return groups
+
+
+def _some_of(cells: Sequence[CellResult]) -> str:
+    return ", ".join(code(c.name) for c in cells[:3]) + (f" and {len(cells) - 3} more" if cells[3:] else "")
 
 
 def _estimates(results: Results) -> list[list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from backend_checks.compare import METRIC_NAMES, Changes, FellOff, Movement
 from backend_checks.grid import Square, grid
 from backend_checks.results import CellResult, Results
+from bot.comments.backend_summary import did_not_fit
 from bot.comments.text import code, count, listing, text
 from bot.model.notices import Notice
 from bot.triage.cells import is_failure
@@ -57,7 +58,7 @@ def _untested(results: Results) -> str:
     files = [one for one in results.untested if one.why == "not_run"]
     lines = [f"- {code(one.path)}: {one.explanation}" for one in files[:_LIST_LIMIT]] + _more(len(files))
     if results.left_out:
-        lines.append(f"- {results.left_out:,} more test files and operator cases did not fit into the time.")
+        lines.append(f"- {did_not_fit(results)}")
     return "\n".join(["**Not tested**", "", *lines]) if lines else ""
 
 
