@@ -7,22 +7,27 @@ commit ids that a fetch returns, never with the mirror's ref names, which the ne
 
 import re
 import shutil
+import tempfile
 import threading
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+import structlog
 from filelock import FileLock, Timeout
 
 from bot.comments.text import block, code
+from bot.git import damage
 from bot.git.names import full_ref, is_object_id
-from bot.git.process import Finished, run_git
+from bot.git.process import LOCAL_SECONDS, Finished, GitError, run_git
 from bot.git.repository import GitRepository
-from bot.model.errors import Refusal, TryLater
+from bot.model.errors import DISK_FULL, DISK_FULL_SECONDS, Refusal, TryLater
+
+log = structlog.get_logger()
 
 Token = Callable[[], str | None]
 Withhold = Callable[[str, str], None]
@@ -43,6 +48,8 @@ _TRANSPORT = {
     "push.followTags": "false",
     "push.gpgSign": "false",
 }
+# Git's own locks, and the part of a pack that a fetch had written when it died or the disk filled.
+_LEFTOVERS = ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock", "objects/pack/tmp_*")
 _MISSING = re.compile(
     r"(?:couldn't find remote ref|not our ref|unadvertised object|no such remote ref) (\S+)"
 )
@@ -85,6 +92,33 @@ class Mirror(GitRepository):
         self._token = token
         self._renew = renew
         self._withhold = withhold
+        self._identity = _identity(git_dir)
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: str = "",
+        config: Mapping[str, str] | None = None,
+        env: Mapping[str, str] | None = None,
+        seconds: float = LOCAL_SECONDS,
+        accept: Collection[int] | None = (0,),
+    ) -> Finished:
+        """No answer from a damaged mirror is believed: it is discarded, and the work starts again."""
+        done = super().run(*arguments, stdin=stdin, config=config, env=env, seconds=seconds, accept=None)
+        if self._identity is None or self._identity != _identity(self.git_dir):
+            raise TryLater(f"the mirror of {self.name} was lost, and is being fetched again")
+        if done.code and damage.lacks_room(done):
+            raise TryLater(DISK_FULL, DISK_FULL_SECONDS)
+        if damage.is_damaged(self.git_dir, done):
+            log.warning("mirror_damaged", reason=done.err[:2000])
+            if self._identity == _identity(self.git_dir):
+                (self.git_dir / "HEAD").unlink(missing_ok=True)  # Its next visitor clears out the rest.
+            raise TryLater(f"the mirror of {self.name} was damaged, and is being fetched again")
+        # Git's complaints end up in replies, which must not show where the server keeps its files.
+        done = replace(done, err=_without_paths(done.err, self.git_dir))
+        if accept is not None and done.code not in accept:
+            raise GitError(done.err.strip() or f"git exited with {done.code}")
+        return done
 
     def fetch(self, ref: str) -> str:
         """Fetches a full ref, such as `refs/heads/main` or `refs/pull/7/head`, and returns its commit."""
@@ -236,11 +270,19 @@ class Mirrors:
     @contextmanager
     def open(self, name: str, url: str, token: Token) -> Iterator[Mirror]:
         """The mirror of `owner/name`. `token` is asked before each transfer, so it may expire."""
-        git_dir = self._root / f"{quote(name.lower(), safe='')}.git"
+        git_dir = self._git_dir(name)
         with self._visiting(git_dir):
-            if not git_dir.exists():
+            if _identity(git_dir) is None:
                 self._create(git_dir)
             yield Mirror(git_dir, name, url, token, self._withhold, self._renew)
+
+    def discard(self, name: str) -> None:
+        if (git_dir := self._git_dir(name)).exists():
+            with _exclusive(git_dir):
+                _discard(git_dir)
+
+    def _git_dir(self, name: str) -> Path:
+        return self._root / f"{quote(name.lower(), safe='')}.git"
 
     @contextmanager
     def _visiting(self, git_dir: Path) -> Iterator[None]:
@@ -264,12 +306,42 @@ class Mirrors:
     def _create(self, git_dir: Path) -> None:
         self._root.mkdir(parents=True, exist_ok=True, mode=0o700)
         with _exclusive(git_dir):
-            if git_dir.exists():
+            if _identity(git_dir):
                 return
+            _discard(git_dir)
             unfinished = git_dir.with_suffix(".new")
             shutil.rmtree(unfinished, ignore_errors=True)
-            run_git(self._root, f"--git-dir={unfinished}", "init", "--bare", "--quiet", "--template=")
+            options = ("--bare", "--quiet", "--template=")
+            made = run_git(self._root, f"--git-dir={unfinished}", "init", *options, accept=None)
+            if made.code and damage.lacks_room(made):
+                raise TryLater(DISK_FULL, DISK_FULL_SECONDS)
+            if made.code:
+                raise TryLater(f"git could not make a mirror: {_without_paths(made.err, git_dir).strip()}")
             unfinished.rename(git_dir)
+
+
+def _identity(git_dir: Path) -> tuple[int, int] | None:
+    """Tells a mirror from one that has taken its place. Nothing writes `HEAD` after the mirror is made."""
+    try:
+        head = (git_dir / "HEAD").stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return head.st_ino, head.st_mtime_ns
+
+
+def _discard(git_dir: Path) -> None:
+    """`HEAD` goes first, so that nobody takes what is left for a mirror."""
+    if git_dir.is_dir():
+        (git_dir / "HEAD").unlink(missing_ok=True)
+        shutil.rmtree(git_dir.resolve(), ignore_errors=True)
+    if not git_dir.is_dir():
+        git_dir.unlink(missing_ok=True)
+
+
+def _without_paths(said: str, git_dir: Path) -> str:
+    for folder in (git_dir.parent.resolve(), git_dir.parent, Path(tempfile.gettempdir())):
+        said = said.replace(f"{folder}/", "")
+    return said
 
 
 @contextmanager
@@ -280,8 +352,8 @@ def _exclusive(git_dir: Path) -> Iterator[None]:
     except Timeout:
         raise TryLater("another task is still fetching this repository", after=30) from None
     try:
-        # Whoever made one of git's own lock files held our lock too, so it is dead.
-        for pattern in ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"):
+        # Whoever left one of these held our lock too, so it is dead.
+        for pattern in _LEFTOVERS:
             for stale in git_dir.glob(pattern):
                 stale.unlink(missing_ok=True)
         yield

@@ -1,5 +1,10 @@
 """The three ways in which work stops on purpose."""
 
+import errno
+
+DISK_FULL = "the bot's disk is full"
+DISK_FULL_SECONDS = 30
+
 
 class Refusal(Exception):
     """The request cannot be done, and trying again would not help.
@@ -21,3 +26,8 @@ class TryLater(Exception):
 
 class InputError(Exception):
     """A file, setting or argument is unusable. The message is one plain line that names the cause."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Work waits for room as long as it takes, since that is no fault of its own."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
