@@ -7,6 +7,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from bot.metrics import LOG_LINES_LOST
 from bot.redaction import redact
 
 # At INFO these would log each request's address, and a download's address is a credential.
@@ -17,6 +18,18 @@ _COMMAND_AT_LINE_START = re.compile(r"((?:^|[\r\n])[^\S\r\n]*):(?=:)")
 def without_workflow_commands(output: str) -> str:
     """An Actions runner obeys `##[` anywhere, and `::` at a line's start. JSON keeps its meaning."""
     return _COMMAND_AT_LINE_START.sub(r"\1: ", output.replace("##[", "#\\u0023["))
+
+
+class _Writer(structlog.WriteLogger):
+    """A log that takes no more, as on a full disk, must not stop what is being logged."""
+
+    def msg(self, message: str) -> None:
+        try:
+            super().msg(message)
+        except OSError:
+            LOG_LINES_LOST.inc()
+
+    debug = info = warning = error = critical = exception = msg
 
 
 def configure_logs(style: str = "auto", level: int = logging.INFO) -> None:
@@ -43,7 +56,7 @@ def configure_logs(style: str = "auto", level: int = logging.INFO) -> None:
     structlog.configure(
         processors=[*enrich, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+        logger_factory=lambda *_: _Writer(sys.stderr),
     )
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(render, foreign_pre_chain=enrich))

@@ -25,3 +25,6 @@ GITHUB_REQUESTS = Counter(
     ["method", "status"],
     registry=REGISTRY,
 )
+LOG_LINES_LOST = Counter(
+    "lamplighter_log_lines_lost", "Lines that the log did not take, as on a full disk.", registry=REGISTRY
+)

@@ -142,11 +142,19 @@ def _naming_outages() -> Iterator[None]:
         if _is_outage(error):
             raise DatabaseUnavailable from error.orig
         raise
+    except sqlite3.Error as error:  # From a statement that went straight to the driver.
+        if _is_sqlite_outage(error):
+            raise DatabaseUnavailable from error
+        raise
+
+
+def _is_sqlite_outage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
 
 
 def _is_outage(error: DBAPIError) -> bool:
     if isinstance(error.orig, sqlite3.Error):
-        return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _SQLITE_OUTAGES
+        return _is_sqlite_outage(error.orig)
     state = getattr(error.orig, "sqlstate", None) or ""
     if state == _READ_ONLY:
         return True
