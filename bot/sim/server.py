@@ -1,6 +1,7 @@
 """The simulator's HTTP server."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from bot.sim.state.github import GitHub
 from bot.sim.state.traffic import LoggedRequest
 
 _ENTERPRISE_PREFIX = "/api/v3"
+_NAMED = re.compile(r"((?:/api/v3)?(?:/repos)?/)([^/]+/[^/]+?)((?:\.git)?(?:/.*)?)$")
 _PAGES = browser.routes.table + pages.routes.table
 
 
@@ -67,7 +69,10 @@ class Simulator(GitHub):
         query, headers = dict(request.query_params), dict(request.headers)
         logged = LoggedRequest(request.method, api_path, query, headers, self.now())
         call = Call(self, logged)
-        if git := smart_http.PATH.fullmatch(path):
+        if moved := self._redirect(request):
+            reply = moved
+            logged.kind = "rest" if gateway.find_route(call, ROUTES) else "git"
+        elif git := smart_http.PATH.fullmatch(path):
             call.params, logged.kind = git.groupdict(), "git"
             reply = self._git(call, body)
         else:
@@ -83,6 +88,14 @@ class Simulator(GitHub):
         self.requests.append(logged)
         kind = Response if logged.reply is None else JSONResponse
         return kind(reply.body, reply.status, reply.headers)
+
+    def _redirect(self, request: Request) -> Reply | None:
+        named = _NAMED.match(request.scope["path"]) if self.former_names else None
+        if not named or (name := named[2].lower()) in self.repositories or name not in self.former_names:
+            return None
+        address = request.url.replace(path=named[1] + self.former_names[name].full_name + named[3])
+        status = 301 if request.method == "GET" else 307
+        return Reply({"message": "Moved Permanently"}, status, {"location": str(address)})
 
     def _git(self, call: Call, body: bytes) -> Reply:
         reply = self._with_faults(call, partial(smart_http.serve, call, body))

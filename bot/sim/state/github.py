@@ -60,6 +60,7 @@ class GitHub:
         for repository in self.repositories.values():
             repository.objects.close()
         self.repositories = {}
+        self.former_names: dict[str, Repository] = {}
         shutil.rmtree(self.directory, ignore_errors=True)
 
     def payload(self, facts: Json) -> Json:
@@ -163,6 +164,22 @@ class GitHub:
             if installed:
                 self.install(repository)
         return repository
+
+    @atomic
+    def rename(self, repository: Repository, full_name: str) -> None:
+        """Or transfer it, to an owner who has the App. The old name redirects until another takes it."""
+        owner, name = full_name.split("/")
+        before, former_owner = repository.name, repository.owner
+        self.former_names[repository.full_name.lower()] = self.repositories.pop(repository.full_name.lower())
+        self.repositories[full_name.lower()] = repository
+        repository.owner, repository.name = self.user(owner, "Organization"), name
+        repository.full_name = full_name
+        event: Json = {"action": "renamed", "changes": {"repository": {"name": {"from": before}}}}
+        if repository.owner is not former_owner:
+            with self.webhooks.muted():
+                self.install(repository)
+            event = {"action": "transferred", "changes": {"owner": {"from": {}}}}
+        repository.emit("repository", self.user("maintainer"), lambda: event)
 
     @atomic
     def install(self, repository: Repository, app: App | None = None) -> Installation:
