@@ -29,6 +29,7 @@ from bot.store.shadow import WithheldWrites
 from bot.tasks.chores import Chore, do_chores
 from bot.tasks.context import Services
 from bot.tasks.runner import Runner
+from bot.tasks.shadow import switch_mode
 from bot.web.recovery import recover_deliveries
 
 log = structlog.get_logger()
@@ -71,6 +72,7 @@ class App:
             ),
             status_hooks=STATUS_HOOKS,
         )
+        switch_mode(db, self.services.queue, clock(), shadow=settings.shadow)
         self._runner = Runner(self.services, TASKS)
         self._stopping = threading.Event()
 

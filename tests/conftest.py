@@ -26,6 +26,7 @@ _SLOW = (
     "tests/onboarding/test_installing.py",
     "tests/onboarding/test_setup_and_doctor.py",
     "tests/scenarios/test_demo.py",
+    "tests/service/test_full_disk.py",
     "tests/service/test_processes.py",
     "tests/service/test_replicas.py",
 )

@@ -11,11 +11,13 @@ from bot.commands.dispatch import Dispatcher
 from bot.commands.names import was_for_this_bot
 from bot.commands.scanning import command_lines
 from bot.comments import replies
+from bot.github.budget import Admission
 from bot.github.errors import GitHubError
 from bot.github.lag import READ_LAG, wait_until_shown
-from bot.model.errors import Refusal, TryLater
-from bot.model.pulls import Comment
+from bot.model.errors import Refusal, TryLater, is_disk_full
+from bot.model.pulls import Comment, Role
 from bot.model.utterances import Utterance
+from bot.policy.permissions import is_known_to_the_project
 from bot.store.commands import CommandRecord, Outcome, RecordedCommand
 from bot.tasks.context import Context
 
@@ -24,6 +26,10 @@ log = structlog.get_logger()
 COMMANDS_PER_COMMENT = 20
 # As long as GitHub keeps deliveries. A command older than this would come as a surprise.
 _CATCH_UP = timedelta(days=3)
+_STRANGERS_SHARE_SPENT = (
+    "people who have not contributed here yet share a few commands an hour, and those are used up, "
+    "so further ones are ignored for now. Try again in an hour, or ask a maintainer."
+)
 
 
 def lines_for_the_bot(ctx: Context, said: Utterance | Comment) -> list[str]:
@@ -34,7 +40,9 @@ def lines_for_the_bot(ctx: Context, said: Utterance | Comment) -> list[str]:
 
 
 def catch_up_from(ctx: Context) -> datetime:
-    return max(ctx.watched.since, ctx.now() - _CATCH_UP)
+    """Comments up to the second in which shadow mode ended were meant for the bot that was replaced."""
+    since, shadow = max(ctx.watched.since, ctx.now() - _CATCH_UP), ctx.shadow_period
+    return max(since, shadow.ended + timedelta(seconds=1)) if shadow and shadow.ended else since
 
 
 def may_catch_up(ctx: Context, comment: Comment) -> bool:
@@ -48,7 +56,10 @@ def may_catch_up(ctx: Context, comment: Comment) -> bool:
 
 
 def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> None:
-    record = CommandRecord(ctx.db, ctx.repo)
+    record, shadow = CommandRecord(ctx.db, ctx.repo), ctx.shadow_period
+    if shadow and shadow.ended and shadow.began <= latest.written_at < shadow.ended:
+        log.info("command_ignored", reason="it was given in shadow mode")
+        return
     # The Action has no record to go by, so it finds missed comments and marks finished ones itself.
     serverless = ctx.settings.serverless
     for utterance in [*(() if serverless else _earlier(ctx, latest)), latest]:
@@ -56,7 +67,7 @@ def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> No
         if not recorded and (lines := lines_for_the_bot(ctx, utterance)):
             recorded = record.add(utterance, lines[: COMMANDS_PER_COMMENT + 1], claimed_by=latest.key)
         ours = [one for one in recorded if utterance is latest or one.claimed_by == latest.key]
-        pending = [one for one in ours if one.outcome == "pending"]
+        pending = _admitted(ctx, record, utterance, [one for one in ours if one.outcome == "pending"])
         marked_later = serverless and utterance.review_node is None
         if pending and not marked_later and not _is_over_limit(ctx, record, utterance):
             # A deleted comment or a locked thread takes no reaction; the command still counts.
@@ -84,6 +95,32 @@ def _earlier(ctx: Context, latest: Utterance) -> Iterator[Utterance]:
             yield Utterance.of_comment(latest.thread, comment)
 
 
+def _admitted(
+    ctx: Context, record: CommandRecord, utterance: Utterance, pending: list[RecordedCommand]
+) -> list[RecordedCommand]:
+    """Beyond the strangers' share a command is refused: waiting for room would hold up the whole thread."""
+    if not (pending and _is_stranger(ctx, utterance)):
+        return pending
+    admitted = []
+    for one in pending:
+        command = CommandContext(ctx, utterance, one.position)
+        admission = ctx.github.api.admit_stranger(command.key, command.user)
+        if admission is Admission.RUN:
+            admitted.append(one)
+            continue
+        if admission is Admission.REFUSE:
+            command.say(_STRANGERS_SHARE_SPENT)
+        record.finish(utterance, one.position, "refused", _STRANGERS_SHARE_SPENT)
+    return admitted
+
+
+def _is_stranger(ctx: Context, utterance: Utterance) -> bool:
+    """A bot that is heard at all is trusted. The Action remembers nothing to count by."""
+    if ctx.settings.serverless or utterance.by_bot or is_known_to_the_project(utterance):
+        return False
+    return ctx.github.role(utterance.author) < Role.TRIAGE  # GitHub may not tell of a private membership.
+
+
 def _is_over_limit(ctx: Context, record: CommandRecord, utterance: Utterance) -> bool:
     return record.busiest_hour(utterance) >= ctx.config.commands.per_user_per_hour
 
@@ -103,6 +140,8 @@ def _obey(
     except TryLater:
         raise
     except Exception as error:
+        if is_disk_full(error):
+            raise
         log.exception("command_failed", line=command.line)
         reason = str(error) if isinstance(error, GitHubError) else replies.describe_fault(error)
         ctx.say(replies.command_failed(command.line, reason))

@@ -7,7 +7,7 @@ from bot.git.patches import patches, touched_paths
 from bot.git.repository import GitRepository
 from bot.model.commits import Commit
 from bot.model.releases import BranchHistory, Original
-from bot.policy.ghstack import landed_pulls
+from bot.policy.ghstack import Names, landed_pulls
 from bot.policy.releases import messages
 from bot.policy.releases.matching import Matcher
 from bot.policy.releases.reverts import relandings, undone
@@ -79,7 +79,7 @@ def unmerged_pick_branches(repository: GitRepository, branch: str, history: Bran
 
 
 def landed_as(
-    repository: GitRepository, trunk_tip: str, number: int, *, ghstack_in: str | None = None
+    repository: GitRepository, trunk_tip: str, number: int, *, ghstack_in: Names | None = None
 ) -> list[Commit]:
     """The trunk commits whose messages say that they land pull request `number`.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from bot.github.budget import Budget
+from bot.github.budget import Admission, Budget
 from bot.github.cache import ReplyCache
 from bot.github.credentials import Credentials
 from bot.github.errors import EmptyRepository, GitHubError, NotFound
@@ -112,6 +112,14 @@ class Api:
         """Of the installation's writes in the last hour, from 0 to 1. Refreshes stop at 0.8."""
         budget = self.connection.budget
         return budget.share_of_writes_used(self.connection.credentials.account(self.repo)) if budget else 0
+
+    def has_room_for_backfill(self) -> bool:
+        budget = self.connection.budget
+        return budget is None or budget.has_room_for_backfill(self.connection.credentials.account(self.repo))
+
+    def admit_stranger(self, command: str, author: str) -> Admission:
+        budget, account = self.connection.budget, self.connection.credentials.account(self.repo)
+        return budget.admit_stranger(account, command, author) if budget else Admission.RUN
 
     def _absolute(self, path: str) -> str:
         if path.startswith(("/", "http://", "https://")):

@@ -4,15 +4,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from enum import Enum, auto
 
 from bot.model.clock import Clock
 from bot.model.errors import TryLater
 from bot.model.work import Priority
-from bot.store.budget import Allowance, Spending
+from bot.store.budget import Allowance, Spending, StrangersCommand
 from bot.store.database import Database, DatabaseUnavailable
 
 _SHARE_OF_REQUESTS = {Priority.COMMAND: 1.0, Priority.REFRESH: 0.9, Priority.SWEEP: 0.75}
-_SHARE_OF_WRITES = {Priority.COMMAND: 1.0, Priority.REFRESH: 0.8, Priority.SWEEP: 0.8}
+_SHARE_OF_WRITES = {Priority.COMMAND: 1.0, Priority.REFRESH: 0.8, Priority.SWEEP: 0.6}
+# Catching up on what was there before the bot starts nothing beyond these, so that sweeps keep room too.
+_BACKFILL_SHARE_OF_REQUESTS, _BACKFILL_SHARE_OF_WRITES = 0.5, 0.4
+# A command mostly costs two writes, its reaction and its reply. With refusals, this is a tenth of the hour's.
+_WRITES_FOR_EACH_STRANGERS_COMMAND = 25
 
 # GitHub times a write when it arrives, a little after it is counted here.
 _MINUTE = timedelta(seconds=62)
@@ -31,6 +36,13 @@ class Standing:
     paused_until: datetime | None
     writes_last_minute: int
     writes_last_hour: int
+
+
+class Admission(Enum):
+    RUN = auto()
+    REFUSE = auto()
+    IGNORE = auto()
+    """Even a refusal would cost too much."""
 
 
 class Budget:
@@ -68,6 +80,31 @@ class Budget:
     def share_of_writes_used(self, account: str) -> float:
         """Of the hour's writes, from 0 to 1. Work that can choose to write less often goes by this."""
         return self._spending.count_writes(account, self._clock() - _HOUR) / self.writes_per_hour
+
+    def has_room_for_backfill(self, account: str) -> bool:
+        standing = self._standing(self._spending.allowance(account), self._clock())
+        limit, remaining = standing.limit, standing.remaining
+        return (
+            (not limit or remaining is None or limit - remaining < limit * _BACKFILL_SHARE_OF_REQUESTS)
+            and standing.writes_last_hour < self.writes_per_hour * _BACKFILL_SHARE_OF_WRITES
+            and standing.writes_last_minute < self.writes_per_minute * _BACKFILL_SHARE_OF_WRITES
+        )
+
+    def admit_stranger(self, account: str, command: str, author: str) -> Admission:
+        """Counts a command against the share that all strangers have together. One may take half of it."""
+        now, share = self._clock(), max(4, self.writes_per_hour // _WRITES_FOR_EACH_STRANGERS_COMMAND)
+        with self._db.write():
+            self._spending.lock(account)
+            answered = self._spending.strangers_commands(account, now - _HOUR)
+            if command in answered:
+                return Admission.RUN if answered[command].admitted else Admission.REFUSE
+            ran = [one.author for one in answered.values() if one.admitted]
+            told = [one.author for one in answered.values() if not one.admitted]
+            admitted = len(ran) < share and ran.count(author) < share // 2
+            if not admitted and (author in told or len(told) >= share // 4):
+                return Admission.IGNORE
+            self._spending.note_strangers_command(account, command, StrangersCommand(author, admitted), now)
+        return Admission.RUN if admitted else Admission.REFUSE
 
     def standings(self) -> list[Standing]:
         return [self._standing(allowance, self._clock()) for allowance in self._spending.allowances()]

@@ -10,6 +10,9 @@ import re
 from bot.model.pulls import Pull
 from bot.policy.releases import messages
 
+Names = str | tuple[str, ...]
+"""A repository's name, or all that it has had."""
+
 _BRANCH = re.compile(r"gh/[^/]+/\d+/(base|head|orig)")
 # GitHub wraps the lines of a description that it makes into a commit message.
 _ORIGINAL = re.compile(r"^ghstack PR number:\s+(\S+)/pull/(\d{1,9})\b(?:\s+by\s+@?\W?([\w-]+))?", re.M)
@@ -44,12 +47,12 @@ def is_stacked(pull: Pull) -> bool:
     return has_stack_branch(pull) and branch_kind(pull.base_ref) is not None
 
 
-def submitted_as(message: str, repo: str | None = None) -> list[int]:
+def submitted_as(message: str, repo: Names | None = None) -> list[int]:
     """The pull requests in ghstack's trailers. With `repo`, without those of other repositories."""
     return _numbers(_SUBMITTED.findall(message), repo)
 
 
-def originals(message: str, repo: str | None = None) -> list[int]:
+def originals(message: str, repo: Names | None = None) -> list[int]:
     """The ghstack pull requests that a commit message, or an orig pull's description, says it holds."""
     named = _numbers([found[:2] for found in _ORIGINAL.findall(message)], repo)
     submitted = submitted_as(message, repo) if "ghstack-source-id:" in message else []
@@ -62,12 +65,12 @@ def original_author(message: str) -> tuple[int, str] | None:
     return (int(found[2]), found[3]) if found and found[3] else None
 
 
-def landed_pulls(message: str, repo: str | None = None) -> list[int]:
+def landed_pulls(message: str, repo: Names | None = None) -> list[int]:
     """Every pull request that a trunk commit says it lands: its authors' first, and a merge bot's last."""
     own = messages.pull_number(message)
     return list(dict.fromkeys([*originals(message, repo), *filter(None, [own])]))
 
 
-def _numbers(found: list[tuple[str, str]], repo: str | None) -> list[int]:
-    ours = f"/{repo}".casefold()
+def _numbers(found: list[tuple[str, str]], repo: Names | None) -> list[int]:
+    ours = tuple(f"/{name}".casefold() for name in ([repo] if isinstance(repo, str) else repo or ()))
     return [int(number) for url, number in found if not (repo and url) or url.casefold().endswith(ours)]

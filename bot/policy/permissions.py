@@ -10,8 +10,13 @@ from bot.model.utterances import Utterance
 _KNOWN_TO_THE_PROJECT = {"CONTRIBUTOR", "COLLABORATOR", "MEMBER", "OWNER"}
 
 
+def is_known_to_the_project(utterance: Utterance) -> bool:
+    """Anyone can open a thread, so being its author does not count."""
+    return utterance.association in _KNOWN_TO_THE_PROJECT
+
+
 def role_in_thread(granted: Role, utterance: Utterance) -> Role:
-    known = utterance.author == utterance.thread.author or utterance.association in _KNOWN_TO_THE_PROJECT
+    known = utterance.author == utterance.thread.author or is_known_to_the_project(utterance)
     return max(granted, Role.CONTRIBUTOR if known else Role.ANYONE)
 
 

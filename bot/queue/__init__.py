@@ -37,6 +37,18 @@ class Queue(Protocol):
     def backlog(self, limit: int) -> list[QueuedWork]:
         """Running and waiting work, the soonest due first."""
 
+    def take_out(self, repo: str) -> list[QueuedWork]:
+        """Lists a repository's work, oldest first, and removes all that is not running.
+
+        Joins the open transaction. None of what it removed can start before that ends.
+        """
+
+    def require_idle(self) -> None:
+        """Raises `InputError` if a process is running the work."""
+
+    def clear(self) -> list[Work]:
+        """Removes and returns all work, also what a dead process was running. Only for an idle queue."""
+
     def summary(self) -> QueueSummary: ...
 
     def size(self) -> int: ...

@@ -102,6 +102,21 @@ class EmbeddedQueue(ThreadedQueue):
         with self._db.read() as connection:
             return [QueuedWork(_work(r.work, r.rank), r.due_at, r.running) for r in connection.execute(query)]
 
+    def take_out(self, repo: str) -> list[QueuedWork]:
+        with self._db.write() as connection:
+            rows = connection.execute(select(queued_work).filter_by(repo=repo).order_by(_row.id)).all()
+            connection.execute(queued_work.delete().filter_by(repo=repo, running=False))
+        return [QueuedWork(_work(r.work, r.rank), r.due_at, r.running) for r in rows]
+
+    def require_idle(self) -> None:
+        with self._attend():
+            pass
+
+    def clear(self) -> list[Work]:
+        with self._db.write() as connection:
+            rows = connection.execute(queued_work.delete().returning(queued_work)).all()
+        return [_work(r.work, r.rank) for r in sorted(rows, key=lambda r: r.id)]
+
     def summary(self) -> QueueSummary:
         with self._db.read() as connection:
             return QueueSummary(*connection.execute(_SUMMARY).one())

@@ -13,14 +13,16 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, timedelta
+from typing import Any
 
 import structlog
 from procrastinate.jobs import Status
 from procrastinate.manager import JobManager
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Row, text
 from sqlalchemy.exc import IntegrityError
 
 from bot.model.clock import Clock
+from bot.model.errors import InputError
 from bot.model.work import QueuedWork, QueueSummary, Retry, Work
 from bot.queue.connector import Connector, now
 from bot.queue.schema import upgrade_schema
@@ -75,6 +77,13 @@ _BACKLOG = text("""
     SELECT args, priority, scheduled_at, status = 'doing' AS running FROM procrastinate_jobs
     ORDER BY scheduled_at, id LIMIT :limit
 """)
+_OF_REPO = text("""
+    SELECT id, args, priority, scheduled_at, status = 'doing' AS running FROM procrastinate_jobs
+    WHERE args ->> 'repo' = :repo ORDER BY id FOR UPDATE
+""")
+_DELETE = text("DELETE FROM procrastinate_jobs WHERE id = ANY(:ids)")
+_CLEAR = text("DELETE FROM procrastinate_jobs RETURNING id, args, priority")
+_WORKERS = text("SELECT count(*) FROM procrastinate_workers")
 _SUMMARY = text("""
     SELECT count(*), count(*) FILTER (WHERE status = 'doing'),
         min(scheduled_at) FILTER (WHERE status = 'todo')
@@ -109,10 +118,27 @@ class PostgresQueue(ThreadedQueue):
 
     def backlog(self, limit: int) -> list[QueuedWork]:
         with self._db.read() as connection:
-            return [
-                QueuedWork(_work(job.args, job.priority), job.scheduled_at.astimezone(UTC), job.running)
-                for job in connection.execute(_BACKLOG, {"limit": limit})
-            ]
+            return list(map(_queued, connection.execute(_BACKLOG, {"limit": limit})))
+
+    def take_out(self, repo: str) -> list[QueuedWork]:
+        with self._db.write() as connection:
+            jobs = connection.execute(_OF_REPO, {"repo": repo}).all()
+            connection.execute(_DELETE, {"ids": [job.id for job in jobs if not job.running]})
+        return list(map(_queued, jobs))
+
+    def require_idle(self) -> None:
+        now(self._jobs.prune_stalled_workers(self._takeover_seconds))
+        with self._db.read() as connection:
+            if connection.scalar(_WORKERS):
+                raise InputError(
+                    "another Lamplighter process is running the work in this database; one that was killed "
+                    f"counts for {self._takeover_seconds:g} seconds"
+                )
+
+    def clear(self) -> list[Work]:
+        with self._db.write() as connection:
+            jobs = connection.execute(_CLEAR).all()
+        return [_work(job.args, job.priority) for job in sorted(jobs, key=lambda job: job.id)]
 
     def summary(self) -> QueueSummary:
         with self._db.read() as connection:
@@ -194,6 +220,10 @@ def _job_args(work: Work, crashes: int) -> str:
     stored = json.dumps(WORK.dump_python(work, mode="json"))
     lock = work.lock and f"{work.repo} {work.lock}"
     return json.dumps({"work": stored, "repo": work.repo, "lock": lock, "crashes": crashes})
+
+
+def _queued(job: Row[Any]) -> QueuedWork:
+    return QueuedWork(_work(job.args, job.priority), job.scheduled_at.astimezone(UTC), job.running)
 
 
 def _work(args: Mapping[str, object], job_priority: int) -> Work:

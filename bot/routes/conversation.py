@@ -49,7 +49,7 @@ def find_missed_commands(ctx: Context) -> None:
 
 def _hear(ctx: Context, utterance: Utterance) -> None:
     if lines_for_the_bot(ctx, utterance):
-        ctx.enqueue(obey.work(ctx.repo, number=utterance.thread.number, utterance=utterance))
+        ctx.enqueue_awaited(obey.work(ctx.repo, number=utterance.thread.number, utterance=utterance))
 
 
 AREA = Area(

@@ -24,7 +24,7 @@ from bot.store.deliveries import Deliveries
 from bot.store.repositories import Repositories
 from bot.tasks.context import Context
 from bot.tasks.task import by_name, task
-from bot.tasks.tracking import hide_repository, sync_open_pulls
+from bot.tasks.tracking import follow_rename, hide_repository, sync_open_pulls
 
 log = structlog.get_logger()
 
@@ -100,9 +100,23 @@ def _route(ctx: Context, delivery: Delivery) -> list[tuple[On[Any], Any]]:
     if any(told.get(key, value) != value for key, value in facts.items()):
         ctx.refresh_repository()
         if Repositories(ctx.db).formerly_named(ctx.repo, told.get("id")):
-            log.warning("delivery_ignored", reason="another repository now has its name")
+            _forward(ctx, delivery, told["id"])
             return []
     return [(on, on.kind.parse(payload)) for on in EVENTS.get(delivery.event, ())]
+
+
+def _forward(ctx: Context, delivery: Delivery, github_id: int) -> None:
+    """For one that was sent before its repository gave up the name."""
+    home = Repositories(ctx.db).with_id(github_id)
+    if home is None or not home.active:
+        log.warning("delivery_ignored", reason="another repository now has its name")
+        return
+    store, name = Deliveries(ctx.db), home.repository.name
+    copy = replace(delivery, id=f"{delivery.id} {name}")
+    with ctx.db.write():
+        if store.note([copy], ctx.now()):
+            store.keep([(copy, None)], ctx.now())
+            ctx.enqueue(handle_delivery.work(name, delivery_id=copy.id))
 
 
 @task(lock="sweep", priority=Priority.SWEEP)
@@ -121,7 +135,7 @@ def sweep(ctx: Context) -> None:
         ctx.enqueue(one.work(ctx.repo))
 
 
-TASKS = by_name([handle_delivery, handle_batch, hide_repository, sweep, *SWEEPS, *_TASKS])
+TASKS = by_name([handle_delivery, handle_batch, follow_rename, hide_repository, sweep, *SWEEPS, *_TASKS])
 
 
 def work_for(delivery: Delivery) -> list[Work]:

@@ -7,7 +7,7 @@ from bot.github.actions import WORKFLOW_JOB, WORKFLOW_RUN
 from bot.github.checks import CHECK_RUN, STATUS
 from bot.github.events import ISSUES, PULL_REQUEST, PUSH
 from bot.tasks.context import StatusHooks
-from bot.tasks.triage import hearing, status, upkeep
+from bot.tasks.triage import backfill, hearing, status, upkeep
 from bot.tasks.triage.check_runs import unlisted_check_notices
 from bot.tasks.triage.reading_logs import LOG_RULES
 from bot.tasks.triage.retrying import rerun_jobs, retry_trunk_run
@@ -28,6 +28,7 @@ AREA = Area(
         status.rebuild_status,
         status.check_status,
         status.close_status,
+        backfill.backfill_statuses,
         upkeep.follow_trunk,
         upkeep.digest_trunk_commit,
         upkeep.backfill_trunk_commit,

@@ -1,6 +1,6 @@
 """How much of GitHub's limits each installation has used, for all processes to see."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, bindparam, delete, func, insert, select
@@ -56,6 +56,12 @@ class Allowance:
     """GitHub asked for no requests until then."""
 
 
+@dataclass(frozen=True, slots=True)
+class StrangersCommand:
+    author: str
+    admitted: bool
+
+
 class Spending:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -99,3 +105,15 @@ class Spending:
         with self._db.write() as connection:
             connection.execute(insert(writes), {"account": account, "written_at": now})
             connection.execute(delete(writes).where(*outdated))
+
+    def strangers_commands(self, account: str, since: datetime) -> dict[str, StrangersCommand]:
+        query = select(strangers_commands).filter_by(account=account).where(strangers_commands.c.at > since)
+        with self._db.read() as connection:
+            return {
+                row.command: StrangersCommand(row.author, row.admitted) for row in connection.execute(query)
+            }
+
+    def note_strangers_command(
+        self, account: str, key: str, command: StrangersCommand, now: datetime
+    ) -> None:
+        self._db.upsert(strangers_commands, account=account, command=key, **asdict(command), at=now)

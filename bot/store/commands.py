@@ -134,3 +134,11 @@ class CommandRecord:
             commands.c.author == utterance.author,
             commands.c.written_at.between(utterance.written_at - _HOUR, utterance.written_at + _HOUR),
         )
+
+
+def refuse_pending_commands(db: Database, reason: str) -> None:
+    """In every repository."""
+    with db.write() as connection:
+        connection.execute(
+            update(commands).filter_by(outcome="pending").values(outcome="refused", reason=reason)
+        )

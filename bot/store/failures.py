@@ -1,6 +1,6 @@
 """Work that gave up, kept until it is retried or equal work finishes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -69,6 +69,11 @@ class Failures:
         query = select(failed_work).order_by(failed_work.c.failed_at.desc()).limit(limit)
         with self._db.read() as connection:
             return list(map(_failure, connection.execute(query)))
+
+    def move(self, failure: Failure, repo: str) -> None:
+        with self._db.write():
+            self.remove(failure.work.id)
+            self.add(replace(failure.work, repo=repo), failure.error, failure.failed_at, failure.notice)
 
     def count(self) -> int:
         with self._db.read() as connection:

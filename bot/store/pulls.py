@@ -1,6 +1,7 @@
 """Pull requests as last seen. A fork's runs name no pull request, so they are found here by head commit."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -75,6 +76,13 @@ class PullIndex:
 
     def open(self) -> list[Pull]:
         return self._read(_OPEN)
+
+    def open_numbers(self, changed_since: datetime) -> list[int]:
+        """The most recently changed first."""
+        row = pulls.c
+        query = select(row.number).where(row.repo == self._repo, row.is_open, row.updated_at > changed_since)
+        with self._db.read() as connection:
+            return list(connection.scalars(query.order_by(row.updated_at.desc(), row.number.desc())))
 
     def _read(self, query: Select[Any], **values: object) -> list[Pull]:
         with self._db.read() as connection:

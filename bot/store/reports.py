@@ -120,6 +120,10 @@ class Reports:
             ).all()
         return [number for number in numbers if (stored := self.get(number)) and not stored.is_final]
 
+    def published_numbers(self) -> set[int]:
+        with self._db.read() as connection:
+            return set(connection.scalars(select(publications.c.number).filter_by(repo=self._repo)))
+
     def published(self, number: int) -> Published:
         this = (publications.c.repo == self._repo, publications.c.number == number)
         with self._db.read() as connection:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Column, Table, Text, select
+from sqlalchemy import Column, Table, Text, delete, select
 
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
@@ -26,6 +26,10 @@ class Schedule:
 
     def note(self, name: str, done_at: datetime) -> None:
         self._db.upsert(chores, name=name, done_at=done_at)
+
+    def forget(self, name: str) -> None:
+        with self._db.write() as connection:
+            connection.execute(delete(chores).filter_by(name=name))
 
     def take_turn(self, name: str, now: datetime, every: timedelta) -> bool:
         """True for one caller in each period."""

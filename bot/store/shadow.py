@@ -1,12 +1,34 @@
-"""The writes that shadow mode withheld from GitHub."""
+"""The writes that shadow mode withheld from GitHub, and the records that it only pretends to make."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Column, Table, Text, insert, select
+from sqlalchemy import Column, Table, Text, delete, func, insert, select, update
 
 from bot.store.columns import Moment, Serial, Words, metadata
+from bot.store.copying import all_tables
 from bot.store.database import Database
+from bot.store.schedule import Schedule
+
+# What the bot was told to do, or believes that it has done. The other tables hold what it has seen.
+_RECORDS_OF_ACTS = (
+    "ci_retries",
+    "facts",
+    "flaky_marks",
+    "flaky_tests",
+    "incident_blames",
+    "incidents",
+    "merges",
+    "pick_requests",
+    "rebases",
+    "releases",
+    "report_publications",
+    "reverts",
+    "viable_standings",
+)
+LIVE_COPY = "~live"
+"""Follows the repository's name in the rows that are kept for going live again."""
+_BEGAN, _ENDED = "shadow mode began", "shadow mode ended"
 
 withheld_writes = Table(
     "withheld_writes",
@@ -42,3 +64,45 @@ class WithheldWrites:
         with self._db.read() as connection:
             rows = connection.execute(query)
             return [WithheldWrite(row.repo, row.action, row.content, row.withheld_at) for row in rows]
+
+
+@dataclass(frozen=True, slots=True)
+class ShadowPeriod:
+    began: datetime
+    ended: datetime | None
+
+
+class ShadowMode:
+    """Shadow mode works on a copy of the records of acts, which is thrown away when it ends."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._schedule = Schedule(db)
+
+    def last_period(self) -> ShadowPeriod | None:
+        began = self._schedule.last(_BEGAN)
+        return ShadowPeriod(began, self._schedule.last(_ENDED)) if began else None
+
+    def is_on(self) -> bool:
+        period = self.last_period()
+        return period is not None and period.ended is None
+
+    def begin(self, now: datetime) -> None:
+        with self._db.write() as connection:
+            for table in _records_of_acts():
+                copied = (column + LIVE_COPY if column.name == "repo" else column for column in table.c)
+                connection.execute(insert(table).from_select(list(table.c), select(*copied)))
+            self._schedule.note(_BEGAN, now)
+            self._schedule.forget(_ENDED)
+
+    def end(self, now: datetime) -> None:
+        with self._db.write() as connection:
+            for table in _records_of_acts():
+                connection.execute(delete(table).where(~table.c.repo.endswith(LIVE_COPY)))
+                connection.execute(update(table).values(repo=func.replace(table.c.repo, LIVE_COPY, "")))
+            self._schedule.note(_ENDED, now)
+
+
+def _records_of_acts() -> list[Table]:
+    tables = {table.name: table for table in all_tables()}
+    return [tables[name] for name in _RECORDS_OF_ACTS]

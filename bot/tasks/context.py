@@ -1,5 +1,6 @@
 """What a task has at hand."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -21,14 +22,16 @@ from bot.model.notices import Notice
 from bot.model.pulls import Comment, Pull, Repository
 from bot.model.snapshots import ExtraJobs, Quarantine
 from bot.model.verdicts import Report
-from bot.model.work import Work
+from bot.model.work import Priority, Work
 from bot.queue import Queue
 from bot.redaction import redact
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.pulls import PullIndex
 from bot.store.repositories import Repositories, Watched
+from bot.store.shadow import ShadowMode, ShadowPeriod
 from bot.tasks.configuration import load_file
+from bot.tasks.renames import Names
 
 T = TypeVar("T")
 
@@ -90,15 +93,29 @@ class Context:
     def repository(self) -> Repository:
         return self.watched.repository
 
+    @property
+    def names(self) -> Names:
+        return Names(self.db, self.services.queue, self.now())
+
+    @property
+    def all_names(self) -> tuple[str, ...]:
+        """The repository's name, and those by which older text may link to it."""
+        return self.repo, *self.watched.former_names
+
+    def relinked(self, text: str) -> str:
+        """`text`, with its links to the repository's former names brought up to date."""
+        for former in self.watched.former_names:
+            linked = rf"(?<![\w.-]){re.escape(former)}(?=/(?:pull|issues|commit)/|#\d)"
+            text = re.sub(linked, self.repo, text, flags=re.IGNORECASE)
+        return text
+
+    @cached_property
+    def shadow_period(self) -> ShadowPeriod | None:
+        return ShadowMode(self.db).last_period()
+
     def refresh_repository(self) -> Watched:
         """Reads the repository's facts from GitHub again, and its configuration when next needed."""
-        store, repository = Repositories(self.db), self.github.repository()
-        with self.db.write():
-            self.watched = store.watch(replace(repository, name=self.repo), self.now())
-            # GitHub answers under an old name too. Watching both names would run each command twice.
-            if repository.name != self.repo:
-                store.deactivate(self.repo)
-                self.watched = replace(self.watched, active=False)
+        self.watched = self.names.watch(self.repo, self.github.repository())
         vars(self).pop("config", None)
         return self.watched
 
@@ -130,6 +147,13 @@ class Context:
         return pull.updated_at >= since
 
     def enqueue(self, work: Work, delay: float = 0) -> None:
+        """What a sweep wants for a pull request is as patient as the sweep: it may want it for thousands."""
+        if self.work.priority is Priority.SWEEP and work.number is not None:
+            work = replace(work, priority=Priority.SWEEP)
+        self.enqueue_awaited(work, delay)
+
+    def enqueue_awaited(self, work: Work, delay: float = 0) -> None:
+        """For work that someone has asked for. It keeps its priority, even if a sweep came across it."""
         self.services.queue.add(replace(work, delivery=self.work.delivery), delay)
 
     def reply(self, number: int, key: str, body: str) -> Comment | None:

@@ -56,9 +56,9 @@ def landed_together(ctx: Context, mirror: Mirror, pull: Pull, landed: Landed) ->
         return []
     last = landed.commits[-1]
     # A squash repeats the messages of the changes beneath it, also where those landed before.
-    named = ghstack.originals(last.message, ctx.repo)
+    named = ghstack.originals(last.message, ctx.all_names)
     together = {
-        number for number in named if not landed_as(mirror, last.parents[0], number, ghstack_in=ctx.repo)
+        number for number in named if not landed_as(mirror, last.parents[0], number, ghstack_in=ctx.all_names)
     }
     number = messages.pull_number(last.message)
     lander = ctx.github.pulls.find(number) if number else None
@@ -76,7 +76,7 @@ def _on_trunk(
     ctx: Context, mirror: Mirror, pull: Pull, trunk: str, seen: tuple[int, ...] = ()
 ) -> list[Commit]:
     stacked = ghstack.is_ghstack_pull(pull)
-    named = landed_as(mirror, trunk, pull.number, ghstack_in=ctx.repo if stacked else None)
+    named = landed_as(mirror, trunk, pull.number, ghstack_in=ctx.all_names if stacked else None)
     if commits := named or _exported(mirror, pull, trunk):
         standing = _standing(mirror, trunk, commits)
         # A change of a stack is one commit, whose message later squashes may repeat.

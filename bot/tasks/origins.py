@@ -54,7 +54,7 @@ def pulls_behind(ctx: Context, commits: Sequence[Commit]) -> dict[str, Pull]:
 
 def pull_of(ctx: Context, commit: Commit) -> int | None:
     """Only the number, which a message usually gives without a request. Blame nobody by it."""
-    if named := ghstack.landed_pulls(commit.message, ctx.repo):
+    if named := ghstack.landed_pulls(commit.message, ctx.all_names):
         return named[0]
     pull = _merged_with(ctx, commit.sha)
     return original_of(ctx, pull).number if pull else None

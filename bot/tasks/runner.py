@@ -10,14 +10,16 @@ import structlog
 from bot.comments import replies
 from bot.github.errors import GitHubError, NotInstalled
 from bot.metrics import WORK, WORK_SECONDS
-from bot.model.errors import Refusal, TryLater
+from bot.model.errors import DISK_FULL, DISK_FULL_SECONDS, Refusal, TryLater, is_disk_full
 from bot.model.work import Priority, Retry, Work
 from bot.redaction import redact
 from bot.store.failures import Failures
 from bot.store.repositories import Repositories
 from bot.tasks.context import Context, Services
 from bot.tasks.failures import NOTICE_PREFIX, clear_failure, give_up, sync_failure_notice
+from bot.tasks.renames import Renamed
 from bot.tasks.task import Task, task
+from bot.tasks.tracking import follow_rename
 
 log = structlog.get_logger()
 
@@ -62,24 +64,45 @@ class Runner:
         except Refusal as refusal:
             self._refuse(ctx, refusal)
             return "refused", None
+        except Renamed as renamed:
+            return self._follow(ctx, renamed)
         except TryLater as fault:
             if fault.after is None:
                 return self._retry(ctx, str(fault), passing=True)
-            log.info("work_postponed", reason=str(fault), wait=round(fault.after))
-            return "postponed", Retry(work, fault.after)
+            return self._postpone(ctx, str(fault), fault.after)
         except NotInstalled as error:
-            Repositories(ctx.db).deactivate(work.repo)
-            log.warning("access_lost", reason=str(error))
-            if work.priority > Priority.SWEEP:  # Nobody asked for a sweep, so nothing is lost with it.
-                Failures(ctx.db).add(work, str(error), ctx.now())
-            return "gave_up", None
+            return self._let_go(ctx, error)
         except GitHubError as error:
             return self._retry(ctx, str(error), passing=False)
         except Exception as error:
+            if is_disk_full(error):
+                return self._postpone(ctx, DISK_FULL, DISK_FULL_SECONDS)
             log.exception("work_crashed")
             return self._retry(ctx, replies.describe_fault(error), passing=False)
         clear_failure(ctx)
         return "done", None
+
+    def _postpone(self, ctx: Context, reason: str, seconds: float) -> _Ending:
+        log.info("work_postponed", reason=reason, wait=round(seconds))
+        if ctx.work.priority is not Priority.SWEEP or ctx.settings.serverless:
+            return "postponed", Retry(ctx.work, seconds)
+        # Queued anew, so that it collapses with what each further sweep asks for meanwhile.
+        self._services.queue.add(ctx.work, seconds)
+        return "postponed", None
+
+    def _follow(self, ctx: Context, renamed: Renamed) -> _Ending:
+        ctx.enqueue(follow_rename.work(renamed.name, former=renamed.former, github_id=renamed.github_id))
+        return self._postpone(ctx, str(renamed), renamed.after or 0)
+
+    def _let_go(self, ctx: Context, error: NotInstalled) -> _Ending:
+        store = Repositories(ctx.db)
+        if moved := store.renamed_from(ctx.repo):
+            return self._follow(ctx, Renamed(ctx.repo, moved.repository.name, moved.repository.github_id))
+        store.deactivate(ctx.repo)
+        log.warning("access_lost", reason=str(error))
+        if ctx.work.priority > Priority.SWEEP:  # Nobody asked for a sweep, so nothing is lost with it.
+            Failures(ctx.db).add(ctx.work, str(error), ctx.now())
+        return "gave_up", None
 
     def _refuse(self, ctx: Context, refusal: Refusal) -> None:
         if ctx.work.number is None:

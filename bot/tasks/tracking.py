@@ -41,6 +41,16 @@ def hide_repository(ctx: Context) -> None:
     Repositories(ctx.db).make_private(ctx.repo)
 
 
+@task(lock="rename", priority=Priority.COMMAND)
+def follow_rename(ctx: Context, *, former: str, github_id: int | None) -> None:
+    """Also after a transfer to another owner."""
+    ctx.names.follow(former, ctx.repo, github_id)
+    if Repositories(ctx.db).get(former) is None:
+        ctx.services.mirrors.discard(former)
+    ctx.refresh_repository()
+    sync_open_pulls(ctx)  # They name the repository that their branch is in.
+
+
 def outdate_config(ctx: Context, event: PushEvent) -> None:
     if event.branch == ctx.repository.default_branch:
         ctx.refresh_repository()

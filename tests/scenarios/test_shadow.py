@@ -1,4 +1,18 @@
-from bot.store.shadow import WithheldWrites
+import pytest
+
+from bot.app import App
+from bot.model.errors import InputError
+from bot.store.releases import Releases
+from bot.store.shadow import ShadowMode, WithheldWrites
+from tests import incidents
+from tests.releasing import BRANCH, PICK, Releasing, lines
+from tests.world import REPO
+
+MERGING = {
+    ".github/merge_rules.yaml": "- {name: all, patterns: ['*'], approved_by: [maintainer]}\n",
+    ".github/pytorch-probot.yml": "mergebot: true\n",
+}
+LOG = "FAILED tests/test_ops.py::test_add - AssertionError: 1 != 2\n"
 
 
 def test_shadow_mode_writes_nothing_and_shows_what_it_would_have_done(world):
@@ -23,3 +37,108 @@ def test_shadow_mode_writes_nothing_and_shows_what_it_would_have_done(world):
         assert expected in told
     page = world.web.get("/shadow", headers={"Authorization": "Bearer open-sesame-for-tests"})
     assert f"POST issues/{pull.number}/comments" in page.text
+
+
+def go_live(world):
+    world.restart(shadow=False)
+    world.sweep()
+
+
+@pytest.mark.on_postgres
+def test_a_merge_and_a_pick_that_wait_in_shadow_mode_are_never_carried_out(world):
+    world.restart(shadow=True)
+    world.repo.commit(MERGING)
+    release = Releasing(world)
+    pull = world.open_pull(files={"ops.py": lines(n5="fixed")}, approved_by="maintainer")
+    pull.comment(f"@pytorchbot merge\n{PICK}")
+    go_live(world)
+
+    assert pull.status_comment
+    pull.finish_ci()
+    world.wait(700)
+    assert not pull.merged
+    pull.merge("squash")
+    world.sweep()
+    assert (release.picks(), pull.replies()) == ([], [])
+    assert "Forgotten" not in release.table
+    assert release.picked(pull)
+
+
+def test_a_pick_that_shadow_mode_withheld_is_not_forgotten(world):
+    world.restart(shadow=True)
+    release = Releasing(world)
+    release.land({"ops.py": lines(n5="fixed")}).comment(PICK)
+    go_live(world)
+    assert Releases(world.services.db, REPO).get(BRANCH).findings == ()
+    assert "Forgotten" not in release.table
+
+
+def test_no_command_from_shadow_mode_runs_whether_it_was_queued_lost_late_or_given_up(world):
+    world.restart(shadow=True)
+    world.repo.create_labels("bug")
+    queued, lost, late, failed = (world.open_issue() for _ in range(4))
+    world.github.faults.fail("GET", f"/{failed.number}/comments$", 422, times=3)
+    failed.comment("@pytorchbot label bug")
+    world.wait(60)
+    world.github.faults.fail("GET", f"/{queued.number}/comments$", 502, times=3)
+    queued.comment("@pytorchbot label bug")
+    with world.webhooks_lost():
+        lost.comment("@pytorchbot label bug")
+    with world.paused():
+        late.comment("@pytorchbot label bug")
+        world.github.advance(1)
+        world.restart(shadow=False)
+    world.sweep()
+    world.wait(600)
+    assert world.writes() == []
+    lost.comment("@pytorchbot help")
+    lost.expect_reply("label")
+    assert lost.labels == []
+
+
+def test_a_mark_and_a_rerun_from_shadow_mode_end_with_it(world):
+    world.restart(shadow=True)
+    pull = world.open_pull()
+    run = pull.start_run(jobs=["build", "test"])
+    run.job("test").finish("failure", log=LOG)
+    pull.comment("@pytorchbot retry\n@pytorchbot flaky test -m 'on busy runners'", by="maintainer")
+    go_live(world)
+    run.job("build").finish("success")
+    world.wait(600)
+    assert "Waiting for the author" in pull.status_comment
+    assert "on busy runners" not in pull.status_comment
+    assert not [request for request in world.writes() if "rerun" in request.path]
+
+
+@pytest.mark.on_postgres
+def test_a_merge_that_was_asked_for_live_outlasts_a_spell_of_shadow_mode(world):
+    world.repo.commit(MERGING)
+    pull = world.open_pull(approved_by="maintainer")
+    pull.comment("@pytorchbot merge")
+    pull.replies()
+    world.restart(shadow=True)
+    pull.finish_ci()
+    assert not pull.merged
+    go_live(world)
+    pull.expect_reply("Merged")
+
+
+def test_an_incident_that_goes_on_gets_its_issue_after_shadow_mode(world):
+    world.restart(shadow=True)
+    incidents.set_up(world, experiments=False)
+    incidents.land_pull(world, {"bug.py": ""})
+    incidents.land_pull(world, {"other.py": ""})
+    assert incidents.incidents(world) == []
+    go_live(world)
+    assert len(incidents.incidents(world)) == 1
+
+
+@pytest.mark.on_postgres
+def test_the_mode_does_not_change_under_a_running_process(world):
+    world.services.queue.start(lambda work, crashes: None, 1)
+    try:
+        with pytest.raises(InputError, match="cannot enter shadow mode: another Lamplighter process"):
+            App(world.services.settings.model_copy(update={"shadow": True}), world.github.now)
+    finally:
+        world.services.queue.stop()
+    assert not ShadowMode(world.services.db).is_on()

@@ -71,7 +71,7 @@ def _in_words(obstacles: tuple[Obstacle, ...]) -> tuple[str, ...]:
 
 def wake(ctx: Context, merge: Merge, delay: float = 0) -> None:
     work = advance_merge.work(ctx.repo, number=merge.number, base=merge.base, key=merge.request.key)
-    ctx.enqueue(for_stack(work) if merge.stack_base else work, delay)
+    ctx.enqueue_awaited(for_stack(work) if merge.stack_base else work, delay)
 
 
 class MergeStep:

@@ -99,7 +99,7 @@ class Tracker:
             if self._is_own(comment) or self._is_a_managers_record(comment):
                 with suppress(ValidationError):  # Someone with write access has edited the hidden line.
                     self._read_own(comment, contents, is_latest=issue == self.issues[-1])
-            elif entry := parse_request(comment.body, self._ctx.repository.html_url):
+            elif entry := parse_request(self._ctx.relinked(comment.body), self._ctx.repository.html_url):
                 contents.entries.append(entry.made_by(comment.author, comment.html_url))
         return contents
 

@@ -10,7 +10,7 @@ from bot.github.errors import NotFound
 from bot.model.ci import CODE_EVENTS, PASSING, CheckRun, Job, Run, Source, TrunkCommit
 from bot.model.errors import TryLater
 from bot.model.pulls import CommitSummary
-from bot.policy.ghstack import landed_pulls
+from bot.policy.ghstack import Names, landed_pulls
 from bot.store.ci import CiHistory
 from bot.store.trunk import Syncs, TrunkCommits
 from bot.store.workflows import WorkflowNames
@@ -151,7 +151,7 @@ def sync_trunk_commits(ctx: Context) -> None:
     by_sha = {commit.sha: commit for commit in listed}
     chain, commit = [], next(iter(listed), None)
     while commit:
-        chain.append(_trunk_commit(commit, ctx.repo))
+        chain.append(_trunk_commit(commit, ctx.all_names))
         commit = by_sha.get(commit.parents[0]) if commit.parents else None
     TrunkCommits(ctx.db, ctx.repo).follow(chain, whole=len(listed) < HISTORY_COMMITS)
 
@@ -206,7 +206,7 @@ def _not_jobs(listed: list[CheckRun], jobs: list[Job], runs: list[Run]) -> list[
     ]
 
 
-def _trunk_commit(commit: CommitSummary, repo: str) -> TrunkCommit:
+def _trunk_commit(commit: CommitSummary, repo: Names) -> TrunkCommit:
     number = next(iter(landed_pulls(commit.message, repo)), None)
     title = commit.message.partition("\n")[0]
     return TrunkCommit(commit.sha, title[:300], commit.author or "", commit.committed_at, number)

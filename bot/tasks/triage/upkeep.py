@@ -14,6 +14,7 @@ from bot.store.trunk import Syncs, TrunkCommits
 from bot.tasks.context import Context
 from bot.tasks.task import task
 from bot.tasks.triage import issues, record
+from bot.tasks.triage.backfill import ACTIVE_FOR, start_backfill
 from bot.tasks.triage.reading_logs import read_logs
 from bot.tasks.triage.reading_reports import read_reports
 from bot.tasks.triage.retrying import retry_trunk_if_due
@@ -22,7 +23,6 @@ from bot.tasks.triage.syncing import HISTORY_COMMITS, is_trunk, sync_commit, syn
 from bot.tasks.triage.time_outs import find_time_outs
 
 _BACKFILLED_COMMITS = 20
-_ACTIVE_FOR = timedelta(days=3)
 # An outage fails hundreds of jobs alike. Those that a pull request is compared with are read on demand.
 _LOGS_PER_COMMIT = 60
 _BYSTANDER_SECONDS = 60
@@ -64,7 +64,7 @@ def digest_trunk_commit(ctx: Context, *, sha: str) -> None:
         for listener in area.on_trunk:
             listener(ctx)
     for summary in Reports(ctx.db, ctx.repo).of_open_pulls().values():
-        if summary.has_failures and ctx.now() - summary.changed_at < _ACTIVE_FOR:
+        if summary.has_failures and ctx.now() - summary.changed_at < ACTIVE_FOR:
             delay = 0 if summary.merge_base == sha else _BYSTANDER_SECONDS
             ctx.enqueue(refresh_status.work(ctx.repo, number=summary.number), delay)
 
@@ -106,13 +106,16 @@ def sweep_ci(ctx: Context) -> None:
     if ctx.config.triage.enabled:
         _sweep_trunk(ctx)
     summaries = Reports(ctx.db, ctx.repo).of_open_pulls()
+    backfilled = start_backfill(ctx)
     for pull in ctx.known_pulls.open():
         summary = summaries.get(pull.number)
+        if pull.number in backfilled:
+            continue
         if _is_due(pull, summary, ctx.now()):
             ctx.enqueue(check_status.work(ctx.repo, number=pull.number))
         elif summary and _rests_on_excuses(summary):
             ctx.enqueue(refresh_status.work(ctx.repo, number=pull.number))
-    for number in Reports(ctx.db, ctx.repo).unfinished_on_closed_pulls(ctx.now() - _ACTIVE_FOR):
+    for number in Reports(ctx.db, ctx.repo).unfinished_on_closed_pulls(ctx.now() - ACTIVE_FOR):
         ctx.enqueue(check_status.work(ctx.repo, number=number))
     if issues_changed:
         refresh_active_pulls(ctx)
@@ -121,7 +124,7 @@ def sweep_ci(ctx: Context) -> None:
 def refresh_active_pulls(ctx: Context) -> None:
     """After a change that concerns the whole repository."""
     for summary in Reports(ctx.db, ctx.repo).of_open_pulls().values():
-        if _rests_on_excuses(summary) or ctx.now() - summary.changed_at < _ACTIVE_FOR:
+        if _rests_on_excuses(summary) or ctx.now() - summary.changed_at < ACTIVE_FOR:
             ctx.enqueue(refresh_status.work(ctx.repo, number=summary.number))
 
 
@@ -148,8 +151,8 @@ def _has_ended(ctx: Context, sha: str) -> bool:
 def _is_due(pull: Pull, summary: ReportSummary | None, now: datetime) -> bool:
     """A quiet pull request is checked at doubling intervals, and a dormant one is left alone."""
     if summary is None or summary.head_sha != pull.head_sha:
-        return summary is not None or now - pull.updated_at < _ACTIVE_FOR
+        return summary is not None or now - pull.updated_at < ACTIVE_FOR
     if summary.verified_at is None:
         return True
     last_change = max(summary.changed_at, pull.updated_at)
-    return now - last_change < _ACTIVE_FOR and now - summary.verified_at >= summary.verified_at - last_change
+    return now - last_change < ACTIVE_FOR and now - summary.verified_at >= summary.verified_at - last_change
