@@ -25,6 +25,7 @@ from sqlalchemy import (
     delete,
     exists,
     func,
+    literal_column,
     select,
     tuple_,
     update,
@@ -83,6 +84,15 @@ jobs = Table(
     Index(None, "repo", "completed_at"),
 )
 
+# With its values spelled out, since only then does SQLite see that the index of failed jobs serves a query.
+HAS_FAILED = jobs.c.conclusion.in_([literal_column(f"'{conclusion}'") for conclusion in sorted(FAILING)])
+Index(
+    "ix_ci_jobs_failed",
+    *(jobs.c[name] for name in ("repo", "sha", "family", "run_id", "conclusion")),
+    sqlite_where=HAS_FAILED,
+    postgresql_where=HAS_FAILED,
+)
+
 # Where each cause has been seen. The causes themselves are in their job's explanation.
 causes = Table(
     "ci_causes",
@@ -93,6 +103,8 @@ causes = Table(
     Column("job_id", BigInteger, primary_key=True),
     Column("family", Words, nullable=False),
     Column("seen_at", Moment, nullable=False, index=True),
+    Index(None, "repo", "signature", "seen_at"),
+    Index(None, "repo", "family", "seen_at"),
 )
 
 # What each of those causes said when it was first seen, so that it is found by its text or its test.
@@ -129,6 +141,7 @@ _EXPLANATION = TypeAdapter(Explanation)
 _REPORT = TypeAdapter(ReportedTests)
 _FIXED = ("id", "run_id", "sha", "workflow", "name", "attempt", "html_url", "created_at")
 _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "completed_at")
+_JOB_COLUMNS = (*_FIXED, *_MOVING, "event", "workflow_path", "explanation", "report", "skipped_steps")
 _FINISHED = 2
 _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 _BATCH = 500
@@ -271,14 +284,26 @@ class CiHistory:
         with self._db.read() as connection:
             return connection.scalar(_AN_UNFINISHED_JOB, {"repo": self._repo, "sha": sha}) is not None
 
-    def trunk_jobs(self, shas: Collection[str], families: Collection[str] | None = None) -> list[Job]:
+    def trunk_jobs(
+        self, shas: Collection[str], families: Collection[str] | None = None, *, with_failed: bool = True
+    ) -> list[Job]:
         """The jobs that ran on these commits as trunk, rather than for a pull request or on request."""
         conditions = [jobs.c.sha.in_(shas), runs.c.on_trunk]
+        conditions += [] if with_failed else [jobs.c.conclusion.is_(None) | ~HAS_FAILED]
         if families is None:
             return self._jobs(*conditions)
         return [
             job for some in _batches(families) for job in self._jobs(*conditions, jobs.c.family.in_(some))
         ]
+
+    def failed_families_on_trunk(self, shas: Collection[str]) -> list[Job]:
+        """Every attempt of each family, on those of the commits where it failed."""
+        failed = (
+            select(jobs.c.sha, jobs.c.family)
+            .join(runs, _OF_JOB)
+            .where(jobs.c.repo == self._repo, jobs.c.sha.in_(shas), HAS_FAILED, runs.c.on_trunk)
+        )
+        return self._jobs(tuple_(jobs.c.sha, jobs.c.family).in_(failed.correlate(None)), runs.c.on_trunk)
 
     def failed_or_rerun_on_trunk(self, since: datetime) -> list[Job]:
         eventful = jobs.c.conclusion.in_(FAILING) | (jobs.c.attempt > 1)
@@ -380,7 +405,7 @@ def _advance_jobs(db: Database) -> Executable:
 
 
 def _job(row: Row[Any]) -> Job:
-    values = row._asdict()
+    values = dict(zip(_JOB_COLUMNS, row, strict=True))
     explanation, report, skipped = map(values.pop, ("explanation", "report", "skipped_steps"))
     return Job(
         **values,

@@ -28,7 +28,8 @@ class Moment(TypeDecorator[datetime]):
         return value and value.astimezone(UTC).replace(tzinfo=None)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
+        # Several times as fast as `replace`, and a page reads thousands.
+        return value and datetime.combine(value, value.time(), UTC)
 
 
 class Words(TypeDecorator[str]):

@@ -27,20 +27,23 @@ class FailureRates:
     def runs(self, moment: datetime, families: Collection[str] | None = None) -> dict[str, int]:
         """By family. A test runs in one of its shards, and a partial rerun's copies keep their times."""
         job = jobs.c
-        # For a few families it is quicker to look them up commit by commit than to read the whole period.
-        lately = select(runs.c.sha).where(
-            runs.c.repo == self._repo, runs.c.on_trunk, runs.c.updated_at >= moment
-        )
-        chosen = () if families is None else (job.sha.in_(lately.correlate(None)), job.family.in_(families))
         ran = (
             select(job.family, job.run_id, func.min(job.attempt).label("attempt"))
             .join(runs, (runs.c.repo == job.repo) & (runs.c.id == job.run_id))
-            .where(job.repo == self._repo, job.completed_at >= moment, runs.c.on_trunk)
-            .where(job.conclusion.in_(("success", "failure", "timed_out")), *chosen)
+            .where(job.repo == self._repo, runs.c.on_trunk)
+            .where(job.conclusion.in_(("success", "failure", "timed_out")))
             .group_by(job.family, job.run_id, job.name, job.completed_at)
-            .distinct()
-            .subquery()
         )
+        if families is None:
+            ran = ran.where(job.completed_at >= moment)
+        else:
+            # A few are found sooner commit by commit. Given the time in WHERE, SQLite would read by time.
+            lately = select(runs.c.sha).where(
+                runs.c.repo == self._repo, runs.c.on_trunk, runs.c.updated_at >= moment
+            )
+            ran = ran.where(job.sha.in_(lately.correlate(None)), job.family.in_(families))
+            ran = ran.having(func.max(job.completed_at) >= moment)
+        each = ran.distinct().subquery()
         with self._db.read() as connection:
-            counted = connection.execute(select(ran.c.family, func.count()).group_by(ran.c.family))
+            counted = connection.execute(select(each.c.family, func.count()).group_by(each.c.family))
             return dict(counted.all())

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, func, select
 
@@ -15,12 +15,11 @@ from bot.store.marks import flaky_marks
 from bot.store.pulls import pulls
 from bot.triage.attempts import executions
 
-_READ = ("id", "workflow", "name", "sha", "conclusion", "attempt", "run_id", "html_url", "runner")
+_READ = ("id", "workflow", "name", "sha", "status", "conclusion", "attempt", "run_id", "html_url", "runner")
 _TIMES = ("created_at", "started_at", "completed_at")
 
 
-@dataclass(frozen=True, slots=True)
-class PastJob:
+class PastJob(NamedTuple):
     """One real run of a job that passed or failed. A partial rerun's copies are left out."""
 
     job: Job
@@ -113,8 +112,10 @@ class PastJobs(CiHistory):
     def pull_numbers(self, shas: Collection[str]) -> dict[str, int]:
         """The pull request of which each commit is or was the head."""
         pull, run = pulls.c, runs.c
-        heads = select(pull.head_sha, pull.number).where(pull.repo == self._repo).order_by(pull.number)
-        numbers = {sha: number for sha, number in self._rows(heads) if sha in shas}
+        heads = (
+            select(pull.head_sha, pull.number).where(pull.repo == self._repo).where(pull.head_sha.in_(shas))
+        )
+        numbers = dict(sorted(map(tuple, self._rows(heads))))
         if not (earlier := set(shas) - set(numbers)):
             return numbers
         # A fork's runs name no pull request, but they do name its branch.
@@ -158,10 +159,23 @@ class PastJobs(CiHistory):
             .outerjoin(flakes, (flakes.c.repo == job.repo) & (flakes.c.job_id == job.id))
             .where(job.repo == self._repo, job.conclusion.in_(("success", *FAILING)), *conditions)
         )
-        found = {}
-        for *values, on_trunk, flaked_as, flaked_on in self._rows(query):
-            one = Job(status="completed", **dict(zip((*_READ, *_TIMES), values, strict=True)))
-            if at := one.completed_at or one.created_at:
-                found[one.id] = PastJob(one, at, bool(on_trunk), flaked_as, flaked_on)
-        real = (found[one.id] for one in executions(one.job for one in found.values()))
-        return sorted(real, key=lambda one: (one.at, one.job.id), reverse=True)
+        found = []
+        for row in self._rows(query):
+            *leading, run_id, url, runner, created_at, started_at, completed_at, on_trunk, signature, pull = (
+                row
+            )
+            one = Job(
+                *leading,
+                run_id=run_id,
+                html_url=url,
+                runner=runner,
+                created_at=created_at,
+                started_at=started_at,
+                completed_at=completed_at,
+            )
+            if at := completed_at or created_at:
+                found.append(PastJob(one, at, bool(on_trunk), signature, pull))
+        rerun = {one.job.run_id for one in found if one.job.attempt > 1}
+        real = {job.id for job in executions(one.job for one in found if one.job.run_id in rerun)}
+        kept = (one for one in found if one.job.run_id not in rerun or one.job.id in real)
+        return sorted(kept, key=lambda one: (one.at, one.job.id), reverse=True)

@@ -1,5 +1,6 @@
 """The last report on each pull request, and what of it has been written to GitHub."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -25,6 +26,8 @@ reports = Table(
     Column("changed_at", Moment, nullable=False),
     Column("verified_at", Moment),
     Column("report", JSON, nullable=False),
+    # The little of `report` that a page needs of twenty at once.
+    Column("failures", JSON(none_as_null=True)),
     Index(None, "repo", "changed_at"),
 )
 
@@ -65,6 +68,21 @@ class ReportSummary:
     verified_at: datetime | None
 
 
+@dataclass(frozen=True, slots=True)
+class JudgedFailure:
+    """A failed job that no rerun has replaced. It has no id, as a partial rerun's copy gets another."""
+
+    run_id: int | None
+    name: str
+    completed_at: datetime | None
+    verdict: Verdict
+    causes: dict[str, Verdict]
+    """By signature."""
+
+
+_FAILURES = TypeAdapter(list[JudgedFailure])
+
+
 class Reports:
     def __init__(self, db: Database, repo: str) -> None:
         self._db = db
@@ -99,7 +117,16 @@ class Reports:
             changed_at=stored.changed_at,
             verified_at=stored.verified_at,
             report=_REPORT.dump_python(report, mode="json", exclude_defaults=True),
+            failures=_FAILURES.dump_python(_failures(report), mode="json"),
         )
+
+    def failures(self, numbers: Collection[int]) -> list[JudgedFailure]:
+        row = reports.c
+        query = select(cast(row.failures, Text)).where(row.repo == self._repo, row.number.in_(numbers))
+        with self._db.read() as connection:
+            return [
+                one for stored in connection.scalars(query) for one in _FAILURES.validate_json(stored or "[]")
+            ]
 
     def of_open_pulls(self) -> dict[int, ReportSummary]:
         """Without parsing any report."""
@@ -133,3 +160,17 @@ class Reports:
     def save_published(self, number: int, published: Published) -> None:
         stored = _PUBLISHED.dump_python(published, mode="json")
         self._db.upsert(publications, repo=self._repo, number=number, published=stored)
+
+
+def _failures(report: Report) -> list[JudgedFailure]:
+    return [
+        JudgedFailure(
+            judged.job.run_id,
+            judged.job.name,
+            judged.job.completed_at,
+            judged.verdict,
+            {one.cause.signature: one.verdict for one in reversed(judged.findings) if one.cause},
+        )
+        for judged in report.jobs
+        if judged.findings and judged.verdict is not Verdict.SUPERSEDED
+    ]

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from bot.config.flaky_rules import FLAKY_RULES
 from bot.model.ci import FAILING, Job, Source, TrunkCommit
-from bot.store.ci import CiHistory, jobs, runs
+from bot.store.ci import HAS_FAILED, CiHistory, jobs, runs
 from bot.store.database import Database
 from bot.store.excuses import flakes
 from bot.store.marks import FlakyMarks, HonouredIssues
@@ -60,13 +60,17 @@ class _Loader:
 
     def load(self, whole: bool, also: Collection[str]) -> TrunkHistory:
         recent, earlier = self._shas[:RECENT_COMMITS], self._shas[RECENT_COMMITS:]
-        failed = self._failed_on(recent)
+        failed = self._store.failed_families_on_trunk(recent)
         # Where a rerun has passed, the commits around have nothing to add.
         failing = {job.family for job, _ in Sightings(failed).last_failures()}
         # These may be a nightly's, with no result on the recent commits.
-        if dormant := self._families(earlier, jobs.c.conclusion.in_(FAILING)) - failing:
-            dormant -= self._families(recent, jobs.c.conclusion == "success")
-        self._add(self._store.trunk_jobs(recent, failing))
+        dormant = self._families(earlier, HAS_FAILED) - failing
+        # The newest commits rule out nearly all of them.
+        for shas in (recent[:2], recent[2:]):
+            if dormant:
+                dormant -= self._families(shas, (jobs.c.conclusion == "success") & jobs.c.family.in_(dormant))
+        self._add([job for job in failed if job.family in failing])
+        self._add(self._store.trunk_jobs(recent, failing, with_failed=False))
         self._add_earlier(earlier, whole)
         self._add(failed)
         self._add(self._store.trunk_jobs(self._shas, {*dormant, *also}))
@@ -78,15 +82,6 @@ class _Loader:
     def load_only(self, families: Collection[str], shas: Collection[str]) -> TrunkHistory:
         self._add(self._store.trunk_jobs(shas, families))
         return self._history()
-
-    def _failed_on(self, shas: Collection[str]) -> list[Job]:
-        """Every attempt of each family, on the commits where it failed."""
-        query = select(jobs.c.sha, jobs.c.family).where(*self._on(shas), jobs.c.conclusion.in_(FAILING))
-        families = defaultdict(set)
-        with self._db.read() as connection:
-            for sha, family in connection.execute(query):
-                families[sha].add(family)
-        return [job for sha, named in families.items() for job in self._store.trunk_jobs([sha], named)]
 
     def _add_earlier(self, earlier: list[str], whole: bool) -> None:
         """Follows each family whose oldest result is a failure back to a pass."""
@@ -133,7 +128,7 @@ class _Loader:
         failed = {run for run, conclusion in ended.items() if conclusion in FAILING}
         query = select(jobs.c.sha, jobs.c.workflow).where(*self._on({sha for sha, _, _ in failed}))
         with self._db.read() as connection:
-            explained = set(map(tuple, connection.execute(query.where(jobs.c.conclusion.in_(FAILING)))))
+            explained = set(map(tuple, connection.execute(query.where(HAS_FAILED))))
         for sha, workflow, event in (run for run in failed if run[:2] not in explained):
             order = [(other, workflow, event) for other in self._shas if (other, workflow, event) in ended]
             at = order.index((sha, workflow, event))
@@ -159,7 +154,7 @@ class _Loader:
         query = select(runs.c.id, runs.c.sha, runs.c.event, *said)
         query = query.where(runs.c.repo == self._repo, runs.c.sha.in_(self._shas), runs.c.on_trunk)
         with self._db.read() as connection:
-            rows = sorted(connection.execute(query))
+            rows = sorted(map(tuple, connection.execute(query)))
         counted = ("success", *FAILING)
         return {(sha, workflow, event): end for _, sha, event, workflow, end in rows if end in counted}
 

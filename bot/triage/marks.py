@@ -71,7 +71,10 @@ def naming_job(marks: Iterable[Marked], job: Job) -> Marked | None:
 def naming_test(marks: Iterable[Marked], job: Job, cause: Cause) -> Marked | None:
     if cause.test is None:
         return None
-    return next((m for m in marks if _names_test(m.name, cause.test) and _on_platform(m, job)), None)
+    # An issue may leave out the file, and a test's parameters.
+    whole, plain = f".{identity(cause.test)}", f".{identity(cause.test.partition('[')[0])}"
+    named = (one for one in marks if whole.endswith(end := _ending(one.name)) or plain.endswith(end))
+    return next((one for one in named if _on_platform(one, job)), None)
 
 
 def matching_rule(rules: Iterable[FlakyRule], job: Job, cause: Cause) -> FlakyRule | None:
@@ -99,8 +102,7 @@ def _on_platform(mark: Marked, job: Job) -> bool:
     return not mark.platforms or any(re.search(rf"(?<![a-z]){re.escape(p)}", name) for p in mark.platforms)
 
 
-def _names_test(named: str, failed: str) -> bool:
-    """An issue may leave out the file, and a test's parameters. The module that it gives may be stale."""
-    wanted = identity(_MODULE.sub("(__main__.", named))
-    spellings = identity(failed), identity(failed.partition("[")[0])
-    return any(f".{spelling}".endswith(f".{wanted}") for spelling in spellings)
+@lru_cache(maxsize=4096)
+def _ending(named: str) -> str:
+    """How the identity of the test that an issue names ends. The module that it gives may be stale."""
+    return "." + identity(_MODULE.sub("(__main__.", named))

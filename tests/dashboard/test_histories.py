@@ -1,16 +1,29 @@
 """The pages of a job, a test and a cause, and the search, put to a maintainer's questions."""
 
 import re
-from datetime import timedelta
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from html import unescape
 
 import pytest
+from alembic.command import upgrade
+from sqlalchemy import select
 
+from bot.model.causes import Cause, Explanation
+from bot.model.ci import Job
+from bot.model.snapshots import Snapshot, Subject
+from bot.model.tests import ReportedTests
+from bot.store.ci import CiHistory, cause_texts, causes, jobs
+from bot.store.database import Database
 from bot.store.failure_rates import FailureRates
+from bot.store.migrate import _config, migrate
+from bot.store.reports import Reports, StoredReport, reports
 from bot.store.retention import prune
+from bot.triage.verdicts import classify
 from tests.ci_logs import ADD, VIEW
 from tests.dashboard.story import signature_of
 from tests.dashboard.test_trunk import LOST, finish, land
+from tests.postgres import ENGINES
 from tests.world import REPO
 
 on_one_engine = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -190,3 +203,44 @@ def test_what_is_not_on_record_is_said_to_be_so(story, path, status, said):
     answer = story.world.web.get(path)
     assert answer.status_code == status
     assert said in answer.text
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_upgrade_indexes_stored_jobs_and_reports_just_as_new_ones_are(databases, engine):
+    now = datetime(2026, 3, 1, tzinfo=UTC)
+    job = Job(7, "ci", "test", "abc", "completed", "failure", run_id=3, completed_at=now)
+    logged = (
+        Cause(1, "Größe\0", "size", "error", report=("Größe\0", "Too much")),
+        Cause(2, "exit 1", "exit", "", specific=False),
+    )
+    report = ReportedTests(
+        (Cause(0, "Ops::add failed", "junit:1", "test", test="Ops::add"),), 1, ("Ops::mul",)
+    )
+
+    def rows(db, table):
+        with db.read() as connection:
+            return connection.execute(select(table).order_by(*table.primary_key)).mappings().all()
+
+    with databases.fresh(engine) as url, closing(Database(url)) as db:
+        store = CiHistory(db, REPO)
+        store.save_jobs([job])
+        store.save_explanation(job, Explanation(logged), now)
+        store.save_report(job, report, now)
+        judged = classify(Snapshot(Subject(1, "ada", "abc"), tuple(store.jobs("abc"))))
+        Reports(db, REPO).save(StoredReport(judged, "main", now, now), "")
+        stored, filed, texts, (kept,) = (rows(db, table) for table in (jobs, causes, cause_texts, reports))
+    with databases.fresh(engine, migrated=False) as url, closing(Database(url)) as db:
+        with db.write() as connection:
+            config = _config()
+            config.attributes["connection"] = connection
+            upgrade(config, "0017")
+            connection.execute(jobs.insert(), list(map(dict, stored)))
+            connection.execute(
+                causes.insert(), [dict(row) for row in filed if "retried" not in row["signature"]]
+            )
+            connection.execute(reports.insert().values({key: kept[key] for key in kept if key != "failures"}))
+        migrate(db)
+        assert rows(db, reports) == [kept]
+        assert len(kept["failures"]) == 1
+        assert (rows(db, causes), rows(db, cause_texts)) == (filed, texts)
+        assert len(texts) == 3

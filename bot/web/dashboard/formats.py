@@ -97,9 +97,11 @@ def _failing_line_in(lines: list[str], text: str) -> int | None:
         (at for at in errors if message and message in lines[at]),
         errors,
         (at for at in reversed(range(len(lines))) if message and message in lines[at]),
-        (at for _, _, at in process.extract(whole, lines, processor=utils.default_process, score_cutoff=50)),
     )
-    return next(candidates, None)
+    if (found := next(candidates, None)) is not None:
+        return found
+    closest = process.extractOne(whole, lines, processor=utils.default_process, score_cutoff=50)
+    return closest[2] if closest else None
 
 
 def amount(value: float, metric: str) -> str:

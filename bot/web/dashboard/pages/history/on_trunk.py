@@ -18,7 +18,7 @@ from bot.web.dashboard.pages.breakages import BreakageRow, CommitRow, breakage_r
 from bot.web.dashboard.view import View
 
 _EARLIER_JOBS = 1000
-_ENDED_INCIDENTS = 100
+_ENDED_INCIDENTS = 50
 
 
 class IncidentLink(View):

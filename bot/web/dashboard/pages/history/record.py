@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
+from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Query
@@ -12,7 +13,7 @@ from bot.model.ci import Job
 from bot.model.tests import is_same_test
 from bot.store.cause_search import CauseSearch
 from bot.store.past_jobs import PastJob, PastJobs
-from bot.store.past_verdicts import PastVerdicts
+from bot.store.reports import JudgedFailure, Reports
 from bot.tasks.context import Services
 from bot.web.dashboard.pages.breakages import BreakageRow, filed_signature
 from bot.web.dashboard.pages.history.on_trunk import IncidentLink, OnTrunk
@@ -156,17 +157,19 @@ class Recorder:
         filed = {one for failure in self.failures for one in signatures_by_job.get(failure.job.id, ())}
         texts = CauseSearch(self._db, self._repo).texts(filed)
 
-        def named(failure: PastJob) -> list[str]:
+        @cache
+        def named(signatures: tuple[str, ...]) -> list[str]:
             # As in `Job.causes`, a JUnit report adds only the tests that the log does not name.
-            own = [texts[one] for one in signatures_by_job.get(failure.job.id, ()) if one in texts]
+            own = [texts[one] for one in signatures if one in texts]
             logged = [one for one in own if not one.signature.startswith("junit:")]
             tests = [one.test for one in logged if one.test]
             others = (one for one in own if not any(is_same_test(one.test or "", test) for test in tests))
             return list({one.signature for one in (*logged, *others)})
 
+        by_cause = self._grouped(lambda one: named(tuple(signatures_by_job.get(one.job.id, ()))))
         return [
             CauseHits(signature=key, text=texts[key].text, test=texts[key].test, **self._hits(hit))
-            for key, hit in _commonest(self._grouped(named))
+            for key, hit in _commonest(by_cause)
         ]
 
     def _pull_of(self, one: PastJob) -> int | None:
@@ -211,11 +214,12 @@ class Recorder:
     def _rows(self, listed: Sequence[PastJob]) -> list[FailureRow]:
         whole = self._store.whole([one.job.id for one in listed])
         branches = self._store.branches({one.job.run_id or 0 for one in listed})
-        verdicts = PastVerdicts(self._db, self._repo, {self._pull_of(one) or 0 for one in listed})
+        failures = Reports(self._db, self._repo).failures({self._pull_of(one) or 0 for one in listed})
+        judged = {(one.run_id, one.name, one.completed_at): one for one in failures}
         return [
             FailureRow(
                 at=one.at,
-                standing=verdicts.of(job := one.job, self._signatures) or self._standings[job.id],
+                standing=self._standing(job := one.job, judged.get((job.run_id, job.name, job.completed_at))),
                 job=job.full_name,
                 attempt=job.attempt,
                 html_url=job.html_url,
@@ -227,6 +231,11 @@ class Recorder:
             )
             for one in listed
         ]
+
+    def _standing(self, job: Job, judged: JudgedFailure | None) -> str:
+        if judged is None:
+            return self._standings[job.id]
+        return next((said for one, said in judged.causes.items() if one in self._signatures), judged.verdict)
 
     def _cause_in(self, job: Job) -> Cause | None:
         return cause_among(job, self._signatures) if self._signatures else next(iter(job.causes), None)

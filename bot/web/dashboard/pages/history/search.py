@@ -56,14 +56,14 @@ def search_causes(
     phrase = line.casefold()
     words = _words(line) or phrase.split()[:_MOST_WORDS]
     lasting = [word for word in words if word in _words(steady(line)) and word != "0"]
-    loosely = bool(lasting) and lasting != words and not store.causes(words, phrase, 1, 0)
+    loosely = bool(lasting) and lasting != words and not store.has_cause(words)
     found, paging = paged(partial(store.causes, lasting if loosely else words, phrase), page, _PAGE_SIZE)
     has_names = bool(words) and page == 1
     return SearchPage(
         q=q,
         loosely=loosely and bool(found),
         causes=list(map(CauseFound.model_validate, found)),
-        tests=_each_once(store.tests(words)[: 2 * _MOST_NAMES])[:_MOST_NAMES] if has_names else [],
+        tests=_each_once(store.tests(words, 2 * _MOST_NAMES))[:_MOST_NAMES] if has_names else [],
         jobs=store.jobs(words)[:_MOST_NAMES] if has_names else [],
         paging=paging,
     )

@@ -1,7 +1,6 @@
 """One test, over trunk and pull requests, however logs and JUnit reports spell it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
@@ -112,4 +111,4 @@ def _spellings(name: str, candidates: Sequence[CauseText]) -> tuple[list[CauseTe
 def _with_retry(past: PastJob, signatures: Sequence[str]) -> PastJob:
     """Where the test passed on a retry within the job, it flaked, whatever else made that job fail."""
     is_retried = bool(signatures) and all(one.startswith(RETRIED) for one in signatures)
-    return replace(past, flaked_as=signatures[0]) if is_retried else past
+    return past._replace(flaked_as=signatures[0]) if is_retried else past
