@@ -42,7 +42,7 @@ def explain(
     process reads ahead, which pays for a very long log.
     """
     rules = rules or built_in_rules()
-    reader = ReaderAhead(chunks, rules.keywords) if fork else Reader(chunks)
+    reader = ReaderAhead(chunks, rules) if fork else Reader(chunks)
     survey = _Survey(rules, baseline, failed_step)
     for step in read_steps(reader.windows(), rules):
         survey.add(step)

@@ -46,6 +46,22 @@ class Finding:
     """Errors elsewhere that name this test. They are no part of its signature."""
 
 
+class _Examined(Finding):
+    """Its excerpt is made when it is read, since most findings only repeat an earlier one."""
+
+    head: list[str]
+    reach: int
+
+    @property
+    def excerpt(self) -> str:
+        hit = self.hits[0]
+        return self._given or _excerpt(self.head, own_lines(hit.rule, hit.after), self.reach)
+
+    @excerpt.setter
+    def excerpt(self, given: str) -> None:
+        self._given = given
+
+
 def examine(hit: Hit) -> Finding:
     rule = hit.rule
     above, below = _lines_above(hit), own_lines(rule, hit.after)
@@ -62,11 +78,11 @@ def examine(hit: Hit) -> Finding:
     if rule.kind in _LEAD_UP_KINDS or rule.role is Role.WRAPPER:
         leading = above[-(EXCERPT_LINES // 2) :]
     line, text = _pointed_at(hit, above, below)
-    return Finding(
+    found = _Examined(
         rule,
         line,
         mask_secrets(text.strip()),
-        _excerpt([*dict.fromkeys(leading), hit.text], below, reach),
+        "",
         [steady(message, rule.kind), *sorted(steady(part, rule.kind) for part in context)],
         hit.line + reach,
         context,
@@ -74,6 +90,8 @@ def examine(hit: Hit) -> Finding:
         _count(groups),
         [hit],
     )
+    found.head, found.reach = [*dict.fromkeys(leading), hit.text], reach
+    return found
 
 
 def count_in(hit: Hit) -> int:

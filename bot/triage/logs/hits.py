@@ -2,12 +2,13 @@
 
 import re
 import string
+from bisect import bisect_left
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 
-from bot.triage.logs.markers import until_runner_speaks
+from bot.triage.logs.markers import Marker, until_runner_speaks
 from bot.triage.logs.progress import match_progress
 from bot.triage.logs.reading import MARGIN, Window, split_lines, with_plain_line_ends
 from bot.triage.logs.rules import Role, Rule, RuleSet
@@ -17,6 +18,8 @@ LINE_LIMIT = 1_000
 NEARBY = 2_000
 HINT_LIMIT = 60
 
+Candidate = tuple[int, int, str, tuple[Rule, ...], bytes]
+"""A line with a keyword: its bounds, its text, the rules that fit it, and itself if it is progress."""
 _Place = tuple[int, int, Rule, str]
 
 _INDENTED_LINE = re.compile(rb"[\r\n]{1,3}[ \t][^\r\n]{1,300}")
@@ -41,6 +44,23 @@ class Hit:
         return self.text, _continuation(self.rule, self.after, 0)
 
 
+class SearchedWindow(Window):
+    """One in which another process has done the searching."""
+
+    markers: list[Marker]
+    candidates: list[Candidate] | None
+
+
+def candidates_in(rules: RuleSet, window: Window, start: int, end: int) -> Iterator[Candidate]:
+    text, done = window.text, start
+    for offset in rules.candidates(text, start, end, long_log=window.position > LONG_LOG):
+        if offset >= done:
+            first, done = text.rfind(b"\n", 0, offset) + 1, text.find(b"\n", offset)
+            raw = text[first:done] if done - first <= LINE_LIMIT else _telling_part(rules, text, first, done)
+            line, matching = rules.classify(raw)
+            yield first, done, line, matching, raw if match_progress(raw) else b""
+
+
 class Scan:
     """The lines that rules fit in part of a window. Repeats are dropped before context is gathered."""
 
@@ -51,7 +71,11 @@ class Scan:
         self.hint_counts: Counter[Rule] = Counter()
         self.lines_matched = 0
         self.progress: list[tuple[int, re.Match[bytes]]] = []
-        self._search(rules, start, end)
+        if isinstance(window, SearchedWindow) and window.candidates is not None:
+            low, high = (bisect_left(window.candidates, at, key=itemgetter(0)) for at in (start, end))
+            self._match(window.candidates[low:high])
+        else:
+            self._match(candidates_in(rules, window, start, end))
 
     def hits(self) -> Iterator[Hit]:
         window = self._window
@@ -60,20 +84,14 @@ class Scan:
             after = window.after(end, MARGIN if rule.detail else NEARBY)
             yield Hit(rule, window.line_at(start), line, before, after)
 
-    def _search(self, rules: RuleSet, start: int, end: int) -> None:
-        text, done = self._window.text, start
-        long_log = self._window.position > LONG_LOG
-        for offset in rules.candidates(text, start, end, long_log=long_log, known=self._window.keywords):
-            if offset < done:
-                continue
+    def _match(self, candidates: Iterable[Candidate]) -> None:
+        window = self._window
+        for first, done, line, matching, marks in candidates:
             self.lines_matched += 1
-            first, done = text.rfind(b"\n", 0, offset) + 1, text.find(b"\n", offset)
-            raw = text[first:done] if done - first <= LINE_LIMIT else _telling_part(rules, text, first, done)
-            if progress := match_progress(raw):
-                self.progress.append((self._window.line_at(first), progress))
-            line, matching = rules.classify(raw)
+            if marks and (progress := match_progress(marks)):
+                self.progress.append((window.line_at(first), progress))
             for rule in matching:
-                if not rule.reads_context or _context_fits(rule, self._window, first, done):
+                if not rule.reads_context or _context_fits(rule, window, first, done):
                     self._note((first, done, rule, line))
                     break
 

@@ -50,8 +50,6 @@ class Window:
         self.end = self.start + len(block)
         self.position = position
         self._line = first_line
-        self.keywords: list[int] | None = None
-        """An offset for each keyword in the block, if they have been sought already."""
 
     def line_at(self, offset: int) -> int:
         if offset >= self._counted:
@@ -78,12 +76,19 @@ class Reader:
         self.complete = True
 
     def windows(self) -> Iterator[Window]:
-        blocks = map(_clean, _whole_lines(_as_utf8(self._unpacked())))
-        before, line, position = b"\n", 1, 0
-        for block, following in pairwise(chain(blocks, [b""])):
-            window = Window(before, block, following[:MARGIN], line, position)
+        line = 1
+        for before, block, after, position in self._blocks():
+            window = Window(before, block, after, line, position)
             yield window
-            line, position = window.line_at(window.end), position + len(block)
+            line = window.line_at(window.end)
+
+    def _blocks(self) -> Iterator[tuple[bytes, bytes, bytes, int]]:
+        """Each between its margins, with its position."""
+        blocks = map(_clean, _whole_lines(_as_utf8(self._unpacked())))
+        before, position = b"\n", 0
+        for block, following in pairwise(chain(blocks, [b""])):
+            yield before, block, following[:MARGIN], position
+            position += len(block)
             before = (before + block[-MARGIN:])[-MARGIN:]
 
     def _unpacked(self) -> Iterator[bytes]:

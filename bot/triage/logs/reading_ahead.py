@@ -1,26 +1,29 @@
-"""Cleans and searches a very long log in a second process, while the first matches rules."""
+"""Cleans and searches a very long log in a second process, while the first works out its causes."""
 
 import multiprocessing
 import signal
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import Connection
 
-from bot.triage.logs.markers import Marker, find_markers
+from bot.triage.logs.hits import SearchedWindow, candidates_in
+from bot.triage.logs.markers import find_markers
 from bot.triage.logs.reading import Reader, Window
-from bot.triage.logs.searching import sparse_keyword_offsets
-
-
-class SearchedWindow(Window):
-    markers: list[Marker]
+from bot.triage.logs.rules import ANNOTATED, RuleSet
+from bot.triage.logs.steps import MATCHING_LIMIT
 
 
 class ReaderAhead(Reader):
     """It forks, so it is only for a process with one thread. `chunks` are consumed in the child."""
 
-    def __init__(self, chunks: Iterable[bytes], keywords: tuple[str, ...]) -> None:
+    def __init__(self, chunks: Iterable[bytes], rules: RuleSet) -> None:
         super().__init__(chunks)
-        self._keywords = keywords
+        self._rules = rules
+        # A rule is sent as its number, since a copy of it would be another rule.
+        known = (*rules.rules, ANNOTATED)
+        self._numbers = cache(lambda matching: tuple(map(known.index, matching)))
+        self._numbered = cache(lambda numbers: tuple(known[number] for number in numbers))
 
     def windows(self) -> Iterator[Window]:
         forking = multiprocessing.get_context("fork")
@@ -30,11 +33,18 @@ class ReaderAhead(Reader):
         child.start()
         sender.close()
         self.complete = False
+        first_line = 1
         try:
             while isinstance(message := receiver.recv(), tuple):
-                window = SearchedWindow(*message[:-2])
-                window.keywords, window.markers = message[-2:]
+                before, block, after, position, found, markers = message
+                window = SearchedWindow(before, block, after, first_line, position)
+                window.markers = markers
+                window.candidates = found and [
+                    (first, done, line, self._numbered(numbers), marks)
+                    for first, done, line, numbers, marks in found
+                ]
                 yield window
+                first_line = window.line_at(window.end)
             if isinstance(message, Exception):
                 raise message
             self.complete = message
@@ -49,20 +59,21 @@ class ReaderAhead(Reader):
         receiver.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
         try:
-            for window in super().windows():
-                keywords = sparse_keyword_offsets(self._keywords, window.text, window.start, window.end)
-                parts = (
-                    window.source[: window.start],
-                    window.source[window.start : window.end],
-                    window.source[window.end :],
-                )
-                place = (window.line_at(window.start), window.position)
-                sender.send((*parts, *place, keywords, list(find_markers(window))))
+            room = MATCHING_LIMIT  # Past it, the parent skips most lines.
+            for before, block, after, position in self._blocks():
+                window = Window(before, block, after, 0, position)  # The parent counts the lines.
+                found = self._search(window) if room > 0 else None
+                room -= len(found or ())
+                sender.send((before, block, after, position, found, list(find_markers(window))))
             sender.send(self.complete)
         except BrokenPipeError:
             return
         except Exception as error:
             sender.send(error)
+
+    def _search(self, window: Window) -> list[tuple[object, ...]]:
+        found = candidates_in(self._rules, window, window.start, window.end)
+        return [(first, done, line, self._numbers(rules), marks) for first, done, line, rules, marks in found]
 
 
 def _widen(pipe: Connection) -> None:

@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process
 
 from bot.model.causes import Cause, Comparison, Difference, Explanation, Relation
 from bot.triage.logs.seen import holds_line, holds_words
-from bot.triage.logs.values import DURATION, values_agree, wording
+from bot.triage.logs.values import DURATION, states_a_result, values_agree, wording
 
 DIFFERENCE_LIMIT = 6
 
@@ -57,7 +57,7 @@ def _compare_with(cause: Cause, candidate: Cause, other: Explanation) -> Compari
         cause, candidate = (replace(one, report=(*one.report, *one.details)) for one in (cause, candidate))
     signed_alike = cause.specific and candidate.signature in cause.signatures
     theirs = _lines(candidate)
-    stated = () if cause.kind in OUTSIDE_KINDS else cause.report or (cause.text,)
+    stated = () if cause.kind in OUTSIDE_KINDS else _stated(cause)
     if changed := list(_changed_values(stated, theirs)):
         return _unsure("the values differ", changed, candidate)
     # A log that an earlier release read has left too few lines to miss one in.
@@ -70,6 +70,11 @@ def _compare_with(cause: Cause, candidate: Cause, other: Explanation) -> Compari
         differences = _side_by_side(lacking, spare) or [Difference(line, None) for line in gone]
         return _unsure("the lines around it differ", differences, candidate)
     return Comparison(Relation.SAME, counterpart=candidate)
+
+
+def _stated(cause: Cause) -> tuple[str, ...]:
+    """The lines whose values count. A tool may print what it measured beside its verdict."""
+    return (*(cause.report or (cause.text,)), *filter(states_a_result, cause.nearby))
 
 
 def _without_candidate(cause: Cause, others: Sequence[Cause]) -> Comparison:

@@ -2,7 +2,6 @@
 
 import hashlib
 import tomllib
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -117,7 +116,7 @@ class Rule:
 
 _ANNOTATIONS = (b"##[error]", b"::error::")
 # The runner was told that this line is an error, though no rule knows its form.
-_ANNOTATED = Rule("annotation", "", role=Role.ERROR, rank=62)
+ANNOTATED = Rule("annotation", "", role=Role.ERROR, rank=62)
 _GUESSES = ("harmless", "reassuring")  # These rules ignore lines by their looks alone.
 
 
@@ -139,14 +138,9 @@ class RuleSet:
         code = sorted(file.read_bytes() for file in files(__package__).iterdir() if file.name.endswith(".py"))
         return hashlib.blake2b(repr((self.rules, self.keywords, code)).encode(), digest_size=8).hexdigest()
 
-    def candidates(
-        self, text: bytes, start: int, end: int, *, long_log: bool = False, known: Sequence[int] | None = None
-    ) -> Iterator[int]:
-        """An offset within each line that some rule may fit, in order. `known` are the keywords' offsets."""
-        if known is None:
-            offsets = keyword_offsets(self.keywords, text, start, end, long_log=long_log)
-        else:
-            offsets = iter(known[bisect_left(known, start) : bisect_left(known, end)])
+    def candidates(self, text: bytes, start: int, end: int, *, long_log: bool = False) -> Iterator[int]:
+        """An offset within each line that some rule may fit, in order."""
+        offsets = keyword_offsets(self.keywords, text, start, end, long_log=long_log)
         return merge(offsets, self._own.offsets(text, start, end)) if self._own else offsets
 
     def _classify(self, raw: bytes) -> tuple[str, tuple[Rule, ...]]:
@@ -159,7 +153,7 @@ class RuleSet:
                 for rule in matching
                 if (rule.sums_up or rule.role not in (Role.HINT, Role.TESTS)) and rule.name not in _GUESSES
             )
-            return line, (*sure, _ANNOTATED)
+            return line, (*sure, ANNOTATED)
         return line, tuple(matching)
 
 

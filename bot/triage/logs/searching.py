@@ -61,14 +61,9 @@ def keyword_offsets(
     keywords: tuple[str, ...], text: bytes, start: int, end: int, *, long_log: bool
 ) -> Iterator[int]:
     """As `Finder.offsets`, whatever the letters' case, though a line may come up more than once."""
-    found = sparse_keyword_offsets(keywords, text, start, end) if long_log else None
+    database = _hyperscan_database(keywords) if long_log else None
+    found = _hyperscan_offsets(database, text, start, end) if database else None
     return _keyword_finder(keywords).offsets(text, start, end) if found is None else iter(found)
-
-
-def sparse_keyword_offsets(keywords: tuple[str, ...], text: bytes, start: int, end: int) -> list[int] | None:
-    """None without Hyperscan, or where keywords are dense."""
-    database = _hyperscan_database(keywords)
-    return _hyperscan_offsets(database, text, start, end) if database else None
 
 
 def machine_code(pattern: bytes) -> "re.Pattern[bytes]":

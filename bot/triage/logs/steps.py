@@ -4,11 +4,10 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bot.triage.logs.hits import HINT_LIMIT, Hit, Scan
+from bot.triage.logs.hits import HINT_LIMIT, Hit, Scan, SearchedWindow
 from bot.triage.logs.markers import Event, find_markers
 from bot.triage.logs.progress import Progress
 from bot.triage.logs.reading import MARGIN, Window
-from bot.triage.logs.reading_ahead import SearchedWindow
 from bot.triage.logs.rules import Role, Rule, RuleSet
 
 HIT_LIMIT = 2_000

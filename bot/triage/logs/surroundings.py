@@ -8,14 +8,14 @@ from bot.triage.logs.baseline import Baseline
 from bot.triage.logs.bodies import indent, is_frame
 from bot.triage.logs.endings import WARNING, is_boilerplate
 from bot.triage.logs.findings import Finding
-from bot.triage.logs.hits import LINE_LIMIT, Hit
+from bot.triage.logs.hits import LINE_LIMIT, NEARBY, Hit
 from bot.triage.logs.markers import since_runner_spoke, until_runner_speaks
 from bot.triage.logs.masking import mask_secrets
 from bot.triage.logs.reading import split_lines, with_plain_line_ends
 from bot.triage.logs.relation import OUTSIDE_KINDS
 from bot.triage.logs.rules import Role, Rule, RuleSet
 from bot.triage.logs.steps import Step
-from bot.triage.logs.values import DURATION
+from bot.triage.logs.values import COMPARISON, DURATION
 
 WIDTH = 400
 REPORT_LINES = 12
@@ -26,6 +26,8 @@ COMPLAINTS = 60
 SEEN_LINES = 500
 
 _REPORT_REACH = 400
+_SECTIONS = 5
+_NEXT_SECTION = re.compile(r"\s*[-=_─━]{3}|\[")
 _STALLS = ("timeout", "cancelled", "memory")
 _RULER = re.compile(r"\s*[-=_─━]{4}")
 _ENCODED_LINE = re.compile(rb"(?m)^[ \t]*[A-Za-z0-9+/=]{8,}(?=\s*$)")
@@ -65,6 +67,7 @@ class Surroundings:
             lines = [line for hit in found.hits for line in islice(self._below(hit), 2 * AROUND_KNOWN)]
             return kept(filter(self._tells, lines), AROUND_UNKNOWN)
         lines = [line for hit in found.hits[:3] for line in self._around(hit)]
+        lines += self._printed_by(found)
         known = found.rule.role is Role.FAILURE
         if not found.rule.specific or (leads and not known):
             lines += self._last_lines(AROUND_UNKNOWN)
@@ -123,6 +126,22 @@ class Surroundings:
             above = []
         return [*above[-reach:], *islice(below, reach)]
 
+    def _printed_by(self, found: Finding) -> list[str]:
+        """Some runners head a test's output with its name, and give the verdict later, by itself."""
+        if not (found.test and found.hits):
+            return []
+        name = found.test.encode(errors="replace")
+        text = self._step.tail if name in self._step.tail else found.hits[0].before
+        lines: list[str] = []
+        for following in text.split(name)[1:][-_SECTIONS:]:
+            rest_of_line, *section = _lines(following[:NEARBY])
+            if rest_of_line in ("", ":"):
+                lines += takewhile(self._is_output, filter(None, section[:-1]))
+        return lines[-BELOW_A_TEST:]
+
+    def _is_output(self, line: str) -> bool:
+        return not _NEXT_SECTION.match(line) and line.strip() not in self._borders and self._is_plain(line)
+
     def _below(self, hit: Hit) -> Iterator[str]:
         # The last piece is left out, since the end of what was kept may have cut it.
         text = with_plain_line_ends(hit.after)
@@ -150,6 +169,8 @@ class Surroundings:
     def _tells(self, line: str) -> bool:
         if line.strip() in self._borders or (self._baseline and line in self._baseline):
             return False
+        if COMPARISON.search(line):
+            return True
         if is_frame(line):
             return not _LIBRARY.search(line)
         # Many tools list how long things took, in no fixed order.

@@ -11,6 +11,11 @@ from bot.triage.logs.signatures import without_chance
 WORD_LIMIT = 40
 
 DURATION = re.compile(r"(?<![\w.])\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds)\b")
+COMPARISON = re.compile(r"\d (?:[=!]==?|[<>]=?) -?\d")
+_RESULT = re.compile(
+    r"(?i)mismatch|\bdiffer|\b(?:expected|actual|got|want|received)\b|assert|tolerance|threshold"
+    r"|[a-z] ?(?:[:=]|\bis|\bwas) ?-?\d+\.\d+(?:e[-+]?\d+)?%?$"
+)
 _NEVER_COMPARED = re.compile(
     # Dates, clock times, durations, rates and network addresses.
     r"(?<![\w.])(?:\d{4}[-/.]\d\d[-/.]\d\d"
@@ -77,6 +82,11 @@ def values_agree(one: str, other: str) -> bool:
     """For two lines with the same wording."""
     ours, theirs = _values(one), _values(other)
     return len(ours) == len(theirs) and all(map(Value.agrees_with, ours, theirs))
+
+
+def states_a_result(line: str) -> bool:
+    """Whether its numbers are what a check compared or a program measured, and not mere progress."""
+    return bool(_RESULT.search(line) or COMPARISON.search(line))
 
 
 def _lasting(line: str) -> str:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.triage.logs import explain, read_baseline, reading, searching, steps
+from bot.triage.logs import explain, read_baseline, reading, reading_ahead, searching, steps
 from bot.triage.logs.relation import compare
 from bot.triage.logs.rules import built_in_rules
 from tests.unit.logs.making import EXIT, OIL, WICK, causes, failing, signatures, texts
@@ -135,3 +135,13 @@ def test_a_system_that_forbids_making_code_reads_logs_all_the_same(monkeypatch):
 
     monkeypatch.setattr(pcre2.Pattern, "jit_compile", refuse)
     assert searching.machine_code(rb"o+").sub(b"", b"wool") == b"wl"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a log read ahead")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("limit", [50, steps.MATCHING_LIMIT])
+def test_reading_ahead_changes_no_answer(limit, monkeypatch):
+    monkeypatch.setattr(reading_ahead, "MATCHING_LIMIT", limit)
+    log = ("x" * 999 + "\n").join(map(failing, [*EXAMPLES, "##[error]no oil", "t.py .F.  [ 50%]"])).encode()
+    assert explain([log], fork=True) == explain([log])

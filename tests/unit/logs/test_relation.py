@@ -37,6 +37,27 @@ def in_a_test(message, *values):
     return tuple(f"FAILED t.py::test_x - {message.format(value)}" for value in values)
 
 
+BESIDE_THE_VERDICT = {
+    "long before": "=== RUN   TestAdd\n    a_test.go:9: {} elements differ\n=== RUN   TestSub\n"
+    "--- PASS: TestSub (0.00s)\n--- FAIL: TestAdd (0.00s)",
+    "under a heading with its name": "==== Test output for //a:add:\n{} elements differ\n=====\n"
+    "//a:add     FAILED in 1.2s",
+    "below the verdict": "1/2 Test #1: add ......***Failed    0.01 sec\n{} elements mismatched",
+    "a measure above the error": "mean error: {}.5\nERROR: the model is too coarse",
+    "a bare comparison": "a.cpp:4: FAILED:\n  REQUIRE( bad == 0 )\nwith expansion:\n  {} == 0",
+}
+
+
+@pytest.mark.parametrize("form", BESIDE_THE_VERDICT.values(), ids=BESIDE_THE_VERDICT)
+def test_results_that_are_printed_beside_the_verdict_are_compared(form):
+    assert is_same(form.format(3), form.format(3))
+    assert not is_same(form.format(3), form.format(300))
+
+
+def test_numbers_of_mere_progress_beside_the_verdict_are_not():
+    assert is_same(*(f"Restored {count} packages\nERROR: the model is too coarse" for count in (3, 300)))
+
+
 ALIKE = {
     "a few mismatched elements": (CLOSE.format(3, 1.0, 2.1e-05, 17), CLOSE.format(4, 1.3, 3.4e-05, 208)),
     "an accuracy's last digit": in_a_test("assert {} > 0.95", 0.949, 0.947),
