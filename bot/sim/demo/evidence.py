@@ -36,4 +36,6 @@ def a_job_settled_by_experiment(stage: Stage) -> Pull:
     stage.expect("Meanwhile it asks nothing of the author.", run.attempt == 2 and "Author" not in status)
     stage.finish(run)
     stage.expect_text("The job passes, and so does the check.", stage.status(pull), "1 job only on a rerun")
+    stage.tell("A maintainer approves it, so the dashboard will list it as ready to merge.")
+    pull.approve(by="maintainer")
     return pull
