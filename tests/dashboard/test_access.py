@@ -159,6 +159,16 @@ def test_an_address_that_keeps_guessing_must_wait_and_learns_nothing(world, gues
     assert guesser.get("/operations", headers=BEARER).status_code == 200
 
 
+def test_a_renamed_repositorys_old_address_works_for_those_who_may_see_it(world):
+    world.open_pull(title="Before the rename")
+    world.github.rename(world.repo, "acme/gadgets")
+    world.sweep()
+    assert "Before the rename" in world.web.get(f"/pr/{REPO}/1").text
+    world.repo.private = True
+    world.sweep()
+    assert world.web.get(f"/pr/{REPO}/1").status_code == 404
+
+
 def test_wrong_tokens_close_neither_public_pages_nor_a_sign_in(story):
     app = visitor(story).app
     operator, guesser = TestClient(app), TestClient(app)

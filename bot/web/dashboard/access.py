@@ -4,6 +4,7 @@ import hmac
 import math
 import secrets
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -13,6 +14,7 @@ from bot.comments.text import count
 from bot.model.pulls import Repository
 from bot.store.catalog import Catalog
 from bot.store.database import DatabaseUnavailable
+from bot.store.repositories import Repositories
 from bot.store.sign_ins import SignIns
 from bot.tasks.context import Services
 from bot.web.dashboard.guesses import Guesses
@@ -129,7 +131,12 @@ OperatorsBot = Annotated[Services, Depends(_as_operator)]
 def _visible_repository(
     owner: str, name: str, request: Request, bot: Bot, authorised: Authorised
 ) -> Repository:
-    repository = Catalog(bot.db).repository(f"{owner}/{name}", with_private=authorised)
+    find = partial(Catalog(bot.db).repository, with_private=authorised)
+    repository = find(f"{owner}/{name}")
+    # Status comments from before a rename still link to the old name.
+    if repository is None and f"{owner}{name}".isprintable():
+        renamed = Repositories(bot.db).renamed_from(f"{owner}/{name}")
+        repository = find(renamed.repository.name) if renamed else None
     if repository is None:
         _has_credentials(request)  # Tells whoever must wait that they must.
         # One answer for private and unknown, so that it does not tell which names exist.
