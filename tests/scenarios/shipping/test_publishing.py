@@ -117,6 +117,7 @@ def test_what_merged_after_the_candidate_holds_it_until_there_is_another(world, 
     release.say("release rc")
     fix = ship_a_pick(release, "critical")
     assert "can ship" in release.verdict and "The branch has moved since" in release.verdict
+    assert "the branch has moved since" in world.web.get(f"/release/{world.repo.full_name}/{BRANCH}").text
 
     said = release.say("release publish")
     assert all(part in said for part in ("nothing was tagged", fix, "release rc", "[`v1.0.0-rc1`]"))

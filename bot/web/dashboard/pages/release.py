@@ -101,6 +101,8 @@ class ReleasePage(View):
     """What keeps it from shipping, and then what was waived."""
     version: str | None = None
     candidate: str | None = None
+    candidate_is_stale: bool = False
+    """The branch has moved since that candidate."""
     published: str | None = None
     phases: list[PhaseRow] = Field(default_factory=list)
 
@@ -148,6 +150,7 @@ def release(bot: Bot, repo: Repo, branch: str) -> ReleasePage:
         ],
         version=found.version,
         candidate=found.candidate,
+        candidate_is_stale=found.candidate_is_stale,
         published=found.published,
         phases=list(map(PhaseRow.model_validate, found.phases)),
     )
