@@ -70,7 +70,7 @@ class Catalog:
 
     def count_pulls(self, repo: str, is_open: bool, search: Search) -> int:
         with self._db.read() as connection:
-            return connection.execute(_found(repo, is_open, search, func.count())).scalar_one()
+            return int(connection.execute(_found(repo, is_open, search, func.count())).scalar_one())
 
     def open_heads(self, repo: str, search: Search) -> list[OpenHead]:
         """The most recently updated first."""

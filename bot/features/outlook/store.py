@@ -1,10 +1,10 @@
 """The last outlook of each open pull request, and when something last happened that may change it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Column, Integer, Table, Text, delete, select, update
+from sqlalchemy import JSON, Column, ColumnElement, Integer, Table, Text, delete, select, update
 
 from bot.features.outlook.model import MergeState, Outlook, Summary
 from bot.model.pulls import Pull
@@ -50,12 +50,13 @@ class Outlooks:
 
     def save(self, pull: Pull, outlook: Outlook, began_at: datetime) -> None:
         """A doubt since the look `began_at` goes on standing."""
-        about = {"state": outlook.answer.state, "head_sha": pull.head_sha, "base_ref": pull.base_ref}
-        self._set(pull.number, outlook, checked_at=began_at, **about)
+        state = outlook.answer.state
+        about = {"state": state, "head_sha": pull.head_sha, "base_ref": pull.base_ref, "checked_at": began_at}
+        self._set(pull.number, outlook, about)
 
     def amend(self, number: int, outlook: Outlook, checked_at: datetime) -> None:
         """Unless a later look has replaced the one at `checked_at`."""
-        self._set(number, outlook, only={"checked_at": checked_at})
+        self._set(number, outlook, {}, _row.checked_at == checked_at)
 
     def forget(self, numbers: Iterable[int]) -> None:
         with self._db.write() as connection:
@@ -67,7 +68,9 @@ class Outlooks:
         with self._db.read() as connection:
             return set(connection.scalars(select(_row.number).filter_by(repo=self._repo)))
 
-    def summaries(self, among: Iterable[int] | None = None, **values: object) -> dict[int, Summary]:
+    def summaries(
+        self, among: Iterable[int] | None = None, base_ref: str | None = None
+    ) -> dict[int, Summary]:
         """Without parsing any outlook."""
         query = select(
             _row.number,
@@ -77,7 +80,9 @@ class Outlooks:
             _row.checked_at,
             _row.doubted_at >= _row.checked_at,
         )
-        query = query.filter_by(repo=self._repo, **values).where(_row.checked_at.is_not(None))
+        query = query.filter_by(repo=self._repo).where(_row.checked_at.is_not(None))
+        if base_ref is not None:
+            query = query.where(_row.base_ref == base_ref)
         if among is not None:
             query = query.where(_row.number.in_(among))
         with self._db.read() as connection:
@@ -96,8 +101,8 @@ class Outlooks:
             return {number: _OUTLOOK.validate_python(stored) for number, stored in rows if stored}
 
     def _set(
-        self, number: int, outlook: Outlook, only: dict[str, object] | None = None, **values: object
+        self, number: int, outlook: Outlook, values: Mapping[str, object], *only: ColumnElement[bool]
     ) -> None:
-        change = update(merge_outlooks).filter_by(repo=self._repo, number=number, **only or {})
+        change = update(merge_outlooks).filter_by(repo=self._repo, number=number).where(*only)
         with self._db.write() as connection:
             connection.execute(change.values(outlook=_OUTLOOK.dump_python(outlook, mode="json"), **values))

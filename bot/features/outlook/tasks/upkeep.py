@@ -48,8 +48,8 @@ def on_report(ctx: Context, pull: Pull, report: Report) -> None:
 def on_push(ctx: Context, event: PushEvent) -> None:
     store = Outlooks(ctx.db, ctx.repo)
     # The default branch holds the rules for every other.
-    onto = {} if event.branch == ctx.repository.default_branch else {"base_ref": event.branch}
-    if event.branch and (affected := store.summaries(**onto)):
+    onto = None if event.branch == ctx.repository.default_branch else event.branch
+    if event.branch and (affected := store.summaries(base_ref=onto)):
         # A conflict that GitHub told of has no paths to go by.
         conflicts = store.of(_having(affected, MergeState.CONFLICT))
         untried = {number for number, one in conflicts.items() if not one.basis.base_tip}

@@ -91,10 +91,9 @@ def _lag(bot: Services, repo: str) -> Iterator[Need]:
 def _why_stuck(viable: ViableStanding) -> str | None:
     """Commits whose workflows are still running need nobody."""
     reason = next((one for one in viable.reasons if one.state != "running"), None)
-    return viable.problem or (
-        reason
-        and f"{reason.workflow}: {reason.state.replace('_', ' ')} on {count(reason.commits, 'commit')}."
-    )
+    if viable.problem or reason is None:
+        return viable.problem
+    return f"{reason.workflow}: {reason.state.replace('_', ' ')} on {count(reason.commits, 'commit')}."
 
 
 def _releases(bot: Services, repo: str) -> Iterator[Need]:

@@ -70,7 +70,8 @@ def pulls(
             [n for n, its in states.items() if state in ("open", its)], page, _PAGE_SIZE
         )
         listed = catalog.listed(repo.name, numbers)
-    found = Counter(states.values(), open=len(states), closed=catalog.count_pulls(repo.name, False, search))
+    found = Counter[str](states.values())
+    found.update(open=len(states), closed=catalog.count_pulls(repo.name, False, search))
     return PullsPage(
         state=state,
         open_pulls=catalog.count_open_pulls(repo.name),
