@@ -58,8 +58,12 @@ def test_it_follows_a_pull_request_from_draft_to_ready_and_merge_agrees(repo):
     pull.comment("@pytorchbot merge")
     reply = pull.expect_reply("Waiting", "a new approval")
     assert [line[2:] for line in reply.splitlines() if line.startswith("- ")] == said["waits_for"]
+    assert (soon(pull)["state"], len(shown(pull)["waits_for"])) == ("merging", 2)
+    pull.approve(by="reviewer")
+    repo.wait(20)
     pull.comment("@pytorchbot merge --cancel")
     pull.replies()
+    assert soon(pull)["waits_for"] == said["waits_for"][1:]
 
     pull.push({"ops.py": "ADD = 4\n"})
     pull.approve(by="reviewer")

@@ -169,7 +169,7 @@ def test_a_repository_with_no_history_has_every_page(story):
         (f"/pr/{REPO}/999", 404, "#999 is not on record"),
         (f"/pr/{REPO}/{10**30}", 400, "number"),
         (f"/pr/{REPO}/one", 400, "number"),
-        (f"/pr/{REPO}?state=redy", 400, "one of open, ready, waiting_for_review"),
+        (f"/pr/{REPO}?state=redy", 400, "one of open, ready, merging"),
         ("/pr/acme/wid%00gets", 404, "not served here"),
         (f"/release/{REPO}/release/9%00", 404, "No release"),
         (f"/trunk/{REPO}?page=0", 400, "page"),

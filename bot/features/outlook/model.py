@@ -10,6 +10,8 @@ class MergeState(StrEnum):
     """What stands most in the way of a merge."""
 
     READY = "ready"
+    MERGING = "merging"
+    """Someone has asked for the merge, and it waits."""
     REVIEW = "waiting_for_review"
     CHANGES_REQUESTED = "changes_requested"
     FAILING = "failing"

@@ -41,6 +41,7 @@ _MARKS = {
     "merged": Mark("Merged", "check", "excused"),
     # What `merge` would say
     "merge_ready": Mark("Ready to merge", "check", "good"),
+    "merge_merging": Mark("Merge asked for", "half", "busy"),
     "merge_waiting_for_review": Mark("Waiting for review", "pause", "warn"),
     "merge_changes_requested": Mark("Changes requested", "again", "bad"),
     "merge_failing": Mark("CI is failing", "cross", "bad"),

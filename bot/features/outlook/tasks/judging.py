@@ -18,6 +18,7 @@ from bot.model.verdicts import Report
 from bot.policy.ghstack import is_stacked
 from bot.policy.merge_rules import opinions
 from bot.policy.merging import decide
+from bot.store.merges import Merges
 from bot.store.reports import Reports
 from bot.tasks.context import Context
 from bot.tasks.merging import readiness
@@ -39,6 +40,10 @@ def refresh_outlook(ctx: Context, *, pull: int) -> None:
     store, began_at = Outlooks(ctx.db, ctx.repo), ctx.now()
     known, doubted_at = ctx.known_pulls.get(pull), store.doubted_at(pull)
     if known is None or doubted_at is None or not known.is_open or known.draft:
+        return
+    if Merges(ctx.db, ctx.repo).waiting(pull):
+        # The merge looks for itself, and the pages show what it says. Its end changes the report.
+        store.doubt([pull], began_at)
         return
     # GitHub may still list a dismissed review as an approval.
     wait_until_shown(doubted_at, began_at)
