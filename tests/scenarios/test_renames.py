@@ -103,12 +103,13 @@ def test_records_and_waiting_work_follow_also_when_the_new_holder_of_the_name_is
 @pytest.mark.on_postgres
 def test_nothing_moves_while_work_runs_under_the_old_name(world):
     pull, services = world.open_pull(), world.services
-    for delay, number in ((0, pull.number), (600, 99)):
-        services.queue.add(Work("refresh_status", REPO, {"number": number}), delay)
+    services.queue.add(Work("refresh_status", REPO, {"number": 99}), 600)
+    waiting = services.queue.backlog(9)
+    services.queue.add(Work("refresh_status", REPO, {"number": pull.number}))
 
     def rename_meanwhile(work, crashes):
         with pytest.raises(TryLater, match="still running"):
             Context(services, replace(work, repo=NEW)).names.follow(REPO, NEW, world.repo.id)
 
     assert services.queue.run_due(rename_meanwhile) == 1
-    assert (names_in_tables(world), services.queue.size()) == ({REPO}, 1)
+    assert (names_in_tables(world), services.queue.backlog(9)) == ({REPO}, waiting)
