@@ -17,7 +17,7 @@ def failure(test="add", error="AssertionError: shapes differ"):
     return f"FAILED tests/test_ops.py::test_{test} - {error}\n=== 1 failed, 40 passed in 3.10s ===\n"
 
 
-def set_up(world, config=CONFIG, jobs=("build", "test")):
+def set_up(world, config=CONFIG, jobs=("build", "test"), minutes=MINUTES):
     """`ci` runs its jobs on each trunk commit but those with `[unsampled]` in their message."""
     repo = world.repo
 
@@ -26,7 +26,7 @@ def set_up(world, config=CONFIG, jobs=("build", "test")):
 
     files = {".github/workflows/ci.yml": f"name: ci\n{TRIGGERS}", ".github/lamplighter.yml": config}
     repo.commit(files, message="Set up CI")
-    repo.ci.define("ci", jobs, minutes=MINUTES, skip=unsampled)
+    repo.ci.define("ci", jobs, minutes=minutes, skip=unsampled)
     world.wait(60)
 
 

@@ -7,9 +7,9 @@ from tests import evidence
 from tests.evidence import ROUND, failure
 
 
-def set_up(world, mode="notify", extra="", experiments=True, jobs=("build", "test")):
+def set_up(world, mode="notify", extra="", experiments=True, **ci):
     config = f"{evidence.CONFIG * experiments}incidents:\n  mode: {mode}\n{extra}"
-    evidence.set_up(world, config, jobs)
+    evidence.set_up(world, config, **ci)
     world.repo.ci.fail("test", when_present="bug.py", log=failure("add"))
     for _ in range(2):
         evidence.land(world)

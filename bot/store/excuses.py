@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import BigInteger, Column, Index, Integer, Table, Text, select, update
 
@@ -10,6 +10,8 @@ from bot.model.causes import Cause
 from bot.model.ci import Job
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
+
+FLAKES_REMEMBERED = timedelta(days=14)
 
 flakes = Table(
     "flakes",

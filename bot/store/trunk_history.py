@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlalchemy import ColumnElement, select
 
@@ -10,7 +10,7 @@ from bot.config.flaky_rules import FLAKY_RULES
 from bot.model.ci import FAILING, Job, Source, TrunkCommit
 from bot.store.ci import HAS_FAILED, CiHistory, jobs, runs
 from bot.store.database import Database
-from bot.store.excuses import flakes
+from bot.store.excuses import FLAKES_REMEMBERED, flakes
 from bot.store.marks import FlakyMarks, HonouredIssues
 from bot.store.repositories import Repositories
 from bot.store.stored_config import stored_config
@@ -23,7 +23,6 @@ from bot.triage.sightings import Sightings
 COMMITS = 200
 RECENT_COMMITS = 20
 _EARLIER_JOBS = 3000
-_FLAKES_REMEMBERED = timedelta(days=14)
 _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 
 
@@ -184,7 +183,7 @@ def _known(
         [marked for issue in issues if (marked := marks.marked_by(issue, word))]
         for word in (marks.UNSTABLE, marks.DISABLED)
     )
-    seen = select(flakes.c.signature).where(flakes.c.repo == repo, flakes.c.at >= now - _FLAKES_REMEMBERED)
+    seen = select(flakes.c.signature).where(flakes.c.repo == repo, flakes.c.at >= now - FLAKES_REMEMBERED)
     with db.read() as connection:
         flaky = set(connection.scalars(seen.distinct()))
     rules = Repositories(db).file(repo, stored_config(db, repo).triage.flaky_rules.stored_as)

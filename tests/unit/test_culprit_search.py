@@ -52,7 +52,7 @@ def test_untested_commits_are_run_together_and_the_culprit_confirmed(culprit):
     passed, *failures = found.proof
     assert found.suspects == (f"c{culprit}",)
     assert len(failures) >= 2 and {job.sha for job in failures} == {f"c{culprit}"}
-    assert passed.sha == f"c{culprit - 1}" and passed.id > failures[0].id
+    assert passed.sha == f"c{culprit - 1}" and passed.id > 21
     assert {"c20", "c21", "c22"} <= set(trunk.rounds[0]) and len(trunk.rounds) <= 3
 
 
@@ -71,6 +71,17 @@ def test_failures_on_later_commits_alone_prove_nothing():
 def test_a_flake_just_before_the_culprit_is_not_blamed():
     trunk = Trunk("PPPPFFF")
     assert trunk.play(broken_since(5)).proof[1].sha == "c5"
+
+
+def test_a_long_clean_record_shortens_the_search_but_never_to_a_single_failure():
+    trunk = Trunk("PP...F")
+    passed, *failures = trunk.play(broken_since(3), elsewhere=FlakeRecord(runs=10_000)).proof
+    assert (passed.sha, [job.sha for job in failures], len(trunk.rounds)) == ("c2", ["c3", "c3"], 2)
+
+
+def test_the_failing_commit_is_run_twice_at_once_only_beside_other_tags():
+    assert [one.side_by_side for one in Trunk("PPF").search().questions] == [1, 1]
+    assert {one.sha for one in Trunk("PP.F").search().questions if one.side_by_side == 2} == {"c3"}
 
 
 def test_a_known_flake_gets_one_rerun_and_no_search():

@@ -5,13 +5,14 @@ from itertools import count
 
 import pytest
 
-from bot.features.evidence.model import Ask, Progress, Standing
+from bot.features.evidence.model import TRUNK, Ask, Experiment, Progress, Standing, Want
 from bot.features.evidence.policy.inquiries import Circumstances, inquiries
 from bot.features.evidence.policy.outages import current, hit_on, reviewed
 from bot.features.evidence.policy.rulings import ruled
 from bot.features.evidence.policy.trials import TrunkJobs
+from bot.features.evidence.policy.ways import has_served
 from bot.model.causes import Cause, Explanation
-from bot.model.ci import Job
+from bot.model.ci import Job, Run
 from bot.model.snapshots import Snapshot, Subject
 from bot.model.verdicts import Verdict
 from bot.triage.verdicts import classify
@@ -126,3 +127,14 @@ def test_an_outage_takes_two_authors_and_ends_when_a_later_job_gets_past(text, h
     jobs = list(history(text))
     hits = reviewed(list(filter(None, map(hit_on, jobs))), jobs, START + timedelta(hours=hours))
     assert len(current(hits)) == lasting
+
+
+@pytest.mark.parametrize(
+    ("text", "also_asked", "expected"),
+    [("base:F", None, True), ("base:P", None, False), ("base:R", None, False), ("base:F", "models", False)],
+)
+def test_a_tags_run_has_served_once_it_is_red_and_nobody_waits_for_another_job(text, also_asked, expected):
+    wants = tuple(Want("base", "ci", name) for name in ("test", also_asked) if name)
+    experiment = Experiment("tag/base/0", "base", wants, "", (TRUNK,), START, tag="ciflow/trunk/base")
+    run = Run(1, "ci", "ci.yml", "base", experiment.tag, "push", 1, "in_progress", None, "", START, START)
+    assert has_served(experiment, run, history(text)) is expected

@@ -13,7 +13,7 @@ from bot.tasks.context import StatusHooks
 AREA = Area(
     events=(On(PULL_REQUEST, starting.stop_for_pull), On(WORKFLOW_RUN, probing.hear_run)),
     commands=(commands.verify, commands.run),
-    tasks=(starting.start_experiment, starting.follow_experiment, commands.finish_verify),
+    tasks=(starting.start_experiment, starting.follow_experiment, starting.cut_short, commands.finish_verify),
     sweeps=(starting.sweep_experiments, probing.watch_outages, review.sweep_inquiries),
     status=StatusHooks(reviews=(review.review,), on_trunk=(probing.note_trunk_hits,)),
 )

@@ -23,6 +23,8 @@ class Want:
     """Only a result newer than the job with this id."""
     run_id: int | None = None
     """On a pull request's head: the run to repeat. Without it, the commit must be on trunk."""
+    side_by_side: int = 1
+    """How many results to go for at once. A run repeats a job only once at a time, so two take the tag."""
 
     @classmethod
     def again(cls, job: Job, *, on_head: bool = False) -> "Want":
@@ -86,6 +88,11 @@ class Experiment:
     @property
     def is_open(self) -> bool:
         return self.stage in (Stage.PLANNED, Stage.SENT)
+
+    def lacks(self, want: Want) -> bool:
+        """Whether it is a tag that nobody has yet asked for that job. One pushed by hand is for all jobs."""
+        asked = {(one.workflow, one.name) for one in self.wants}
+        return bool(self.tag and asked) and (want.workflow, want.name) not in asked
 
     @property
     def pulls(self) -> dict[int, str]:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table, Text, delete, func, select
 
-from bot.features.evidence.model import Experiment, Hit, Stage
+from bot.features.evidence.model import Experiment, Hit, Stage, Want
 from bot.model.ci import FAILING, Job
 from bot.store.ci import CiHistory, jobs, runs
 from bot.store.columns import Moment, metadata
@@ -60,7 +60,9 @@ class Experiments:
         with self._db.write() as connection:
             return connection.execute(insert.returning(experiments.c.key)).first() is not None
 
-    def update(self, key: str, *, asker: str | None = None, **changes: Any) -> Experiment | None:
+    def update(
+        self, key: str, *, asker: str | None = None, wants: Sequence[Want] = (), **changes: Any
+    ) -> Experiment | None:
         """Changes only what is named, since askers join while it is being started."""
         query = select(experiments.c.experiment).where(*self._ours, experiments.c.key == key)
         with self._db.write() as connection:
@@ -69,6 +71,7 @@ class Experiments:
             changed = replace(_EXPERIMENT.validate_python(stored), **changes)
             if asker and asker not in changed.askers:
                 changed = replace(changed, askers=(*changed.askers, asker))
+            changed = replace(changed, wants=(*changed.wants, *filter(changed.lacks, wants)))
             self._db.upsert(experiments, **self._row(changed))
         return changed
 

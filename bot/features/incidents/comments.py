@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from bot.comments.text import block, cell, code, count, link, listing, mention, shorten, text
+from bot.comments.text import block, bullets, cell, code, count, link, listing, mention, shorten, text
 from bot.features.incidents.model import (
     STOP_LABELS,
     Blame,
@@ -127,7 +127,7 @@ def proposed(revert: int) -> str:
 
 def landing_after(revert: int, waits_for: Sequence[str]) -> str:
     """`waits_for` is Markdown."""
-    return f"#{revert} reverts it. To merge that, I wait for:\n\n{_bullets(waits_for)}\n\n{SWITCH_OFF}"
+    return f"#{revert} reverts it. To merge that, I wait for:\n\n{bullets(waits_for)}\n\n{SWITCH_OFF}"
 
 
 def not_landing(revert: int, reason: str) -> str:
@@ -156,7 +156,7 @@ def nothing_to_search(typed: str) -> str:
 
 
 def which_job(names: Sequence[str]) -> str:
-    return f"several failing jobs go by that name. Name one:\n\n{_bullets([code(name) for name in names])}"
+    return f"several failing jobs go by that name. Name one:\n\n{bullets([code(name) for name in names])}"
 
 
 def _standing(incident: Incident, blame: Blame | None) -> str:
@@ -181,15 +181,15 @@ def _failure(incident: Incident) -> Iterator[str]:
     shown = first.excerpt if first and incident.line in first.excerpt else incident.line
     yield block(shown)
     if others:
-        yield "These began with it:\n" + _bullets(
-            [code(cause.text) for cause in others if cause], len(incident.symptoms) - 1
+        yield "These began with it:\n" + bullets(
+            [code(cause.text) for cause in others if cause], total=len(incident.symptoms) - 1
         )
 
 
 def _jobs(incident: Incident) -> Iterator[str]:
     if incident.jobs:
         yield f"### {count(incident.job_count, 'job')}, since {incident.since:%Y-%m-%d %H:%M} UTC"
-        yield _bullets([link(text(job.name), job.url) for job in incident.jobs], incident.job_count)
+        yield bullets([link(text(job.name), job.url) for job in incident.jobs], total=incident.job_count)
 
 
 def _findings(incident: Incident) -> Iterator[str]:
@@ -208,7 +208,7 @@ def _proof(proof: Proof) -> str:
     return (
         f"- {text(proof.failures[0].name)} failed this way {len(proof.failures)} times in a row on "
         f"{proof.culprit.sha} ({failures}), too often for a flake.\n"
-        f"- After the first of those, it {link('did not', parent.url)} on the commit before, {parent.sha}."
+        f"- In that time it {link('did not', parent.url)} on the commit before, {parent.sha}."
     )
 
 
@@ -235,7 +235,7 @@ def _drift(drift: Drift) -> Iterator[str]:
 def _trying(incident: Incident) -> Iterator[str]:
     if incident.trying and not incident.ending:
         yield f"### Runs of {text(incident.jobs[0].name)}"
-        yield _bullets([f"{one.sha[:10]}: {link(text(one.state), one.url)}" for one in incident.trying])
+        yield bullets([f"{one.sha[:10]}: {link(text(one.state), one.url)}" for one in incident.trying])
 
 
 def _pulls(incident: Incident) -> Iterator[str]:
@@ -256,9 +256,4 @@ def _commit(commit: TrunkCommit) -> str:
 
 def _commits(commits: Sequence[TrunkCommit]) -> str:
     # A short id keeps the full one for the culprit alone.
-    return _bullets([f"{one.sha[:10]} {code(one.title, 120)}" for one in commits])
-
-
-def _bullets(items: Sequence[str], total: int = 0) -> str:
-    more = max(total, len(items)) - len(items[:_SHOWN])
-    return "\n".join(f"- {item}" for item in [*items[:_SHOWN], *([f"and {more:,} more"] if more else [])])
+    return bullets([f"{one.sha[:10]} {code(one.title, 120)}" for one in commits])

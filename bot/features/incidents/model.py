@@ -130,6 +130,10 @@ class Posted:
     url: str | None = None
     dismissed: bool = False
     """Someone has closed the issue, so nothing more is run or reverted until it is reopened."""
+    linked: tuple[int, ...] = ()
+    """The pull requests whose status comments have been refreshed since `said` last changed."""
+    said: str = ""
+    """What those comments say of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +146,8 @@ class Blame:
     pull: int | None = None
     author: str | None = None
     told: bool = False
+    retractions: int = 0
+    """How often the author has heard that it was a false alarm."""
     revert: int | None = None
     revert_sha: str | None = None
     """The bot's own commit, the only one that it merges."""

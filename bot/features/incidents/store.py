@@ -21,7 +21,8 @@ from sqlalchemy import (
 )
 
 from bot.features.incidents.model import Blame, Incident, Kind, Posted
-from bot.store.ci import causes
+from bot.features.incidents.policy.culprit import FlakeRecord
+from bot.store.ci import causes, jobs, runs
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
 from bot.store.excuses import flakes
@@ -104,13 +105,22 @@ class Incidents:
         with self._db.read() as connection:
             return {row.number: row.head_sha for row in connection.execute(query)}
 
-    def flakes_on_pulls(self, since: datetime) -> dict[str, int]:
-        """For each signature, on how many pull requests it has flaked."""
-        hit = func.count(flakes.c.pull.distinct()).label("pulls")
-        query = select(flakes.c.signature, hit).group_by(flakes.c.signature)
+    def record_on_pulls(self, signature: str, family: str, since: datetime) -> FlakeRecord:
+        """On how many commits off trunk the job has flaked that way, and on how many it has passed."""
+        of_flake = (jobs.c.repo == flakes.c.repo) & (jobs.c.id == flakes.c.job_id)
+        flaked = select(jobs.c.family, jobs.c.sha).select_from(flakes.outerjoin(jobs, of_flake)).distinct()
+        flaked = flaked.where(flakes.c.repo == self._repo, flakes.c.at >= since, flakes.c.pull.is_not(None))
+        of_run = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
+        passed = select(func.count(jobs.c.sha.distinct())).select_from(jobs.join(runs, of_run))
+        passed = passed.where(
+            jobs.c.repo == self._repo, jobs.c.family == family, jobs.c.completed_at >= since
+        )
         with self._db.read() as connection:
-            rows = connection.execute(query.where(flakes.c.repo == self._repo, flakes.c.at >= since))
-            return {row.signature: row.pulls for row in rows}
+            families = connection.scalars(flaked.where(flakes.c.signature == signature)).all()
+            passes = connection.scalar(passed.where(jobs.c.conclusion == "success", ~runs.c.on_trunk))
+        # A flake in another job tells that the test can flake, though not how often it does in this one.
+        seen = max(families.count(family), min(len(families), 1))
+        return FlakeRecord(seen, max(seen, passes or 0))
 
     def _where(self, condition: ColumnElement[bool]) -> Any:
         return select(incidents.c.incident, incidents.c.posted).where(

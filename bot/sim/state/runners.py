@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,7 @@ _PULL_ACTIONS = ("opened", "reopened", "synchronize")
 @dataclass
 class Definition:
     jobs: list[str]
-    minutes: float
+    minutes: Mapping[str, float]
     checkout: str
     skip: Callable[[Run], bool]
 
@@ -57,7 +58,7 @@ class Runners:
         jobs: Iterable[str],
         *,
         on: Json | None = None,
-        minutes: float = 10,
+        minutes: float | Mapping[str, float] = 10,
         checkout: str = "merge",
         skip: Callable[[Run], bool] = lambda run: False,
     ) -> Workflow:
@@ -75,7 +76,8 @@ class Runners:
         defined.triggers = on or defined.triggers or usual
         if "workflow_dispatch" in defined.triggers and defined.inputs is None:
             defined.inputs = {}
-        self._definitions[defined] = Definition(list(jobs), minutes, checkout, skip)
+        each = minutes if isinstance(minutes, Mapping) else defaultdict(lambda: minutes)
+        self._definitions[defined] = Definition(list(jobs), each, checkout, skip)
         return defined
 
     def fail(
@@ -117,7 +119,9 @@ class Runners:
             job = facts["workflow_job"]
             if definition := self._definitions.get(job.run.workflow):
                 skipped = definition.skip(job.run)
-                later(0 if skipped else 60 * definition.minutes, partial(self._finish, job, skipped))
+                later(
+                    0 if skipped else 60 * definition.minutes[job.name], partial(self._finish, job, skipped)
+                )
 
     def _listening(self, event: str) -> list[tuple[Workflow, Json]]:
         workflows = [one for one in self._repository.workflows.all() if one in self._definitions]

@@ -214,6 +214,16 @@ def test_a_culprit_that_passes_after_all_is_told_so(world):
     culprit.expect_reply("no longer bear out")
 
 
+def test_a_new_test_that_never_passed_is_put_down_to_the_commit_that_added_it(world):
+    set_up(world)
+    log = failure("fused", "KeyError: 'bias'").replace("test_ops", "test_new")
+    world.repo.ci.fail("test", when_present="tests/test_new.py", log=log)
+    culprit = land_pull(world, {"tests/test_new.py": ""}, sampled=False)
+    land(world)
+    assert state(wait_for_culprit(world))["culprit"] == culprit.merge_commit_sha
+    culprit.expect_reply("test_fused")
+
+
 def test_a_lost_answer_and_doubled_webhooks_open_one_issue(world):
     set_up(world)
     world.github.lag(reads=3, cancels=0)

@@ -167,3 +167,18 @@ def test_an_untested_revert_is_run_so_that_a_second_breakage_has_its_own_culprit
     assert [state(one)["culprit"] for one in (first, second)] == [culprit.merge_commit_sha, again]
     assert culprit.replies() == [] and "came with no pull request" in second.body
     world.thread(reverts(world)[0]).expect_reply("no longer calls for this revert")
+
+
+@pytest.mark.parametrize(("by", "opens_its_own"), [("ada", False), ("passer-by", True)])
+def test_the_authors_own_revert_is_not_doubled(world, by, opens_its_own):
+    set_up(world, "propose")
+    culprit = land_pull(world, {"bug.py": ""})
+    theirs = world.repo.open_pull(by=by, files={"bug.py": None}, title='Revert "Fuse the adds"')
+    issue = wait_for_culprit(world)
+    culprit.expect_reply("broke trunk")
+    assert bool(reverts(world)) is opens_its_own
+    assert (f"#{theirs.number} reverts it" in issue.body) is not opens_its_own
+
+    theirs.close()
+    world.sweep()
+    assert len(reverts(world)) == 1

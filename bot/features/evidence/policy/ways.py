@@ -52,7 +52,15 @@ class Join:
     url: str | None = None
 
 
-Way = Standing | Rerun | PushTag | Join
+@dataclass(frozen=True)
+class CutShort:
+    """The bot's own run has failed the job, and GitHub reruns nothing until the rest of it is over."""
+
+    experiment: Experiment
+    run: Run
+
+
+Way = Standing | Rerun | PushTag | Join | CutShort
 
 
 def executions(jobs: Iterable[Job]) -> list[Job]:
@@ -63,9 +71,7 @@ def executions(jobs: Iterable[Job]) -> list[Job]:
 
 
 def way_to(want: Want, commit: Commit) -> Way:
-    runs = {run.id: run for run in commit.runs if run.workflow == want.workflow}
-    runs = {key: run for key, run in runs.items() if want.run_id in (None, key)}
-    listed = [job for job in commit.jobs if job.run_id in runs and job.name == want.name]
+    runs, listed = _runs_and_jobs(want, commit)
     real = executions(listed)
     if fresh := [job for job in real if _serves(job, want)]:
         return _standing_of(max(fresh, key=lambda job: (job.finished, job.id)), runs, commit)
@@ -85,9 +91,35 @@ def way_to(want: Want, commit: Commit) -> Way:
     return next(iter(ways), by_tag) or _impossible("that job has not run")
 
 
+def ways_beside(want: Want, commit: Commit) -> list[Rerun | PushTag]:
+    """What would give one more result at once, while fewer are on their way than are wanted."""
+    runs, listed = _runs_and_jobs(want, commit)
+    real = executions(listed)
+    fresh = [job for job in real if _serves(job, want)]
+    idle = {job.run_id for job in real if job.run_id} - {job.run_id for job in fresh}
+    ways = [*(_by_rerun(want, runs[key], commit) for key in sorted(idle)), _by_tag(want, real, runs, commit)]
+    coming = len(fresh) + sum(isinstance(way, Join) for way in ways)
+    if want.side_by_side == 1 or coming >= want.side_by_side or any(job.finished for job in fresh):
+        return []
+    return [way for way in ways if isinstance(way, Rerun | PushTag)]
+
+
+def has_served(experiment: Experiment, run: Run, jobs: Iterable[Job]) -> bool:
+    """Whether a tag's run has ended every job that was asked of it. One that may yet be green runs on."""
+    asked = {one.name for one in experiment.wants if one.workflow == run.workflow}
+    ended = {job.name: job for job in jobs if job.run_id == run.id and job.name in asked and job.finished}
+    return run.attempt == 1 and asked == ended.keys() and any(job.failed for job in ended.values())
+
+
 def allowance(runs_per_day: int, *, for_trunk: bool) -> int:
     """A search for trunk's culprit helps every pull request, so they may not starve it."""
     return runs_per_day if for_trunk else runs_per_day - runs_per_day // _SHARE_KEPT_FOR_TRUNK
+
+
+def _runs_and_jobs(want: Want, commit: Commit) -> tuple[dict[int, Run], list[Job]]:
+    runs = {run.id: run for run in commit.runs if run.workflow == want.workflow}
+    runs = {key: run for key, run in runs.items() if want.run_id in (None, key)}
+    return runs, [job for job in commit.jobs if job.run_id in runs and job.name == want.name]
 
 
 def _serves(job: Job, want: Want) -> bool:
@@ -127,7 +159,8 @@ def _by_rerun(want: Want, run: Run, commit: Commit) -> Way:
     if own_tags and all(one.stage is Stage.ENDED for one in own_tags):
         return _impossible("its tag is gone, and could not be checked out")
     if not run.finished:
-        return _waiting(run)
+        spent = (one for one in own_tags if one.is_open and has_served(one, run, commit.jobs))
+        return next((CutShort(one, run) for one in spent), None) or _waiting(run)
     started = next((one for one in commit.experiments if one.key == Rerun(run).key), None)
     if started is None:
         return Rerun(run)
@@ -166,8 +199,8 @@ def _may_be_pushed_again(earlier: Experiment, now: datetime, *, would_run: bool)
 def _order(way: Way) -> int | None:
     """What is under way is free. Waiting costs nothing but time, which a rerun elsewhere saves."""
     if isinstance(way, Standing):
-        return 2 if way.progress is Progress.WAITING else None
-    return 0 if isinstance(way, Join) else 1
+        return 3 if way.progress is Progress.WAITING else None
+    return (Join, Rerun, CutShort).index(type(way))
 
 
 def _waiting(run: Run) -> Standing:

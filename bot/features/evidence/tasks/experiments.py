@@ -10,7 +10,7 @@ from datetime import datetime
 
 from bot.comments.text import count
 from bot.features.evidence.model import TRUNK, Experiment, Progress, Stage, Standing, Want
-from bot.features.evidence.policy.ways import Join, PushTag, Rerun, allowance, way_to
+from bot.features.evidence.policy.ways import CutShort, Join, PushTag, Rerun, allowance, way_to, ways_beside
 from bot.features.evidence.tasks.commits import (
     DAY,
     experiments_of,
@@ -19,7 +19,7 @@ from bot.features.evidence.tasks.commits import (
     runs_started_by,
 )
 from bot.features.evidence.tasks.outages import outages
-from bot.features.evidence.tasks.starting import start_experiment
+from bot.features.evidence.tasks.starting import cut_short, start_experiment
 from bot.model.pulls import Pull
 from bot.tasks.context import Context
 
@@ -66,16 +66,25 @@ def want_all(
             case Standing() as standing:
                 standings[one] = standing
             case Join(experiment, url):
-                if asker not in experiment.askers:
-                    experiments_of(ctx).update(experiment.key, asker=asker)
+                if asker not in experiment.askers or experiment.lacks(one):
+                    experiments_of(ctx).update(experiment.key, asker=asker, wants=[one])
                 standings[one] = Standing(Progress.RUNNING, url=url)
+            case CutShort(experiment, run):
+                ctx.enqueue(cut_short.work(ctx.repo, key=experiment.key, run_id=run.id))
+                standings[one] = Standing(Progress.WAITING, "its workflow is being stopped", run.html_url)
             case way:
                 to_start[way].append(one)
-    hit = {(job.workflow, job.name) for outage in (outages(ctx) if to_start else ()) for job in outage.jobs}
+    doubled = [one for one in wants if one.side_by_side > 1]
+    lasting = outages(ctx) if to_start or doubled else ()
+    hit = {(job.workflow, job.name) for outage in lasting for job in outage.jobs}
     for way, asked in to_start.items():
         standings |= dict.fromkeys(asked, Standing(Progress.WAITING, "an outage would fail it"))
         if served := [one for one in asked if despite_outage or (one.workflow, one.name) not in hit]:
             standings |= dict.fromkeys(served, plan(ctx, way, served[0].sha, served, reason, asker))
+    for one in doubled:
+        if standings[one].progress.is_coming and (one.workflow, one.name) not in hit:
+            for beside in ways_beside(one, read_commit(ctx, one.sha, as_trunk=True))[:1]:
+                plan(ctx, beside, one.sha, [one], reason, asker)
     return standings
 
 
@@ -97,5 +106,5 @@ def plan(
         if store.add(experiment):
             ctx.enqueue(start_experiment.work(ctx.repo, key=way.key))
         else:
-            store.update(way.key, asker=asker)
+            store.update(way.key, asker=asker, wants=wants)
     return Standing(Progress.RUNNING, url=run.html_url if run else None)

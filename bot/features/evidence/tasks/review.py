@@ -22,6 +22,7 @@ from bot.model.notices import Notice
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report, State, Verdict
 from bot.model.work import Priority
+from bot.store.excuses import FLAKES_REMEMBERED
 from bot.store.reports import Reports
 from bot.store.trunk import TrunkCommits
 from bot.tasks.context import Context
@@ -35,7 +36,6 @@ from bot.tasks.triage.syncing import HISTORY_COMMITS
 _NEIGHBOURS = 12
 """How many commits on either side of a base, and behind trunk's tip, are looked at."""
 _LOGS_READ = 20
-_FLAKES_REMEMBERED = timedelta(days=14)
 _DORMANT_AFTER = timedelta(days=3)
 
 
@@ -120,7 +120,7 @@ def _circumstances(
         near.update(commits[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1])
     trunk_jobs = results.trunk_jobs(near, {job.family for job in failed})
     signatures = {cause.signature for job in failed for cause in job.causes}
-    flaky = results.flaky(signatures, ctx.now() - _FLAKES_REMEMBERED)
+    flaky = results.flaky(signatures, ctx.now() - FLAKES_REMEMBERED)
     trunk = TrunkJobs(trunk_jobs, commits, failed)
     return Circumstances(trunk, bases, flaky, hits, asked.jobs if asked else {}, asked.at if asked else None)
 

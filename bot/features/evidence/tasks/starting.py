@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.features.evidence.model import TRUNK, Experiment, Stage
-from bot.features.evidence.policy.ways import STARTS_WITHIN, PushTag, Rerun, way_to
+from bot.features.evidence.policy.ways import STARTS_WITHIN, PushTag, Rerun, has_served, way_to, ways_beside
 from bot.features.evidence.tasks.commits import DAY, experiments_of, read_commit
 from bot.github.errors import GitHubError
 from bot.github.lag import READ_LAG
@@ -78,6 +78,18 @@ def follow_experiment(ctx: Context, *, key: str) -> None:
         store.update(key, stage=Stage.ENDED)
 
 
+@task(lock="experiments", needs_server=True)
+def cut_short(ctx: Context, *, key: str, run_id: int) -> None:
+    """Cancels the rest of a tag's run, so that the job that it was pushed for can run again."""
+    experiment, history = experiments_of(ctx).get(key), CiHistory(ctx.db, ctx.repo)
+    run = ctx.github.actions.run(run_id)
+    save_runs(ctx, [run])
+    if experiment and run.finished:
+        wake_askers(ctx, experiment)
+    elif experiment and has_served(experiment, run, history.jobs(run.sha)):
+        cancel_run(ctx, run.id)
+
+
 @task(lock="sweep/experiments", priority=Priority.SWEEP, needs_server=True)
 def sweep_experiments(ctx: Context) -> None:
     history = CiHistory(ctx.db, ctx.repo)
@@ -128,7 +140,8 @@ def _is_still_needed(ctx: Context, experiment: Experiment) -> bool:
     sync_commit(ctx, experiment.sha, thorough=False)
     commit = read_commit(ctx, experiment.sha, as_trunk=not _is_on_head(experiment))
     others = [one for one in commit.experiments if one.key != experiment.key]
-    ways = (way_to(one, replace(commit, experiments=others)) for one in experiment.wants)
+    commit = replace(commit, experiments=others)
+    ways = (way for one in experiment.wants for way in (way_to(one, commit), *ways_beside(one, commit)))
     return not experiment.wants or any(
         isinstance(way, Rerun | PushTag) and way.key == experiment.key for way in ways
     )

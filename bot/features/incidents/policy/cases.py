@@ -22,7 +22,7 @@ _KEPT = 20
 """Of an incident's jobs and causes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     """The causes that one job began to show on one commit. The first is searched for all of them."""
 
@@ -42,19 +42,18 @@ class Case:
         )
 
 
-def cases(history: TrunkHistory, elsewhere: Callable[[Breakage], FlakeRecord]) -> list[Case]:
+def cases(history: TrunkHistory, elsewhere: Callable[[Breakage, str], FlakeRecord]) -> list[Case]:
     """What still fails on trunk, but for faults of the machines. Oldest first."""
     groups: defaultdict[tuple[str, str], list[Case]] = defaultdict(list)
     for breakage in history.breakages:
         if breakage.fixed_by or breakage.excuse == "infrastructure":
             continue
         latest = {job.family: job for job in breakage.failures if job.family in breakage.failing_families}
-        record = elsewhere(breakage)
-        searched = [
-            Case([breakage], job, found)
-            for family, job in latest.items()
-            if (found := search(history.shas, history.attempts(breakage, family), elsewhere=record))
-        ]
+        searched = []
+        for family, job in latest.items():
+            attempts = history.attempts(breakage, family)
+            if found := search(history.shas, attempts, elsewhere=elsewhere(breakage, family)):
+                searched.append(Case([breakage], job, found))
         if best := min(searched, key=lambda case: _promise(case, history.shas), default=None):
             groups[best.job.family, best.found.failing[0]].append(best)
     return [_joined(group) for group in groups.values()]

@@ -16,8 +16,10 @@ from bot.triage.sightings import Attempt, Outcome
 
 _DOUBT = 0.001
 """How likely it may be that a flake alone made the failures on which someone is named."""
-# Before any run, a test is taken to have flaked half a time in ten.
-_PRIOR_FLAKES, _PRIOR_RUNS = 0.5, 10.5
+# Before any run, a test is taken to flake one time in a hundred: most never do, and a few often.
+_PRIOR_FLAKES, _PRIOR_RUNS = 0.1, 10.1
+_FEWEST_IN_ALL = 3
+"""However long its record, a test may have begun to flake."""
 _MOST_RUNS = 8
 """On one commit. A test that needs more to be believed is too flaky to blame anyone with."""
 _MOST_SILENT_RUNS = 3
@@ -41,7 +43,7 @@ class FlakeRecord:
     def needed_in_all(self) -> int:
         """Every flake starts a search, so the first failure is free, and a frequent flake gets many tries."""
         enough = (n for n in _COUNTS if (self.flakes + 1) * self.chance(n, given=1) <= _DOUBT)
-        return next(enough, _COUNTS.stop)
+        return max(_FEWEST_IN_ALL, next(enough, _COUNTS.stop))
 
     @property
     def needed_on_one_commit(self) -> int:
@@ -54,6 +56,7 @@ class Question:
 
     sha: str
     after: int = 0
+    side_by_side: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,8 +177,12 @@ class _Searcher:
         found = replace(found, suspects=tuple(self.shas[self.shas.index(good) + 1 : first + 1]))
         if len(found.suspects) == 1:
             return self._confirm_suspect(found, good)
-        began = min((self.results[sha][0].job for sha in self.failing), key=lambda job: job.id)
-        return self._asking(found, [*self._narrow(found.suspects[:-1]), *self._fresh_pass(good, began)])
+        return self._asking(found, [*self._narrow(found.suspects[:-1]), *self._fresh_pass(good, self._began)])
+
+    @property
+    def _began(self) -> Job:
+        """The first run to fail."""
+        return min((self.results[sha][0].job for sha in self.failing), key=lambda job: job.id)
 
     @property
     def _failures(self) -> int:
@@ -202,10 +209,11 @@ class _Searcher:
             tries = sum(one.job.failed for one in self.results[parent])
             return self._asking(found, [self._question(parent)] if tries < _MOST_SILENT_RUNS else [])
         # An older pass leaves open that the world changed, and a much later one that it changed back.
-        is_surrounded = _follows(passed, failures[0]) and _outlasts(failures[-1], passed)
+        is_fresh = _follows(passed, self._began) and _outlasts(passed, failures[0])
+        is_surrounded = is_fresh and _outlasts(failures[-1], passed)
         if is_surrounded and self._is_believed(suspect):
             return replace(found, proof=(passed, *failures))
-        questions = self._fresh_pass(parent, failures[0])
+        questions = [] if is_fresh else [self._question(parent)]
         if len(failures) < self.record.needed_on_one_commit or not is_surrounded:
             questions.append(self._question(suspect))
         return self._asking(found, questions)
@@ -234,6 +242,19 @@ class _Searcher:
         lacking = max(0, min(self.record.needed_in_all - self._failures, _AT_ONCE))
         repeats = [self._question(sha) for sha in self.failing if sha not in self.untestable][:lacking]
         # A known flake has most likely struck again, and one rerun costs far less than a search.
-        wanted = repeats if self.record.flakes and self._failures == 1 else [*repeats, *questions]
-        possible = (one for one in dict.fromkeys(wanted) if one.sha not in self.untestable)
-        return replace(found, questions=tuple(possible))
+        if self.record.flakes and self._failures == 1:
+            return replace(found, questions=tuple(repeats))
+        possible = [one for one in dict.fromkeys([*repeats, *questions]) if one.sha not in self.untestable]
+        return replace(found, questions=tuple(self._doubled(one, found) for one in possible))
+
+    def _doubled(self, question: Question, found: Search) -> Question:
+        """Repeats one after another take hours. A second run is worth a tag only beside the search's own."""
+        if question.sha != self.failing[0]:
+            return question
+        here = self.record.needed_on_one_commit - len(self._streak(question.sha))
+        elsewhere = min(len(self.failing), _AT_ONCE) - 1
+        lacking = self.record.needed_in_all - self._failures - elsewhere
+        has_two_runs = len({one.job.run_id for one in self.results[question.sha]}) > 1
+        if len(found.suspects) > 1:
+            return replace(question, side_by_side=2) if lacking > 1 else question
+        return replace(question, side_by_side=2) if has_two_runs and max(here, lacking) > 1 else question

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from bot.features.incidents.model import STOP_LABELS, Incident
 from bot.features.incidents.policy.cases import reverts_among, symptom_of
 from bot.model.ci import Job, TrunkCommit
+from bot.model.pulls import Pull
 from bot.model.verdicts import Report
 from bot.policy.releases import messages
 from bot.triage.sightings import Sighting, Sightings
@@ -14,6 +15,17 @@ def is_revert(message: str) -> bool:
     subject = message.partition("\n")[0]
     undone = messages.reverted_commits(message) or messages.reverted_pulls(message)
     return bool(undone or messages.reverted_reviews(message) or messages.reverted_title(subject))
+
+
+def undoes(pull: Pull, culprit: Pull, sha: str) -> bool:
+    """Whether `pull` says that it reverts `culprit`, which landed as `sha`."""
+    message = f"{pull.title}\n\n{pull.body}"
+    by_id = any(sha.startswith(named) for named in messages.reverted_commits(message))
+    by_title = (messages.reverted_title(pull.title) or "").removesuffix(
+        f" (#{culprit.number})"
+    ) == culprit.title
+    names_it = by_id or by_title or culprit.number in messages.reverted_pulls(message)
+    return names_it and pull.base_ref == culprit.base_ref and not pull.draft
 
 
 def stop_labels(labels: Iterable[str]) -> set[str]:

@@ -16,6 +16,7 @@ from bot.features.incidents.policy.reverts import (
     must_still_fail_on,
     sighting_on_revert,
     stop_labels,
+    undoes,
 )
 from bot.features.incidents.store import Blames, Incidents, Stored
 from bot.features.incidents.tasks.publishing import publish_incident
@@ -73,11 +74,17 @@ def _first_blame(ctx: Context, sha: str) -> Blame:
     return Blame(sha, "", author=commit.author)
 
 
+def _accusation_key(blame: Blame) -> str:
+    """A commit that is named anew after a retraction gets a comment of its own."""
+    return f"culprit:{blame.sha}" + ":again" * blame.retractions
+
+
 def _settle(ctx: Context, blame: Blame) -> None:
     """No incident names the commit any more."""
     stored, note = Incidents(ctx.db, ctx.repo).get(blame.incident), ""
     if stored and blame.told and blame.pull and blame.author and stored.incident.culprit != blame.sha:
-        ctx.reply(blame.pull, f"culprit:{blame.sha}:retracted", comments.retraction(blame.author))
+        ctx.reply(blame.pull, f"{_accusation_key(blame)}:retracted", comments.retraction(blame.author))
+        blame = replace(blame, told=False, retractions=blame.retractions + 1)
     if blame.revert:
         revert = ctx.pull(blame.revert)
         is_fixed = stored is not None and stored.incident.ending is not Ending.LOST
@@ -112,7 +119,7 @@ class _Culprit:
         ctx, blame, proof = self._ctx, self._blame, self._incident.proof
         if not blame.told and blame.pull and blame.author and proof and not self._posted.dismissed:
             said = comments.accusation(self._incident, proof, self._posted.number or 0, blame.author)
-            ctx.reply(blame.pull, f"culprit:{blame.sha}", said)
+            ctx.reply(blame.pull, _accusation_key(blame), said)
             self._save(told=True)
         self._save(note=self._revert())
 
@@ -152,6 +159,8 @@ class _Culprit:
             return comments.not_reverted("`revert` is turned off in this repository.")
         if stopped_by := self._stopped_by(pull):
             return comments.switched_off(stopped_by)
+        if theirs := self._revert_by_hand(pull):
+            return comments.proposed(theirs.number)
         limit, store = self._config.reverts_per_day, Blames(ctx.db, ctx.repo)
         if blame.reverted_at is None and store.reverts_since(ctx.now() - _DAY) >= limit:
             return comments.over_the_limit(limit)
@@ -159,6 +168,15 @@ class _Culprit:
             if others := landed_together(ctx, mirror, pull, find_landing(ctx, mirror, pull)):
                 return comments.undoes_others(others)
         return self._open(pull)
+
+    def _revert_by_hand(self, culprit: Pull) -> Pull | None:
+        """One that its author or a maintainer has opened. Anyone can give a pull request such a title."""
+        ctx = self._ctx
+        alike = (one for one in ctx.known_pulls.open() if undoes(one, culprit, self._blame.sha))
+        for one in (one for one in alike if one.author != ctx.github.login):
+            if one.author == culprit.author or ctx.github.role(one.author) >= Role.WRITE:
+                return one
+        return None
 
     def _open(self, pull: Pull) -> str | None:
         ctx = self._ctx

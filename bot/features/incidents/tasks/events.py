@@ -2,7 +2,7 @@
 
 from bot.features.incidents.store import Blames, Incidents
 from bot.features.incidents.tasks.culprits import follow_culprits
-from bot.features.incidents.tasks.tracking import announce_incident, track_incidents
+from bot.features.incidents.tasks.tracking import announce_incident, is_tracking, track_incidents
 from bot.model.events import IssueEvent, PullEvent, ReviewEvent
 from bot.model.pulls import Pull
 from bot.model.verdicts import Report, Verdict
@@ -15,7 +15,7 @@ _PULLS_SECONDS = 120
 
 
 def on_trunk(ctx: Context) -> None:
-    if ctx.config.incidents.enabled or Incidents(ctx.db, ctx.repo).ongoing():
+    if is_tracking(ctx):
         ctx.enqueue(track_incidents.work(ctx.repo))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 from bot.features.incidents import comments
 from bot.features.incidents.model import LABEL, Incident, Kind, Posted
@@ -32,26 +33,29 @@ def publish_incident(ctx: Context, *, key: str) -> None:
         now = Posted(issue.number, issue.html_url, dismissed=not (issue.is_open or incident.ending))
     else:
         now = replace(posted, dismissed=posted.number is not None)  # Someone has deleted it.
+    said = "" if incident.ending else comments.notice(incident, now.number or 0, now.url).summary
+    up_to_date = posted.linked if said == posted.said else ()
     with ctx.db.write():
-        store.save_posted(key, now)
-        for number in incident.pulls:
+        store.save_posted(key, replace(now, linked=incident.pulls, said=said))
+        for number in sorted(set(incident.pulls) - set(up_to_date)):
             ctx.enqueue(refresh_status.work(ctx.repo, number=number))
 
 
 def incident_notices(ctx: Context, pull: Pull) -> Iterator[Notice]:
-    for one in Incidents(ctx.db, ctx.repo).ongoing():
-        number = one.posted.number
-        if number and pull.is_open and pull.number in pulls_failing_with(ctx, one.incident, pull):
-            yield comments.notice(one.incident, number, one.posted.url)
+    head_jobs = cache(partial(CiHistory(ctx.db, ctx.repo).jobs, pull.head_sha))
+    for one in Incidents(ctx.db, ctx.repo).ongoing() if pull.is_open else ():
+        incident, number = one.incident, one.posted.number
+        is_outage = incident.kind is Kind.OUTAGE
+        if number and (pull.number in incident.pulls if is_outage else fails_with(incident, head_jobs())):
+            yield comments.notice(incident, number, one.posted.url)
 
 
-def pulls_failing_with(ctx: Context, incident: Incident, only: Pull | None = None) -> tuple[int, ...]:
+def pulls_failing_with(ctx: Context, incident: Incident) -> tuple[int, ...]:
     if incident.kind is Kind.OUTAGE:
         return incident.pulls
     signatures = [cause.signature for cause in incident.causes]
     heads, history = Incidents(ctx.db, ctx.repo).heads_showing(signatures), CiHistory(ctx.db, ctx.repo)
-    numbers = (number for number in sorted(heads) if only is None or number == only.number)
-    return tuple(number for number in numbers if fails_with(incident, history.jobs(heads[number])))
+    return tuple(number for number in sorted(heads) if fails_with(incident, history.jobs(heads[number])))
 
 
 def _issue(ctx: Context, own: OwnIssue, incident: Incident, posted: Posted, body: str) -> Issue | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from functools import cache
 from itertools import takewhile
 
 from bot.comments.replies import addressed
@@ -30,6 +30,7 @@ from bot.github.downloads import TooLarge
 from bot.github.errors import GitHubError
 from bot.model.merging import Request
 from bot.model.work import Priority
+from bot.store.excuses import FLAKES_REMEMBERED
 from bot.store.trunk import TrunkCommits
 from bot.store.trunk_history import COMMITS, trunk_history
 from bot.tasks.context import Context
@@ -38,14 +39,15 @@ from bot.tasks.triage.reading_logs import read_logs
 from bot.triage.history import Breakage, TrunkHistory
 from bot.triage.logs.reading import Reader, split_lines
 
-_FLAKES_REMEMBERED = timedelta(days=14)
-# Nothing counts how often a test passed on pull requests, so their flakes would overstate its rate.
-_FLAKES_BELIEVED = 2
+
+def is_tracking(ctx: Context) -> bool:
+    """A search that someone asked for goes on without the `incidents` key."""
+    return ctx.config.incidents.enabled or bool(Incidents(ctx.db, ctx.repo).ongoing())
 
 
 @task(lock=LOCK, needs_server=True)
 def track_incidents(ctx: Context) -> None:
-    if ctx.config.incidents.enabled or Incidents(ctx.db, ctx.repo).ongoing():
+    if is_tracking(ctx):
         _track_outages(ctx)
         _Tracker(ctx).track()
 
@@ -102,9 +104,10 @@ class _Tracker:
         self._history = _read_history(ctx)
         # Trunk may have moved since the history was read.
         self._commits = {one.sha: one for one in TrunkCommits(ctx.db, ctx.repo).latest(2 * COMMITS)}
-        self._flakes_on_pulls = Incidents(ctx.db, ctx.repo).flakes_on_pulls(ctx.now() - _FLAKES_REMEMBERED)
+        self._record_on_pulls = cache(Incidents(ctx.db, ctx.repo).record_on_pulls)
+        self._since = ctx.now() - FLAKES_REMEMBERED
         self.cases = cases(self._history, self._record_elsewhere)
-        self._claims: dict[int, Stored] = {}
+        self._claims: dict[Case, Stored] = {}
         self._unclaimed: list[Stored] = []
         for stored in Incidents(ctx.db, ctx.repo).ongoing():
             if stored.incident.kind is not Kind.OUTAGE:
@@ -118,7 +121,7 @@ class _Tracker:
             if over := ended(stored.incident, self._history, self._commits, now):
                 _keep(self._ctx, stored.incident, over)
         for case in self.cases:
-            if id(case) in self._claims:
+            if case in self._claims:
                 self.take_up(case)
             elif room > 0:
                 self.take_up(case)
@@ -126,7 +129,7 @@ class _Tracker:
 
     def take_up(self, case: Case, asked_by: str | None = None) -> str:
         """Brings the case's incident up to date, and gives its key."""
-        ctx, stored = self._ctx, self._claims.get(id(case))
+        ctx, stored = self._ctx, self._claims.get(case)
         before, posted = (stored.incident, stored.posted) if stored else (None, Posted())
         incident = updated(before or self._new(case), case, self._commits)
         incident = replace(incident, asked_by=incident.asked_by or asked_by)
@@ -151,12 +154,12 @@ class _Tracker:
         return incident.key
 
     def _claim(self, stored: Stored) -> None:
-        free = (case for case in self.cases if id(case) not in self._claims)
+        free = (case for case in self.cases if case not in self._claims)
         continuing = [case for case in free if case.continues(stored.incident, self._history.shas)]
         # When a search parts its causes, the incident stays with the one that its title names.
         continuing.sort(key=lambda case: stored.incident.symptoms[0] not in case.symptoms)
         if continuing:
-            self._claims[id(continuing[0])] = stored
+            self._claims[continuing[0]] = stored
         else:
             self._unclaimed.append(stored)
 
@@ -170,16 +173,22 @@ class _Tracker:
     def _ask(self, incident: Incident, case: Case) -> dict[str, Standing]:
         """How each run stands that the search needs. It goes around a commit that cannot be run."""
         lead, job = case.breakages[0], case.job
-        attempts, record = self._history.attempts(lead, job.family), self._record_elsewhere(lead)
+        attempts, record = self._history.attempts(lead, job.family), self._record_elsewhere(lead, job.family)
         underway = {one.sha for one in incident.trying if one.is_coming}
+        names = {one.job.sha: one.job.name for one in attempts}
         impossible: dict[str, Standing] = {}
         while True:
             found = search(
                 self._history.shas, attempts, elsewhere=record, underway=underway, untestable=impossible
             )
-            names = {one.job.sha: one.job.name for one in attempts}
             wants = [
-                Want(one.sha, job.workflow, names.get(one.sha, job.name), after=one.after)
+                Want(
+                    one.sha,
+                    job.workflow,
+                    names.get(one.sha, job.name),
+                    after=one.after,
+                    side_by_side=one.side_by_side,
+                )
                 for one in (found.questions if found else ())
             ]
             answers = want_all(
@@ -200,9 +209,9 @@ class _Tracker:
         answers = want_all(self._ctx, wants[:1], reason=f"whether {case.job.full_name} has been mended")
         return {want.sha: standing for want, standing in answers.items()}
 
-    def _record_elsewhere(self, breakage: Breakage) -> FlakeRecord:
-        on_pulls = min(self._flakes_on_pulls.get(breakage.key, 0), _FLAKES_BELIEVED)
-        return FlakeRecord(flakes=max(on_pulls, breakage.excuse == "flaky"))
+    def _record_elsewhere(self, breakage: Breakage, family: str) -> FlakeRecord:
+        record = self._record_on_pulls(breakage.key, family, self._since)
+        return replace(record, flakes=max(record.flakes, breakage.excuse == "flaky"))
 
 
 def _read_history(ctx: Context) -> TrunkHistory:

@@ -1,0 +1,44 @@
+"""A search does not wait for slow jobs that have nothing to do with it."""
+
+import pytest
+
+from tests.evidence import MINUTES, land
+from tests.incidents import land_pull, set_up, state, wait_for_culprit
+
+SLOW = 12 * MINUTES
+
+
+def set_up_with_a_slow_job(world, lag=0):
+    minutes = {"test": MINUTES, "docs": 3 * MINUTES, "models": SLOW}
+    set_up(world, jobs=list(minutes), minutes=minutes)
+    world.wait(60 * SLOW)
+    world.github.lag(reads=lag, cancels=lag)
+
+
+def cancelled(world):
+    return [job for run in world.repo.runs for job in run.all_jobs if job.conclusion == "cancelled"]
+
+
+@pytest.mark.parametrize("lag", [0, 3])
+def test_the_rest_of_the_bots_own_run_is_cancelled_so_that_the_job_can_run_again(world, lag):
+    set_up_with_a_slow_job(world, lag)
+    land(world, sampled=False)
+    culprit = land_pull(world, {"bug.py": ""}, sampled=False)
+    tip = land(world)
+    assert state(wait_for_culprit(world))["culprit"] == culprit.merge_commit_sha
+    culprit.expect_reply("broke trunk")
+    stopped = {(job.run.sha, job.run.branch.startswith("ciflow/trunk/")) for job in cancelled(world)}
+    assert (culprit.merge_commit_sha, True) in stopped
+    assert stopped <= {
+        (culprit.merge_commit_sha, True),
+        (tip, True),
+    }  # Never trunk's own, nor one that passes.
+
+
+def test_a_commit_that_runs_by_itself_is_only_rerun(world):
+    set_up_with_a_slow_job(world)
+    culprit = land_pull(world, {"bug.py": ""})
+    world.wait(60 * SLOW)
+    assert state(wait_for_culprit(world))["culprit"] == culprit.merge_commit_sha
+    culprit.expect_reply("broke trunk")
+    assert (world.repo.tags, cancelled(world)) == ({}, [])
