@@ -27,6 +27,7 @@ from bot.store.columns import Moment, metadata
 from bot.store.database import Database
 from bot.store.excuses import flakes
 from bot.store.pulls import pulls
+from bot.store.shadow import LIVE_COPY
 
 incidents = Table(
     "incidents",
@@ -169,6 +170,7 @@ def count_incidents(db: Database) -> dict[tuple[Kind, bool], int]:
     """In all repositories, by kind and by whether they have ended."""
     ended = incidents.c.ended_at.is_not(None)
     query = select(incidents.c.kind, ended, func.count()).where(incidents.c.confirmed)
+    query = query.where(~incidents.c.repo.endswith(LIVE_COPY))
     with db.read() as connection:
         rows = connection.execute(query.group_by(incidents.c.kind, ended))
         return {(Kind(kind), bool(has_ended)): total for kind, has_ended, total in rows}
