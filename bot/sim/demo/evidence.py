@@ -20,7 +20,7 @@ Expected: true
 
 def a_job_settled_by_experiment(stage: Stage) -> Pull:
     """It comes after the incident, which sets `evidence`."""
-    stage.audience.heading("A red job, settled by an experiment")
+    stage.audience.heading("8. A red job, settled by an experiment")
     pull = stage.repo.open_pull(
         by="mira-holt",
         title="Name the planner's passes",

@@ -1,9 +1,14 @@
 """Trunk breaks, and the bot takes that from the first red job to the revert."""
 
+from datetime import timedelta
+
 from bot.sim.demo import logs, project
 from bot.sim.demo.stage import Stage
 from bot.sim.state.issues import Issue
 from bot.sim.state.pulls import Pull
+
+QUIET_DAYS = timedelta(days=4)
+"""After these the earlier pull requests are dormant, so experiments leave them as their chapters did."""
 
 _CONFIG = ".github/lamplighter.yml"
 _EVIDENCE = "evidence:\n  tag: ciflow/trunk/{sha}\n"
@@ -66,6 +71,8 @@ def a_broken_trunk(stage: Stage) -> Pull:
 def _turn_incidents_on(stage: Stage) -> None:
     config = stage.repo.read(_CONFIG) or ""
     stage.trunk_failures.clear()
+    stage.github.advance(QUIET_DAYS.total_seconds())
+    stage.tell("Some days later, the maintainers turn on experiments and automatic reverts.")
     files = {
         _CONFIG: f"{config}{'' if 'evidence:' in config else _EVIDENCE}incidents:\n  mode: revert\n",
         ".github/workflows/pull.yml": _WORKFLOW,

@@ -8,7 +8,7 @@ from bot.sim.state.issues import Issue
 def ship_the_release(stage: Stage, tracker: Issue) -> None:
     repo, stray = stage.repo, stage.repo.sha(project.RELEASE)
     (pick,) = [pull for pull in repo.pulls if pull.base == project.RELEASE]
-    stage.audience.heading("8. The release ships")
+    stage.audience.heading("9. The release ships")
     stage.expect_text(
         "Three things hold it: the tip's CI, an unmerged pick, and a commit that nobody requested.",
         stage.say(tracker, "@pytorchbot release rc", by="maintainer"),

@@ -1,17 +1,17 @@
-"""A day of one repository, situation by situation."""
+"""A few days of one repository, situation by situation."""
 
 import html
 from datetime import timedelta
 
 from bot.sim.demo import logs, project
 from bot.sim.demo.evidence import a_job_settled_by_experiment
-from bot.sim.demo.incident import a_broken_trunk
+from bot.sim.demo.incident import QUIET_DAYS, a_broken_trunk
 from bot.sim.demo.shipping import ship_the_release
 from bot.sim.demo.stage import Stage
 from bot.sim.state.issues import Issue
 from bot.sim.state.pulls import Pull
 
-LENGTH = timedelta(hours=30)
+LENGTH = QUIET_DAYS + timedelta(hours=30)
 """How long ago the story begins. It is over before the present."""
 
 
