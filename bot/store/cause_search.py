@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Row, Select, distinct, func, select
+from sqlalchemy import Executable, Select, distinct, func, select
 
 from bot.model.ci import FAILING
 from bot.model.tests import identity
@@ -91,13 +91,13 @@ class CauseSearch:
         ran = query.where(jobs.c.conclusion.in_(("success", *FAILING))).distinct()
         return _having(words, [f"{workflow} / {name}" for workflow, name in self._rows(ran)])
 
-    def _fitting(self, words: Sequence[str]) -> Select[Any]:
+    def _fitting(self, words: Sequence[str]) -> Select[*tuple[Any, ...]]:
         return self._texts().where(_IS_CAUSE, *(_text.words.contains(one, autoescape=True) for one in words))
 
-    def _texts(self) -> Select[Any]:
+    def _texts(self) -> Select[*tuple[Any, ...]]:
         return select(_text.signature, _text.text, _text.test).where(_text.repo == self._repo)
 
-    def _rows(self, query: Select[Any]) -> Sequence[Row[Any]]:
+    def _rows(self, query: Executable) -> Sequence[Any]:
         with self._db.read() as connection:
             return connection.execute(query).all()
 

@@ -383,7 +383,7 @@ class CiHistory:
         rows = self._rows(query.where(jobs.c.repo == self._repo, *conditions))
         return sorted(map(_job, rows), key=lambda job: job.id)
 
-    def _rows(self, query: Any) -> Sequence[Row[Any]]:
+    def _rows(self, query: Any) -> Sequence[Any]:
         with self._db.read() as connection:
             return connection.execute(query).all()
 

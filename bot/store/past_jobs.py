@@ -15,8 +15,10 @@ from bot.store.marks import flaky_marks
 from bot.store.pulls import pulls
 from bot.triage.attempts import executions
 
-_READ = ("id", "workflow", "name", "sha", "status", "conclusion", "attempt", "run_id", "html_url", "runner")
-_TIMES = ("created_at", "started_at", "completed_at")
+_READ = (
+    *("id", "workflow", "name", "sha", "status", "conclusion", "attempt", "run_id", "html_url", "runner"),
+    *("created_at", "started_at", "completed_at"),
+)
 
 
 class PastJob(NamedTuple):
@@ -152,28 +154,15 @@ class PastJobs(CiHistory):
     def _past(self, *conditions: ColumnElement[bool]) -> list[PastJob]:
         job = jobs.c
         query = (
-            select(
-                *(job[name] for name in (*_READ, *_TIMES)), runs.c.on_trunk, flakes.c.signature, flakes.c.pull
-            )
+            select(*(job[name] for name in _READ), runs.c.on_trunk, flakes.c.signature, flakes.c.pull)
             .outerjoin(runs, (runs.c.repo == job.repo) & (runs.c.id == job.run_id))
             .outerjoin(flakes, (flakes.c.repo == job.repo) & (flakes.c.job_id == job.id))
             .where(job.repo == self._repo, job.conclusion.in_(("success", *FAILING)), *conditions)
         )
         found = []
-        for row in self._rows(query):
-            *leading, run_id, url, runner, created_at, started_at, completed_at, on_trunk, signature, pull = (
-                row
-            )
-            one = Job(
-                *leading,
-                run_id=run_id,
-                html_url=url,
-                runner=runner,
-                created_at=created_at,
-                started_at=started_at,
-                completed_at=completed_at,
-            )
-            if at := completed_at or created_at:
+        for *values, on_trunk, signature, pull in self._rows(query):
+            one = Job(**dict(zip(_READ, values, strict=True)))
+            if at := one.completed_at or one.created_at:
                 found.append(PastJob(one, at, bool(on_trunk), signature, pull))
         rerun = {one.job.run_id for one in found if one.job.attempt > 1}
         real = {job.id for job in executions(one.job for one in found if one.job.run_id in rerun)}

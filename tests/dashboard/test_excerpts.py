@@ -41,6 +41,14 @@ FAIL src/lamp.test.js
     Received: 3
 
       at Object.<anonymous> (src/lamp.test.js:4:21)"""
+GTEST = """\
+[ RUN      ] Lamp.Burns
+src/lamp_test.cpp:88: Failure
+Expected equality of these values:
+  hours()
+    Which is: 63
+  64
+[  FAILED  ] Lamp.Burns (41 ms)"""
 LONG = "src/lamp.cpp:7:3: error: no matching function for call to " + "Wick<Oil>, " * 40
 ERROR = "E       ValueError: the wick is too short"
 
@@ -56,9 +64,10 @@ def marked(cause):
         (PYTEST.format(more=""), ERROR, "tests/test_lamp.py:12"),
         (PYTEST.format(more="E         - an inch\n" * 20), ERROR, "tests/test_lamp.py:12"),
         (JEST, "● lamp burns", "src/lamp.test.js:4:21"),
+        (GTEST, "src/lamp_test.cpp:88: Failure", "src/lamp_test.cpp:88"),
         (LONG, "src/lamp.cpp:7:3: error", "src/lamp.cpp:7:3"),
     ],
-    ids=["pytest", "a long difference", "jest", "a line that is cut"],
+    ids=["pytest", "a long difference", "jest", "gtest", "a line that is cut"],
 )
 def test_an_excerpt_marks_the_failing_line_and_names_its_own_file(output, failing, place):
     cause = explain([log_of(*output.split("\n")).encode()]).causes[0]

@@ -153,6 +153,7 @@ def test_an_error_is_found_as_it_is_pasted_until_its_jobs_are_pruned(world):
     assert found("über") == found("%") == ([odd], False)
     assert found(f"2026-04-09T08:15:42.1234567Z ##[error]{ADD.replace('got 3', 'got 77')}") == ([ADD], True)
     assert found(odd.replace("tmpk3j2h1g0", "tmpz9y8x7w6")) == ([odd], True)
+    assert found("test_add expected 2.3") == ([ADD], True)
     assert found("test_a_d") == found("segmentation fault") == found("\0") == ([], False)
     assert sorted(found("")[0]) == [odd, ADD]
 

@@ -1,5 +1,6 @@
 """How values read on a page. These are the templates' filters and functions."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -11,6 +12,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from rapidfuzz import process, utils
 
+_SAYS_SO = re.compile(r"(?:error|exception|\bfail(?:ed|ure)?)\b", re.IGNORECASE)
 _COMPARED = 200
 _THINNEST = 3
 _INLINE = MarkdownIt("commonmark", {"html": False})
@@ -97,6 +99,7 @@ def _failing_line_in(lines: list[str], text: str) -> int | None:
         (at for at in errors if message and message in lines[at]),
         errors,
         (at for at in reversed(range(len(lines))) if message and message in lines[at]),
+        (at for at, line in enumerate(lines) if _SAYS_SO.search(line)),
     )
     if (found := next(candidates, None)) is not None:
         return found

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from bot.features.incidents.model import Ending, Kind
 from bot.features.incidents.store import Blames, Incidents, Stored
+from bot.store.stored_config import stored_config
 from bot.web.dashboard.access import Bot, Repo
 from bot.web.dashboard.paging import PageNumber, Paging, paged
 from bot.web.dashboard.view import View
@@ -61,6 +62,8 @@ class IncidentRow(View):
 
 
 class IncidentsPage(View):
+    enabled: bool
+    """Whether the configuration has the bot open incidents."""
     ongoing: list[IncidentRow]
     ended: list[IncidentRow]
     """The latest to end first."""
@@ -72,6 +75,7 @@ def incidents(bot: Bot, repo: Repo, page: PageNumber = 1) -> IncidentsPage:
     store, blames = Incidents(bot.db, repo.name), Blames(bot.db, repo.name)
     ended, paging = paged(store.ended, page, _PAGE_SIZE)
     return IncidentsPage(
+        enabled=stored_config(bot.db, repo.name).incidents.enabled,
         ongoing=[_row(one, blames) for one in store.ongoing() if one.incident.confirmed],
         ended=[_row(one, blames) for one in ended],
         paging=paging,

@@ -18,7 +18,7 @@ from bot.web.dashboard.view import View
 _PAGE_SIZE = 30
 _MOST_NAMES = 100
 _MOST_WORDS = 40
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\d+(?:\.\d+)+|\w+")
 
 
 class CauseFound(View):
@@ -55,7 +55,8 @@ def search_causes(
     store, line = CauseSearch(bot.db, repo.name), q.replace("##[error]", " ").strip()
     phrase = line.casefold()
     words = _words(line) or phrase.split()[:_MOST_WORDS]
-    lasting = [word for word in words if word in _words(steady(line)) and word != "0"]
+    steady_words = set(_words(steady(line))) - {"0"}
+    lasting = [word for word in words if word in steady_words]
     loosely = bool(lasting) and lasting != words and not store.has_cause(words)
     found, paging = paged(partial(store.causes, lasting if loosely else words, phrase), page, _PAGE_SIZE)
     has_names = bool(words) and page == 1
