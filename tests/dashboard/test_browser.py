@@ -172,3 +172,22 @@ def test_the_trunk_grid_tells_verdicts_apart_without_colour(page):
     shapes = dict(looks)
     assert set(shapes) == {"Passed", "Failed", "A cause began"}
     assert len(set(shapes.values())) == len(shapes)
+
+
+def test_the_keyboard_goes_from_an_errors_text_to_its_job_and_the_pull_request_that_it_hit(story, page):
+    def follow(name):
+        tab_to(page, page.locator("main").get_by_role("link", name=name).first)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+
+    page.goto(f"/causes/{REPO}")
+    tab_to(page, page.get_by_role("searchbox"))
+    page.keyboard.type("TimeoutError")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    follow("test_fetch")
+    expect(page.get_by_role("img", name="Pull requests and other branches")).to_be_visible()
+    follow("ci / network")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Job ci / network")
+    follow(f"Add {HOSTILE}")
+    assert page.url.endswith(f"/pr/{REPO}/{story.pull.number}")
