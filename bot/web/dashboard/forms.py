@@ -11,7 +11,7 @@ from bot.web.dashboard.access import OperatorsBot, form_key, has_bearer_token
 _FORM_LIMIT = 8192
 
 
-async def _read_form(request: Request) -> dict[str, str]:
+async def read_form(request: Request) -> dict[str, str]:
     # A neighbouring subdomain is "same-site", and its requests carry the cookie.
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise HTTPException(403, "This form was sent from another site, so nothing was done.")
@@ -23,10 +23,9 @@ async def _read_form(request: Request) -> dict[str, str]:
     return {name: values[0] for name, values in parse_qs(body.decode(errors="replace")).items()}
 
 
-Form = Annotated[dict[str, str], Depends(_read_form)]
-
-
-def _operators_form(request: Request, _bot: OperatorsBot, form: Form) -> dict[str, str]:
+def _operators_form(
+    request: Request, _bot: OperatorsBot, form: Annotated[dict[str, str], Depends(read_form)]
+) -> dict[str, str]:
     """A browser sends its cookie unasked, but never a bearer token."""
     offered = form.get("key", "")
     expected = form_key(request, offered.partition(".")[0])

@@ -2,7 +2,8 @@
 
 import re
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from bot.web.dashboard.access import (
@@ -14,7 +15,7 @@ from bot.web.dashboard.access import (
     new_session,
     throttled,
 )
-from bot.web.dashboard.forms import Form
+from bot.web.dashboard.forms import read_form
 from bot.web.dashboard.rendering import render, root_of
 
 # Browsers take `//host` and `/\host` for other sites.
@@ -29,7 +30,12 @@ def sign_in_form(request: Request, to: str = "/") -> Response:
 
 
 @router.post("/login")
-def sign_in(request: Request, bot: Bot, form: Form) -> Response:
+async def sign_in(request: Request, bot: Bot) -> Response:
+    # The database is asked in a thread, so that webhooks do not wait for it.
+    return await run_in_threadpool(_sign_in, request, bot, await read_form(request))
+
+
+def _sign_in(request: Request, bot: Bot, form: dict[str, str]) -> Response:
     to, offered = form.get("to", "/"), form.get("token", "").encode()
     if not throttled(request, offered, right=is_token(bot, offered)):
         return render(request, "login", code=401, to=to, wrong=True)
@@ -46,8 +52,8 @@ def sign_in(request: Request, bot: Bot, form: Form) -> Response:
     return response
 
 
-@router.post("/logout")
-def sign_out(request: Request, _form: Form) -> Response:
+@router.post("/logout", dependencies=[Depends(read_form)])
+def sign_out(request: Request) -> Response:
     end_session(request)
     response = RedirectResponse(f"{root_of(request)}/", 303)
     response.delete_cookie(SESSION_COOKIE)
