@@ -45,8 +45,10 @@ class Outlooks:
                 connection.execute(upsert, rows)
 
     def doubted_at(self, number: int) -> datetime | None:
+        query = select(_row.doubted_at).filter_by(repo=self._repo, number=number)
         with self._db.read() as connection:
-            return connection.scalar(select(_row.doubted_at).filter_by(repo=self._repo, number=number))
+            found: datetime | None = connection.scalar(query)
+        return found
 
     def save(self, pull: Pull, outlook: Outlook, began_at: datetime) -> None:
         """A doubt since the look `began_at` goes on standing."""
