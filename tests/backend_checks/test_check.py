@@ -2,6 +2,8 @@
 
 import pytest
 
+from backend_checks.report import read_results
+from bot.cli.backends import command
 from tests.backend_checks.helpers import Run, backends, write_files
 
 pytestmark = [pytest.mark.backends, pytest.mark.xdist_group("check")]
@@ -113,6 +115,26 @@ def test_without_a_base_only_a_listed_failure_or_a_missing_tool_is_not_red(tmp_p
         ("known_failure", "Old."),
         ("unavailable", None),
     ]
+
+
+def test_without_a_base_check_excuses_only_what_fails_in_the_installed_release_too(tmp_path, monkeypatch):
+    release, source = checkout(tmp_path / "release"), checkout(tmp_path / "source", factor=3)
+    for name in TESTS.keys() - {"test_scale", "test_old_fault"}:
+        (source / f"backends/acme/test/{name}.py").unlink()
+    monkeypatch.setattr("backend_checks.checkout.installed", lambda: release)
+    line = ["check", "--source", str(source), "--out", str(tmp_path), "backends/acme/passes.py"]
+    assert command.main(line, standalone_mode=False) == 1
+    assert {cell.case: (cell.status, cell.known_failure) for cell in read_results(tmp_path).cells} == {
+        "test.test_scale": ("failed", None),
+        "test.test_old_fault": ("known_failure", "It fails in the installed release too."),
+    }
+
+
+def test_a_change_to_the_readme_alone_runs_nothing_and_says_so(tmp_path):
+    write_files(checkout(tmp_path), {"README.md": "Words"})
+    done = backends("check", "README.md", "READNE.md", "--source", ".", "--out", "out", cwd=tmp_path)
+    assert (done.returncode, "Nothing ran" in done.stdout) == (0, True)
+    assert done.stderr.count("Warning") == done.stderr.count("no checkout has READNE.md") == 1
 
 
 def test_a_misspelt_test_is_no_pass(tmp_path):
