@@ -10,7 +10,7 @@ from bot.comments.status_entries import Detail, commit_link, render_sections
 from bot.comments.status_names import whole_names
 from bot.comments.status_roster import continuations, render_roster, roster_of, split_roster
 from bot.comments.text import COMMENT_LIMIT, count, link, marker, text
-from bot.model.ci import CLA_CHECKS
+from bot.config.triage import StatusConfig
 from bot.model.verdicts import Report, State, Verdict
 
 MARKER = marker("status")
@@ -36,7 +36,7 @@ class Style:
     """None where no bot listens, so that the comment offers no commands."""
     links: tuple[tuple[str, str], ...] = ()
     """Pairs of a title and an address."""
-    cla_checks: tuple[str, ...] = CLA_CHECKS
+    cla_checks: tuple[str, ...] = StatusConfig().cla_checks
     ended: str | None = None
     """`Merged` or `Closed`. Nobody is then asked to do anything."""
 

@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from bot.config.reading import Feature, Strict
-from bot.model.ci import CLA_CHECKS
 
 
 class HelpfulLink(Strict):
@@ -30,7 +29,7 @@ class StatusConfig(Feature):
     ci_jobs: tuple[str, ...] = ()
     """Jobs, checks and statuses of which one must report before a commit can pass, as `workflow / job`.
     By default any will do but a CLA check or a workflow of an event such as `pull_request_target`."""
-    cla_checks: tuple[str, ...] = CLA_CHECKS
+    cla_checks: tuple[str, ...] = ("*CLA", "*CLA *", "cla/*", "*/cla")
     """Checks and statuses whose failure means that the author has not signed a licence agreement."""
 
 

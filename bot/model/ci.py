@@ -18,7 +18,6 @@ CODE_EVENTS = ("pull_request", "push", "merge_group", "workflow_dispatch", "sche
 """What starts CI. Other events, such as `pull_request_target`, mostly start chores like labelling."""
 INFRASTRUCTURE_KINDS = frozenset({"runner", "network", "disk"})
 RUNNER_SETUP = "Set up job"
-CLA_CHECKS = ("*CLA", "*CLA *", "cla/*", "*/cla")
 
 _REVERT = re.compile(r"(?:\[[^\]]*\] ?)*(?:Revert|Back out)\b", re.IGNORECASE)
 _SHARD = re.compile(

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from bot.config.flaky_rules import FlakyRuleEntry
 from bot.model.ci import Job, Source
 from bot.model.errors import InputError
 from bot.model.snapshots import Snapshot, Subject
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 _JOB_LISTS = ("jobs", "trunk_jobs", "other_jobs")
 _SNAPSHOT = TypeAdapter(Snapshot)
+_RULES = TypeAdapter(dict[str, list[FlakyRuleEntry]])
 _Log = str | Path
 
 
@@ -30,8 +32,7 @@ def read_snapshot(path: Path) -> Snapshot:
     try:
         given = _respell(_load(path))
         snapshot = _validate(_SNAPSHOT, given)
-        if snapshot.flaky_rules:
-            _check_rules(given["flaky_rules"])
+        _validate(_RULES, {"flaky_rules": given.get("flaky_rules", [])})
         _check_ids(snapshot.jobs)
         return _with_causes(snapshot, given, path.parent)
     except InputError as error:
@@ -84,12 +85,6 @@ def _validate(shape: TypeAdapter[T], given: object) -> T:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise InputError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
-
-
-def _check_rules(rules: object) -> None:
-    from bot.config.flaky_rules import FlakyRuleEntry  # Slow to load, and needed only here.
-
-    _validate(TypeAdapter(dict[str, list[FlakyRuleEntry]]), {"flaky_rules": rules})
 
 
 def _check_ids(jobs: tuple[Job, ...]) -> None:
