@@ -40,9 +40,15 @@ def lines_for_the_bot(ctx: Context, said: Utterance | Comment) -> list[str]:
 
 
 def catch_up_from(ctx: Context) -> datetime:
-    """Comments up to the second in which shadow mode ended were meant for the bot that was replaced."""
+    """Not from before the mode last changed: such a command is void, or waits for shadow mode to end."""
     since, shadow = max(ctx.watched.since, ctx.now() - _CATCH_UP), ctx.shadow_period
-    return max(since, shadow.ended + timedelta(seconds=1)) if shadow and shadow.ended else since
+    return max(since, (shadow.ended or shadow.began) + timedelta(seconds=1)) if shadow else since
+
+
+def is_void(ctx: Context, utterance: Utterance) -> bool:
+    """What is first heard after shadow mode, but was written before its end, was meant for the old bot."""
+    shadow = ctx.shadow_period
+    return shadow is not None and shadow.ended is not None and utterance.written_at < shadow.ended
 
 
 def may_catch_up(ctx: Context, comment: Comment) -> bool:
@@ -56,10 +62,7 @@ def may_catch_up(ctx: Context, comment: Comment) -> bool:
 
 
 def obey_in_order(ctx: Context, dispatcher: Dispatcher, latest: Utterance) -> None:
-    record, shadow = CommandRecord(ctx.db, ctx.repo), ctx.shadow_period
-    if shadow and shadow.ended and shadow.began <= latest.written_at < shadow.ended:
-        log.info("command_ignored", reason="it was given in shadow mode")
-        return
+    record = CommandRecord(ctx.db, ctx.repo)
     # The Action has no record to go by, so it finds missed comments and marks finished ones itself.
     serverless = ctx.settings.serverless
     for utterance in [*(() if serverless else _earlier(ctx, latest)), latest]:

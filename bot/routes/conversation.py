@@ -1,6 +1,8 @@
 """From comments and reviews to commands."""
 
-from bot.commands.conversation import catch_up_from, lines_for_the_bot, may_catch_up, obey_in_order
+import structlog
+
+from bot.commands.conversation import catch_up_from, is_void, lines_for_the_bot, may_catch_up, obey_in_order
 from bot.commands.dispatch import Dispatcher
 from bot.commands.names import note_names
 from bot.features.area import Area, On
@@ -12,6 +14,8 @@ from bot.routes.features import COMMANDS
 from bot.store.commands import CommandRecord
 from bot.tasks.context import Context
 from bot.tasks.task import task
+
+log = structlog.get_logger()
 
 _DISPATCHER = Dispatcher(COMMANDS)
 
@@ -48,7 +52,11 @@ def find_missed_commands(ctx: Context) -> None:
 
 
 def _hear(ctx: Context, utterance: Utterance) -> None:
-    if lines_for_the_bot(ctx, utterance):
+    if not lines_for_the_bot(ctx, utterance):
+        return
+    if is_void(ctx, utterance):
+        log.info("command_ignored", reason="it was given before shadow mode ended")
+    else:
         ctx.enqueue_awaited(obey.work(ctx.repo, number=utterance.thread.number, utterance=utterance))
 
 

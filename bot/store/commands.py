@@ -136,9 +136,8 @@ class CommandRecord:
         )
 
 
-def refuse_pending_commands(db: Database, reason: str) -> None:
+def refuse_pending_commands(db: Database, reason: str, *, after: datetime) -> None:
     """In every repository."""
+    pending = update(commands).filter_by(outcome="pending").where(commands.c.written_at > after)
     with db.write() as connection:
-        connection.execute(
-            update(commands).filter_by(outcome="pending").values(outcome="refused", reason=reason)
-        )
+        connection.execute(pending.values(outcome="refused", reason=reason))

@@ -149,7 +149,8 @@ class Repositories:
         with self._db.write() as connection:
             self._move(stored_as, name)
             connection.execute(update(unhandled).filter_by(batch=stored_as).values(batch=name))
-            own_branch = (reverts.c.repo == name) & reverts.c.head.startswith(f"{former}:", autoescape=True)
+            ours = reverts.c.repo.in_([name, name + LIVE_COPY])
+            own_branch = ours & reverts.c.head.startswith(f"{former}:", autoescape=True)
             renamed_branch = func.replace(reverts.c.head, f"{former}:", f"{name}:")
             connection.execute(update(reverts).where(own_branch).values(head=renamed_branch))
             self._set(name, active=True, former_names=names)

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Column, Table, Text, delete, func, insert, select, update
+from sqlalchemy import Column, Table, Text, cast, delete, func, insert, select, update
 
+from bot.store.budget import writes
 from bot.store.columns import Moment, Serial, Words, metadata
+from bot.store.commands import commands
 from bot.store.copying import all_tables
 from bot.store.database import Database
+from bot.store.marks import flaky_marks, retries
+from bot.store.merges import merges
 from bot.store.schedule import Schedule
 
 # What the bot was told to do, or believes that it has done. The other tables hold what it has seen.
@@ -68,6 +72,8 @@ class WithheldWrites:
 
 @dataclass(frozen=True, slots=True)
 class ShadowPeriod:
+    """In whole seconds, as GitHub's times are."""
+
     began: datetime
     ended: datetime | None
 
@@ -87,12 +93,29 @@ class ShadowMode:
         period = self.last_period()
         return period is not None and period.ended is None
 
+    def unnoted_since(self) -> datetime | None:
+        """The last live write, if release 0.1.0 was in shadow mode after it. That release noted no mode."""
+        if self.last_period():
+            return None
+        with self._db.read() as connection:
+            written: datetime | None = connection.scalar(select(func.max(writes.c.written_at)))
+            withheld = connection.scalar(select(func.max(withheld_writes.c.withheld_at)))
+        return written if written and withheld and withheld > written else None
+
+    def forget_orders_after(self, moment: datetime) -> None:
+        """Deletes the marks, reruns and merges that later commands asked for."""
+        key = commands.c.source + ":" + cast(commands.c.position, Text)
+        later = select(key).where(commands.c.written_at > moment)
+        with self._db.write() as connection:
+            for column in (flaky_marks.c.command, retries.c.command, merges.c.key):
+                connection.execute(delete(column.table).where(column.in_(later)))
+
     def begin(self, now: datetime) -> None:
         with self._db.write() as connection:
             for table in _records_of_acts():
                 copied = (column + LIVE_COPY if column.name == "repo" else column for column in table.c)
                 connection.execute(insert(table).from_select(list(table.c), select(*copied)))
-            self._schedule.note(_BEGAN, now)
+            self._schedule.note(_BEGAN, now.replace(microsecond=0))
             self._schedule.forget(_ENDED)
 
     def end(self, now: datetime) -> None:
@@ -100,7 +123,7 @@ class ShadowMode:
             for table in _records_of_acts():
                 connection.execute(delete(table).where(~table.c.repo.endswith(LIVE_COPY)))
                 connection.execute(update(table).values(repo=func.replace(table.c.repo, LIVE_COPY, "")))
-            self._schedule.note(_ENDED, now)
+            self._schedule.note(_ENDED, now.replace(microsecond=0))
 
 
 def _records_of_acts() -> list[Table]:

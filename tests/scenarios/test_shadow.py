@@ -2,8 +2,10 @@ import pytest
 
 from bot.app import App
 from bot.model.errors import InputError
+from bot.store.failures import Failures
 from bot.store.releases import Releases
 from bot.store.shadow import ShadowMode, WithheldWrites
+from bot.tasks.failures import retry_failed
 from tests import incidents
 from tests.releasing import BRANCH, PICK, Releasing, lines
 from tests.world import REPO
@@ -121,6 +123,83 @@ def test_a_merge_that_was_asked_for_live_outlasts_a_spell_of_shadow_mode(world):
     assert not pull.merged
     go_live(world)
     pull.expect_reply("Merged")
+
+
+def retry_all(world):
+    db = world.services.db
+    retry_failed(db, world.services.queue, [one.work.id for one in Failures(db).newest()])
+    world.settle()
+
+
+@pytest.mark.on_postgres
+def test_live_work_outlasts_a_spell_of_shadow_mode_and_a_rename_in_it(world):
+    world.repo.create_labels("bug")
+    queued, failed = world.open_issue(), world.open_issue()
+    world.github.faults.fail("GET", f"/{failed.number}/comments$", 422, times=3)
+    failed.comment("@pytorchbot label bug")
+    world.wait(60)
+    failed.expect_reply("gave up")
+    world.github.faults.fail("POST", f"/{queued.number}/labels$", 502, times=3)
+    queued.comment("@pytorchbot label bug")
+    world.restart(shadow=True)
+    world.github.faults.clear()
+    retry_all(world)
+    world.github.rename(world.repo, "acme/gadgets")
+    world.wait(600)
+    world.sweep()
+    assert (queued.labels, failed.labels) == ([], [])
+
+    go_live(world)
+    assert (queued.labels, failed.labels) == (["bug"], [])
+    retry_all(world)
+    assert (failed.labels, len(failed.comments)) == (["bug"], 1)
+
+
+def test_a_late_command_from_one_spell_of_shadow_mode_stays_void_after_the_next(world):
+    world.restart(shadow=True)
+    world.repo.create_labels("bug")
+    issue = world.open_issue()
+    with world.webhooks_lost():
+        issue.comment("@pytorchbot label bug")
+        late = list(world.github.webhooks.pending)
+    for shadow in (False, True, False):
+        world.wait(60)
+        world.restart(shadow=shadow)
+    world.github.webhooks.pending += late
+    world.sweep()
+    assert issue.labels == []
+
+
+@pytest.mark.on_postgres
+@pytest.mark.parametrize("stays_in_shadow_mode", [False, True])
+def test_shadow_mode_that_an_earlier_release_entered_after_being_live_is_void_too(
+    world, monkeypatch, stays_in_shadow_mode
+):
+    world.repo.create_labels("bug")
+    pull, queued, lost = world.open_pull(), world.open_issue(), world.open_issue()
+    run = pull.start_run(jobs=["build", "test", "lint"])
+    run.job("test").finish("failure", log=LOG)
+    run.job("lint").finish("failure", log="FAILED tests/test_style.py::test_tabs - ValueError: a tab\n")
+    pull.comment("@pytorchbot flaky lint -m 'asked live'", by="maintainer")
+    pull.replies()
+    world.wait(60)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("bot.app.switch_mode", lambda *args, shadow: None)
+        world.restart(shadow=True)
+    pull.comment("@pytorchbot retry\n@pytorchbot flaky test -m 'asked in shadow'", by="maintainer")
+    world.github.faults.fail("GET", f"/{queued.number}/comments$", 502, times=3)
+    queued.comment("@pytorchbot label bug")
+    with world.webhooks_lost():
+        lost.comment("@pytorchbot label bug")
+    if stays_in_shadow_mode:
+        world.restart()
+    go_live(world)
+    run.job("build").finish("success")
+    world.wait(600)
+    assert (queued.labels, lost.labels) == ([], [])
+    assert "asked live" in pull.status_comment
+    assert "asked in shadow" not in pull.status_comment
+    assert not [request for request in world.writes() if "rerun" in request.path]
 
 
 def test_an_incident_that_goes_on_gets_its_issue_after_shadow_mode(world):
