@@ -1,7 +1,7 @@
 """Workflow runs, and everything that reports a result on a commit."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -204,6 +204,13 @@ class Job:
         return (
             "it failed before any test ran" if kinds & {*INFRASTRUCTURE_KINDS, "git"} and not began else None
         )
+
+
+def not_named(jobs: Sequence[Job], globs: Sequence[str]) -> list[Job]:
+    """Each name is matched once, however many commits have it."""
+    by_name = {job.full_name: job for job in jobs} if globs else {}
+    named = {name for name, job in by_name.items() if job.is_named(globs)}
+    return [job for job in jobs if job.full_name not in named] if named else list(jobs)
 
 
 @dataclass(frozen=True, slots=True)

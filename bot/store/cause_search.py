@@ -69,7 +69,9 @@ class CauseSearch:
     def of_namesakes(self, test: str) -> list[CauseText]:
         """The causes of every test that may be this one: all spellings agree on the name's last part."""
         last = identity(test).partition("[")[0].rpartition(".")[2]
-        rows = self._rows(self._texts().where(_text.test.contains(last, autoescape=True)))
+        # Given the bare column, SQLite would jump about the table by its index, which takes far longer.
+        fitting = _text.repo.concat("") == self._repo, _text.test.contains(last, autoescape=True)
+        rows = self._rows(select(_text.signature, _text.text, _text.test).where(*fitting))
         return [CauseText(*row) for row in rows]
 
     def tests(self, words: Sequence[str], limit: int) -> list[str]:

@@ -141,7 +141,7 @@ _EXPLANATION = TypeAdapter(Explanation)
 _REPORT = TypeAdapter(ReportedTests)
 _FIXED = ("id", "run_id", "sha", "workflow", "name", "attempt", "html_url", "created_at")
 _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "completed_at")
-_JOB_COLUMNS = (*_FIXED, *_MOVING, "event", "workflow_path", "explanation", "report", "skipped_steps")
+_PLAIN_COLUMNS = (*_FIXED, *_MOVING, "event", "workflow_path")
 _FINISHED = 2
 _OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 _BATCH = 500
@@ -156,6 +156,12 @@ _MISNAMED_JOBS = select(jobs.c.id, jobs.c.name).where(
     *(jobs.c[name] == bindparam(name) for name in ("repo", "sha", "run_id")),
     jobs.c.workflow != bindparam("workflow"),
 )
+_WHOLE_JOBS = select(
+    *(jobs.c[name] for name in (*_FIXED, *_MOVING)),
+    runs.c.event,
+    runs.c.run["path"].as_string().label("workflow_path"),
+    *(jobs.c[name] for name in ("explanation", "report", "skipped_steps")),
+).select_from(jobs.outerjoin(runs, _OF_JOB))
 _A_RUN = select(runs.c.run).where(runs.c.repo == bindparam("repo"), runs.c.id == bindparam("id"))
 
 
@@ -374,13 +380,8 @@ class CiHistory:
             )
 
     def _jobs(self, *conditions: ColumnElement[bool]) -> list[Job]:
-        columns = [jobs.c[name] for name in (*_FIXED, *_MOVING)]
-        of_run = runs.c.event, runs.c.run["path"].as_string().label("workflow_path")
-        query = select(
-            *columns, *of_run, jobs.c.explanation, jobs.c.report, jobs.c.skipped_steps
-        ).select_from(jobs.outerjoin(runs, _OF_JOB))
         # Sorted here: with ORDER BY, SQLite would walk the repository's whole primary key.
-        rows = self._rows(query.where(jobs.c.repo == self._repo, *conditions))
+        rows = self._rows(_WHOLE_JOBS.where(jobs.c.repo == self._repo, *conditions))
         return sorted(map(_job, rows), key=lambda job: job.id)
 
     def _rows(self, query: Any) -> Sequence[Any]:
@@ -405,14 +406,21 @@ def _advance_jobs(db: Database) -> Executable:
 
 
 def _job(row: Row[Any]) -> Job:
-    values = dict(zip(_JOB_COLUMNS, row, strict=True))
-    explanation, report, skipped = map(values.pop, ("explanation", "report", "skipped_steps"))
+    plain, (explanation, report, skipped) = row[:-3], row[-3:]
+    if explanation is None and report is None and skipped is None:
+        return plain_job(_PLAIN_COLUMNS, plain)
     return Job(
-        **values,
+        **dict(zip(_PLAIN_COLUMNS, plain, strict=True)),
         explanation=explanation and _EXPLANATION.validate_python(explanation),
         report=report and _REPORT.validate_python(report),
         skipped_steps=tuple(skipped or ()),
     )
+
+
+@lru_cache(maxsize=12_000)
+def plain_job(names: tuple[str, ...], values: tuple[Any, ...]) -> Job:
+    """Trunk's jobs are read again and again. The key is the whole row, so none is ever out of date."""
+    return Job(**dict(zip(names, values, strict=True)))
 
 
 def _retried(test: str) -> Cause:

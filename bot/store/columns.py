@@ -1,6 +1,7 @@
 """The schema's registry, and column types that behave alike on SQLite and PostgreSQL."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
 
@@ -30,6 +31,12 @@ class Moment(TypeDecorator[datetime]):
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         # Several times as fast as `replace`, and a page reads thousands.
         return value and datetime.combine(value, value.time(), UTC)
+
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Any:
+        """SQLite keeps text, which is read in one step in place of three."""
+        if dialect.name == "sqlite":
+            return lambda text: text and datetime.fromisoformat(text + "+00:00")
+        return super().result_processor(dialect, coltype)
 
 
 class Words(TypeDecorator[str]):

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Select, func, select
 
 from bot.model.ci import FAILING, Job
-from bot.store.ci import CiHistory, cause_texts, causes, jobs, runs
+from bot.store.ci import CiHistory, cause_texts, causes, jobs, plain_job, runs
 from bot.store.excuses import excused_causes, flakes
 from bot.store.marks import flaky_marks
 from bot.store.pulls import pulls
@@ -19,6 +19,7 @@ _READ = (
     *("id", "workflow", "name", "sha", "status", "conclusion", "attempt", "run_id", "html_url", "runner"),
     *("created_at", "started_at", "completed_at"),
 )
+_AT = func.coalesce(jobs.c.completed_at, jobs.c.created_at)
 
 
 class PastJob(NamedTuple):
@@ -51,8 +52,7 @@ class PastJobs(CiHistory):
     """Lists are newest first."""
 
     def of_family(self, family: str, since: datetime) -> list[PastJob]:
-        found = self._past(*self._in_family(family, runs.c.updated_at >= since))
-        return [one for one in found if one.at >= since]
+        return self._past(*self._in_family(family), _AT >= since)
 
     def any_named(self, full_name: str, family: str) -> Job | None:
         """However old it is, and also if it was skipped or has yet to end."""
@@ -143,9 +143,9 @@ class PastJobs(CiHistory):
         rows = self._rows(query.where(pull.repo == self._repo, pull.number.in_(numbers)))
         return {row.number: PullSummary(*row) for row in rows}
 
-    def _in_family(self, family: str, *of_runs: ColumnElement[bool]) -> tuple[ColumnElement[bool], ...]:
+    def _in_family(self, family: str) -> tuple[ColumnElement[bool], ...]:
         """The one index with the family starts with the commit, so the commits are named too."""
-        shas = select(runs.c.sha).where(runs.c.repo == self._repo, *of_runs).correlate(None)
+        shas = select(runs.c.sha).where(runs.c.repo == self._repo).correlate(None)
         return jobs.c.sha.in_(shas), jobs.c.family == family
 
     def _filed(self, *columns: Any) -> Select[Any]:
@@ -160,8 +160,8 @@ class PastJobs(CiHistory):
             .where(job.repo == self._repo, job.conclusion.in_(("success", *FAILING)), *conditions)
         )
         found = []
-        for *values, on_trunk, signature, pull in self._rows(query):
-            one = Job(**dict(zip(_READ, values, strict=True)))
+        for row in self._rows(query):
+            one, (on_trunk, signature, pull) = plain_job(_READ, row[:-3]), row[-3:]
             if at := one.completed_at or one.created_at:
                 found.append(PastJob(one, at, bool(on_trunk), signature, pull))
         rerun = {one.job.run_id for one in found if one.job.attempt > 1}

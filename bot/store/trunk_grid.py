@@ -1,21 +1,21 @@
 """Read-only queries for the dashboard's grid of trunk commits against jobs."""
 
 from collections.abc import Collection
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
 from bot.model.causes import Explanation
 from bot.model.ci import Job, Run, TrunkCommit
-from bot.store.ci import jobs, runs
+from bot.store.ci import jobs, plain_job, runs
 from bot.store.database import Database
 from bot.store.excuses import flakes
 from bot.store.trunk import trunk_commits
 
 _RUN = TypeAdapter(Run)
 _EXPLANATION = TypeAdapter(Explanation)
-_LEADING = ("id", "workflow", "name", "sha", "status", "conclusion", "attempt")
+_READ = ("run_id", "id", "workflow", "name", "sha", "status", "conclusion", "attempt", "html_url")
 
 
 class TrunkGrid:
@@ -41,27 +41,15 @@ class TrunkGrid:
     def jobs(self, of: Collection[Run]) -> list[Job]:
         """Without times and runners: a page holds thousands, and reading those would double its cost."""
         job, events = jobs.c, {run.id: run.event for run in of}
-        names = (*_LEADING, "run_id", "html_url", "explanation")
-        query = select(*(job[name] for name in names))
+        query = select(*(job[name] for name in _READ), job.explanation)
         query = query.where(job.repo == self._repo, job.sha.in_({run.sha for run in of}))
         with self._db.read() as connection:
             rows = connection.execute(query).all()
+        names, own = (*_READ, "event"), (row for row in rows if row[0] in events)
+        found = ((plain_job(names, (*row[:-1], events[row[0]])), row[-1]) for row in own)
         return [
-            Job(
-                job_id,
-                workflow,
-                name,
-                sha,
-                status,
-                conclusion,
-                attempt,
-                run_id=run_id,
-                event=events[run_id],
-                html_url=url,
-                explanation=explanation and _EXPLANATION.validate_python(explanation),
-            )
-            for job_id, workflow, name, sha, status, conclusion, attempt, run_id, url, explanation in rows
-            if run_id in events
+            replace(one, explanation=_EXPLANATION.validate_python(explanation)) if explanation else one
+            for one, explanation in found
         ]
 
     def flaky_job_ids(self, among: Collection[int]) -> set[int]:

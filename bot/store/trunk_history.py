@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, select
 
 from bot.config.flaky_rules import FLAKY_RULES
-from bot.model.ci import FAILING, Job, Source, TrunkCommit
+from bot.model.ci import FAILING, Job, Source, TrunkCommit, not_named
 from bot.store.ci import HAS_FAILED, CiHistory, jobs, runs
 from bot.store.database import Database
 from bot.store.excuses import FLAKES_REMEMBERED, flakes
@@ -166,7 +166,7 @@ class _Loader:
         return jobs.c.repo == self._repo, jobs.c.sha.in_(shas), is_trunks
 
     def _add(self, found: Sequence[Job]) -> int:
-        self._jobs |= {(job.source, job.id): job for job in found if not job.is_named(self._ignored)}
+        self._jobs |= {(job.source, job.id): job for job in not_named(found, self._ignored)}
         return len(found)
 
     def _history(self) -> TrunkHistory:

@@ -1,9 +1,12 @@
 """Which of a commit's jobs still count, and what its reruns prove."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from bot.model.ci import CANCELLED, Job, Run, Source
+
+_CUT = re.compile(r"(?= / | \()")
 
 
 def successors(jobs: Iterable[Job]) -> dict[Job, Job]:
@@ -106,8 +109,7 @@ def _stem(job: Job) -> str:
 
 def _stands_in_for(job: Job) -> set[str]:
     """A job that is cancelled early has no matrix values or called jobs in its name yet."""
-    cuts = (at for at in range(len(job.name)) if job.name.startswith((" / ", " ("), at))
-    return {"", job.name, *(job.name[:at] for at in cuts)}
+    return {"", job.name, *(job.name[: cut.start()] for cut in _CUT.finditer(job.name))}
 
 
 def _replaces(new: Job, old: Job) -> bool:

@@ -10,7 +10,16 @@ from bot.model.causes import Cause
 from bot.model.ci import INFRASTRUCTURE_KINDS, Job, Source
 from bot.model.snapshots import FlakyRule, Marked
 from bot.triage import marks
-from bot.triage.sightings import LOST_RUNNER, Attempt, Outcome, Sighting, Sightings, Symptom, symptoms
+from bot.triage.sightings import (
+    LOST_RUNNER,
+    Attempt,
+    Outcome,
+    Sighting,
+    Sightings,
+    Symptom,
+    symptom_keys,
+    symptoms,
+)
 
 FAILURES_IN_A_ROW = 3
 """This many are no longer put down to a known flake."""
@@ -109,6 +118,7 @@ class TrunkHistory:
         self.recovered: list[tuple[Job, Cause]] = []
         """The failures that went away in a rerun of their commit."""
         self._absences: Counter[tuple[int, str]] = Counter()
+        self._added: set[tuple[int, str, str]] = set()
         self.breakages = self._follow(listed)
         """In the order they began."""
         brief = (one for one in self.breakages if len(one.shas) == 1)
@@ -150,7 +160,7 @@ class TrunkHistory:
                         )
                     self._add(ongoing[symptom.key], job)
                 # An illegible failure is put down to what its job already had.
-                keys, family = {symptom.key for symptom in symptoms(job)}, job.family
+                keys, family = set(symptom_keys(job)), job.family
                 self._parts[job.id] = [
                     one
                     for one in ongoing.values()
@@ -188,7 +198,8 @@ class TrunkHistory:
             if good and (breakage.last_good is None or self._before(breakage.last_good, good)):
                 breakage.last_good = good
         breakage.add(job, family)
-        if not any((one.sha, one.family) == (job.sha, family) for one in _last_commits(breakage.failures)):
+        if (added := (id(breakage), job.sha, family)) not in self._added:
+            self._added.add(added)
             breakage.failures.append(job)
 
     def _ending(self, breakage: Breakage, sha: str) -> Literal["fixed", "rerun", "removed"] | None:
@@ -266,10 +277,6 @@ class TrunkHistory:
 
 def _is_free(sighting: Sighting | None) -> bool:
     return sighting is not None and (sighting.failure is None or sighting.recovered)
-
-
-def _last_commits(failures: list[Job]) -> Iterable[Job]:
-    return next((list(same) for _, same in groupby(reversed(failures), key=lambda job: job.sha)), [])
 
 
 def _stands_for(job: Job, family: str) -> bool:

@@ -57,6 +57,12 @@ def symptoms(job: Job) -> list[Symptom]:
     return [Symptom(key, next(iter(job.causes), None), job.failed_step)]
 
 
+def symptom_keys(job: Job) -> list[str]:
+    """Of a job that failed. This is asked far more often than what the symptoms are."""
+    signatures = [cause.signature for cause in job.causes if cause.specific]
+    return signatures or [symptom.key for symptom in symptoms(job)]
+
+
 class Sightings:
     """Only passes and failures count, so a rerun that is going on or was cancelled changes nothing."""
 
@@ -72,7 +78,8 @@ class Sightings:
                 shards.setdefault((job.name, job.event == "schedule"), []).append(job)
         for commits in self._shards.values():
             for shards in commits.values():
-                shards.update({shard: _results(listed) for shard, listed in shards.items()})
+                for shard, listed in shards.items():
+                    shards[shard] = _results(listed)
 
     @property
     def families(self) -> list[str]:
@@ -137,7 +144,7 @@ def outcome_of(symptom: Symptom, job: Job) -> Outcome:
         return Outcome.FREE
     if not job.failed:
         return Outcome.SILENT
-    if any(shown.key == symptom.key for shown in symptoms(job)):
+    if symptom.key in symptom_keys(job):
         return Outcome.SHOWS
     return Outcome.FREE if symptom.key == LOST_RUNNER or _passed_the_test(symptom, job) else Outcome.SILENT
 

@@ -37,6 +37,21 @@ def link(label: str, url: str | None) -> Markup:
     return Markup(f'<a href="{escape(url)}">{escape(label)}</a>') if is_web_address(url) else escape(label)
 
 
+def job_link(root: str, repo: str, full_name: str, label: str | None = None) -> Markup:
+    """A workflow that failed to start stands in for its jobs under its own name, and has no such page."""
+    if " / " not in full_name:
+        return escape(label or full_name)
+    address = escape(f"{root}/job/{repo}?job={quoted(full_name)}")
+    return Markup(f'<a href="{address}">{escape(label or full_name)}</a>')
+
+
+def log_link(url: str | None, job: str) -> Markup:
+    """The job on GitHub."""
+    if not is_web_address(url):
+        return Markup()
+    return Markup(f'<a class="whole" href="{escape(url)}" aria-label="Log of {escape(job)}">log ↗</a>')
+
+
 @lru_cache(maxsize=4096)
 def quoted(value: str) -> str:
     """For a query. A page names one job or cause many times."""

@@ -32,7 +32,9 @@ _templates = Environment(
 )
 _templates.globals.update(
     icon=icon,
+    job_link=formats.job_link,
     link=formats.link,
+    log_link=formats.log_link,
     mark=mark,
     status=status,
     plot=formats.plot,

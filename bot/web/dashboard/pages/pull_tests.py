@@ -62,8 +62,7 @@ def artifact_rows(runs: Sequence[RunArtifacts], jobs: Sequence[Job]) -> list[Art
 
 def _passed_on_rerun(kept: KeptArtifact, jobs: Sequence[Job], recovered: set[int]) -> bool:
     """That its run was repeated is not enough: another job may have been rerun, or this one failed again."""
-    failed = [job for job in jobs if job.failed]
-    if not (kept.tests and kept.tests.failed and any(job.id in recovered for job in failed)):
+    if not (kept.tests and kept.tests.failed and any(job.id in recovered for job in jobs)):
         return False
     uploaders = possible_uploaders(kept, jobs)
     return bool(uploaders) and all(job.id in recovered for job in uploaders)

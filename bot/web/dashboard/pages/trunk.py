@@ -6,7 +6,7 @@ from typing import Annotated, get_args
 
 from fastapi import Query
 
-from bot.model.ci import Source, TrunkCommit
+from bot.model.ci import Source, TrunkCommit, not_named
 from bot.store.marks import HonouredIssues
 from bot.store.stored_config import stored_config
 from bot.store.trunk_grid import TrunkGrid
@@ -29,6 +29,7 @@ _COMMITS_A_PAGE = RECENT_COMMITS
 _OWN_ROWS = 25
 _BREAKAGES_SHOWN = 50
 _WORST_FIRST: tuple[Standing, ...] = get_args(Standing)
+_BADNESS = {standing: -at for at, standing in enumerate(_WORST_FIRST)}
 
 
 class CountedCommit(CommitRow):
@@ -90,7 +91,7 @@ def trunk(
     history = trunk_history(bot.db, repo.name, bot.clock(), skip=skipped)
     issues = HonouredIssues(bot.db, repo.name).all().values()
     ignored = stored_config(bot.db, repo.name).status.ignore
-    shown = [job for job in with_runs(grid.jobs(runs), runs) if not job.is_named(ignored)]
+    shown = not_named(with_runs(grid.jobs(runs), runs), ignored)
     results = standings(shown, history, issues)
     workflows = {*WorkflowNames(bot.db, repo.name).by_path().values(), *(run.workflow for run in runs)}
     if workflow and workflow not in workflows:
@@ -156,7 +157,7 @@ def _latest_trouble(results: list[Result], age: dict[str, int]) -> tuple[bool, i
 
 
 def _row(workflow: str, name: str | None, results: list[Result], commits: Sequence[TrunkCommit]) -> JobRow:
-    best_first = sorted(results, key=lambda result: -_WORST_FIRST.index(result.standing))
+    best_first = sorted(results, key=lambda result: _BADNESS[result.standing])
     worst = {result.job.sha: result for result in best_first}
     return JobRow(
         workflow=workflow,
