@@ -19,7 +19,7 @@ _READ = (
     *("id", "workflow", "name", "sha", "status", "conclusion", "attempt", "run_id", "html_url", "runner"),
     *("created_at", "started_at", "completed_at"),
 )
-_AT = func.coalesce(jobs.c.completed_at, jobs.c.created_at)
+_ended_at = func.coalesce(jobs.c.completed_at, jobs.c.created_at)
 
 
 class PastJob(NamedTuple):
@@ -52,7 +52,7 @@ class PastJobs(CiHistory):
     """Lists are newest first."""
 
     def of_family(self, family: str, since: datetime) -> list[PastJob]:
-        return self._past(*self._in_family(family), _AT >= since)
+        return self._past(*self._in_family(family), _ended_at >= since)
 
     def any_named(self, full_name: str, family: str) -> Job | None:
         """However old it is, and also if it was skipped or has yet to end."""

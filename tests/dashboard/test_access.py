@@ -1,5 +1,7 @@
+import re
 from dataclasses import replace
 from datetime import timedelta
+from html import unescape
 
 import pytest
 from fastapi.testclient import TestClient
@@ -105,11 +107,20 @@ def test_signing_in_leads_only_to_this_site(story):
     web = visitor(story)
     wanted = {"/operations?page=2": "/operations?page=2"}
     wanted |= dict.fromkeys(
-        ["//other.example", "/\\other.example", "https://other.example", "/\t/x.example"], "/"
+        ["//other.example", "/\\other.example", "https://other.example", "/\t/x.example", "/\n/x"], "/"
     )
     for to, location in wanted.items():
         assert web.post("/login", data={"token": TOKEN, "to": to}).headers["location"] == location
     assert web.post("/login", data={"token": "x" * 10_000}).status_code == 413
+
+
+def test_signing_in_leads_back_to_the_page_that_was_open(story):
+    odd = [f"/test/{REPO}?test=tests/test_ops.py::test_add[a,b]", f"/pr/{REPO}?author=@ada&q=*"]
+    for path in (*story.repository_pages, *odd, f"/release/{REPO}/release/%C3%A9t%C3%A9%231"):
+        web = visitor(story)
+        form = web.get(unescape(re.search(r'href="(/login\?[^"]*)"', web.get(path).text)[1])).text
+        to = unescape(re.search(r'name="to" value="([^"]*)"', form)[1])
+        assert web.post("/login", data={"token": TOKEN, "to": to}).headers["location"] == path
 
 
 def test_links_keep_the_path_of_the_public_address(story):

@@ -93,3 +93,10 @@ def test_home_lists_a_sev_while_it_is_open_to_those_who_may_see_it(world, privat
     assert titles() == ([] if private else ["Runners are down"])
     sev.close()
     assert titles(headers=BEARER) == []
+
+
+def test_commands_are_found_by_their_author_as_github_writes_a_login(story):
+    for author in ("stranger", "@Stranger%20"):
+        assert [one["author"] for one in story.api(f"/operations?author={author}")["commands"]] == [
+            "stranger"
+        ]

@@ -17,6 +17,7 @@ from bot.store.ci import CiHistory, cause_texts, causes, jobs
 from bot.store.database import Database
 from bot.store.failure_rates import FailureRates
 from bot.store.migrate import _config, migrate
+from bot.store.past_jobs import PastJobs
 from bot.store.reports import Reports, StoredReport, reports
 from bot.store.retention import prune
 from bot.triage.verdicts import classify
@@ -245,3 +246,45 @@ def test_an_upgrade_indexes_stored_jobs_and_reports_just_as_new_ones_are(databas
         assert len(kept["failures"]) == 1
         assert (rows(db, causes), rows(db, cause_texts)) == (filed, texts)
         assert len(texts) == 3
+
+
+@on_one_engine
+def test_odd_names_lead_to_their_own_pages_through_a_rerun_and_a_push(world):
+    names = ['größe [a/b] "100%" & c+d #1', "test (3.11, it's_%41?)"]
+    tests = ['tests/test_ü.py::test_größe[a/b-"100%"]', "tests/test_ops.py::test_pad[x::y-1.5+2&#%41]"]
+    failures = {name: f"FAILED {test} - ValueError: bad" for name, test in zip(names, tests, strict=True)}
+    land(world, dict.fromkeys(names))
+    pull = world.open_pull()
+    run = pull.start_run("ci", names)
+    finish(world, run, failures)
+    page = world.web.get(f"/pr/{REPO}/{pull.number}").text
+    links = {unescape(link) for link in re.findall(r'href="(/(?:job|test|cause)/[^"]*)"', page)}
+
+    def told():
+        pages = [world.web.get(f"/api{link}").raise_for_status().json() for link in links]
+        assert {one["name"] for one in pages if "name" in one} == {*tests, *(f"ci / {one}" for one in names)}
+        assert {hit["number"] for one in pages for hit in one["pulls"]} == {pull.number}
+        return [(one["elsewhere"]["failed"], one["elsewhere"]["flaky"]) for one in pages]
+
+    assert told() == [(1, 0)] * 6
+    finish(world, run.rerun(), dict.fromkeys(names))
+    assert told() == [(0, 1)] * 6
+    pull.push({"ops.py": "pushed"})
+    finish(world, pull.start_run("ci", names), failures)
+    assert told() == [(1, 1)] * 6
+    for name, test in zip(names, tests, strict=True):
+        assert ask(world, "causes", q=name.upper())["jobs"] == [f"ci / {name}"]
+        assert ask(world, "causes", q=test)["tests"] == [test]
+
+
+@on_one_engine
+def test_a_job_counts_on_the_day_it_ended_although_its_run_was_last_updated_earlier(world):
+    world.repo.commit({"ops.py": "1"})
+    run = world.repo.start_run("ci", ["test", "slow"])
+    world.settle()
+    world.github.advance(86_400)
+    finish(world, run, {"test": ADD})
+    store = PastJobs(world.services.db, REPO)
+    (found,) = store.of_family("ci / test", world.github.now() - timedelta(hours=1))
+    assert found.job.failed
+    assert store.of_family("ci / test", found.at + timedelta(seconds=1)) == []

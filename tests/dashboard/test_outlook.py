@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.ci_logs import ADD, log_of
+from tests.ci_logs import ADD, OUTAGE, log_of
+from tests.dashboard.test_trunk import finish, land
 from tests.scenarios.merging.conftest import RULES, merging  # noqa: F401
 from tests.stacking import make_ready, submitted
 from tests.world import REPO
@@ -187,3 +188,11 @@ def test_a_run_of_many_jobs_takes_few_looks_and_confirming_costs_nothing_of_the_
     repo.wait(10)
     assert 0 < len(repo.requests()) <= 7
     assert {request.status for request in repo.requests()} == {304}
+
+
+def test_the_list_says_why_a_merge_waits_where_every_failure_is_excused(repo):
+    land(repo, {"test": OUTAGE})
+    pull = repo.open_pull(approved_by="reviewer")
+    finish(repo, pull.start_run("ci", ["test"]), {"test": OUTAGE})
+    assert soon(pull)["state"] == "failing"
+    assert "a job that failed has not run in full" in repo.web.get(f"/pr/{REPO}").text

@@ -1,7 +1,7 @@
 """From a view to HTML."""
 
 from functools import partial
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -67,7 +67,7 @@ def render(request: Request, template: str, *, code: int = 200, **values: object
     html = _templates.get_template(f"{template}.html").render(
         code=code,
         root=root_of(request),
-        here=request.scope["path"] + (f"?{query}" if query else ""),
+        here=quote(request.scope["path"], errors="replace") + (f"?{query}" if query else ""),
         now=bot.clock(),
         repo=getattr(request.state, "repository", None),
         signed_in=is_authorised(request),

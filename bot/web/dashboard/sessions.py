@@ -18,8 +18,8 @@ from bot.web.dashboard.access import (
 from bot.web.dashboard.forms import read_form
 from bot.web.dashboard.rendering import render, root_of
 
-# Browsers take `//host` and `/\host` for other sites.
-_OWN_PATH = re.compile(r"/(?!/)[\w/.%?=&+~-]*", re.ASCII)
+# Browsers take `//host` and `/\host` for other sites, and drop tabs and line breaks first.
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 router = APIRouter(include_in_schema=False)
 

@@ -120,6 +120,7 @@ def operations(
 ) -> OperationsPage:
     """The queue, failed work, GitHub's budget, experiments, and who commanded what. Needs the token."""
     activity, backlog = Activity(bot.db), bot.queue.backlog(_ROWS)
+    author = author and author.strip().removeprefix("@")
     commands, paging = paged(partial(activity.commands, author), page, _ROWS)
     waits = [(bot.clock() - queued.due_at).total_seconds() for queued in backlog if not queued.running]
     standings = bot.github.budget.standings() if bot.github.budget else []
