@@ -120,6 +120,12 @@ class ShadowMode:
 
     def end(self, now: datetime) -> None:
         with self._db.write() as connection:
+            # A merge that was asked for live must not go ahead after someone has called it off.
+            for merge in connection.execute(select(merges).where(merges.c.withdrawn_by.is_not(None))).all():
+                live = update(merges).filter_by(repo=merge.repo + LIVE_COPY, key=merge.key)
+                connection.execute(
+                    live.values(withdrawn_by=merge.withdrawn_by, withdrawn_with=merge.withdrawn_with)
+                )
             for table in _records_of_acts():
                 connection.execute(delete(table).where(~table.c.repo.endswith(LIVE_COPY)))
                 connection.execute(update(table).values(repo=func.replace(table.c.repo, LIVE_COPY, "")))

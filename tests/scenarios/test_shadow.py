@@ -125,6 +125,20 @@ def test_a_merge_that_was_asked_for_live_outlasts_a_spell_of_shadow_mode(world):
     pull.expect_reply("Merged")
 
 
+def test_a_live_merge_that_is_cancelled_in_shadow_mode_stays_cancelled(world):
+    world.repo.commit(MERGING)
+    pull = world.open_pull(approved_by="maintainer")
+    pull.comment("@pytorchbot merge")
+    pull.replies()
+    world.restart(shadow=True)
+    pull.comment("@pytorchbot merge --cancel")
+    go_live(world)
+    pull.finish_ci()
+    assert not pull.merged
+    pull.expect_reply("no longer waiting")
+    pull.expect_reply("Merge cancelled", "withdrew it")
+
+
 def retry_all(world):
     db = world.services.db
     retry_failed(db, world.services.queue, [one.work.id for one in Failures(db).newest()])
