@@ -405,7 +405,7 @@ def _advance_jobs(db: Database) -> Executable:
     )
 
 
-def _job(row: Row[Any]) -> Job:
+def _job(row: Row[*tuple[Any, ...]]) -> Job:
     plain, (explanation, report, skipped) = row[:-3], row[-3:]
     if explanation is None and report is None and skipped is None:
         return plain_job(_PLAIN_COLUMNS, plain)
