@@ -1,6 +1,6 @@
 """The service's speed, growth, and use of GitHub's limits. Exits 1 if a goal is missed.
 
-docs/operations.md describes the method. Name measures to run only those.
+docs/figures.md describes the method. Name measures to run only those.
 """
 
 import os
