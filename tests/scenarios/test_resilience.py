@@ -168,7 +168,7 @@ def test_every_table_is_pruned_or_known_to_stay_small():
     lasting = {
         *("chores", "config_files", "repositories", "viable_standings", "github_allowances", "ci_issues"),
         "ci_workflows",  # A row for each workflow.
-        *("github_writes", "queued_work"),  # These empty themselves.
+        *("github_writes", "queued_work", "shelved_work"),  # These empty themselves.
         *("pick_requests", "releases", "reverts", "trunk_commits"),  # A row for each commit at most.
     }
     pruned = {table.name for table, _ in retention.rules(system_clock(), 90)}
