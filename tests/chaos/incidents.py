@@ -15,8 +15,11 @@ def phases(repo, seed, approved):
     def commit(changes):
         return lambda: repo.commit(changes, message=f"Add {min(changes)}")
 
+    def open_the_culprit():
+        repo.open_pull(by="contributor", title="Fuse the adds", files={"bug.py": ""})
+
     def land_the_culprit():
-        repo.open_pull(by="contributor", title="Fuse the adds", files={"bug.py": ""}).merge("squash")
+        repo.pulls[-1].merge("squash")
 
     def start_ci():
         """On whatever has had none: trunk's tip, and the revert."""
@@ -34,6 +37,8 @@ def phases(repo, seed, approved):
     yield [commit(files), start_ci, finish_ci]
     for at in range(1 + seed % 3):
         yield [commit({f"fine{at}.py": ""}), start_ci, finish_ci]
+    # Opened and merged at once, it would get a status comment only if the bot happened to see it open.
+    yield [open_the_culprit]
     yield [land_the_culprit, start_ci]
     for _ in range(_ROUNDS):
         yield [finish_ci]
