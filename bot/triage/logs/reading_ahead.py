@@ -1,8 +1,12 @@
 """Cleans and searches a very long log in a second process, while the first works out its causes."""
 
 import multiprocessing
+import pickle
 import signal
+import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection
@@ -12,6 +16,11 @@ from bot.triage.logs.markers import find_markers
 from bot.triage.logs.reading import Reader, Window
 from bot.triage.logs.rules import ANNOTATED, RuleSet
 from bot.triage.logs.steps import MATCHING_LIMIT
+
+# Some stretches of a log are slow to search and others slow to explain, so the child may get well ahead.
+_WINDOWS_AHEAD = 128
+# The thread that sends would otherwise wait longer for its turn than a window takes to read.
+_SWITCH_SECONDS = 0.0005
 
 
 class ReaderAhead(Reader):
@@ -58,18 +67,26 @@ class ReaderAhead(Reader):
     def _send_windows(self, receiver: Connection, sender: Connection) -> None:
         receiver.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        sent: deque[Future[None]] = deque()
+        with suppress(BrokenPipeError), ThreadPoolExecutor(1) as sending:
+            for message in self._messages():
+                sent.append(sending.submit(sender.send_bytes, pickle.dumps(message)))
+                if len(sent) > _WINDOWS_AHEAD:
+                    sent.popleft().result()
+
+    def _messages(self) -> Iterator[object]:
+        """Each window, and then whether that was all, or else what went wrong."""
         try:
             room = MATCHING_LIMIT  # Past it, the parent skips most lines.
             for before, block, after, position in self._blocks():
                 window = Window(before, block, after, 0, position)  # The parent counts the lines.
                 found = self._search(window) if room > 0 else None
                 room -= len(found or ())
-                sender.send((before, block, after, position, found, list(find_markers(window))))
-            sender.send(self.complete)
-        except BrokenPipeError:
-            return
+                yield before, block, after, position, found, list(find_markers(window))
+            yield self.complete
         except Exception as error:
-            sender.send(error)
+            yield error
 
     def _search(self, window: Window) -> list[tuple[object, ...]]:
         found = candidates_in(self._rules, window, window.start, window.end)
