@@ -6,9 +6,8 @@ from datetime import timedelta
 from bot.sim.demo import logs, project
 from bot.sim.demo.evidence import a_job_settled_by_experiment
 from bot.sim.demo.incident import QUIET_DAYS, a_broken_trunk
-from bot.sim.demo.shipping import ship_the_release
+from bot.sim.demo.shipping import a_cherry_pick, ship_the_release
 from bot.sim.demo.stage import Stage
-from bot.sim.state.issues import Issue
 from bot.sim.state.pulls import Pull
 
 LENGTH = QUIET_DAYS + timedelta(hours=30)
@@ -19,18 +18,18 @@ def play(stage: Stage) -> list[Pull]:
     """Play it all, and return the pull requests worth a look."""
     # Each job's check run would double the deliveries, and say nothing that its `workflow_job` does not.
     stage.github.app.events.remove("check_run")
-    tracker = _a_quiet_trunk(stage)
-    pulls = [
-        _cancelled_jobs(stage),
-        _a_first_contribution(stage),
-        _a_cherry_pick(stage, tracker),
+    _a_quiet_trunk(stage)
+    pulls = [_cancelled_jobs(stage), _a_first_contribution(stage)]
+    prerequisite, wanted = _a_merge_past_a_flake(stage), _a_merge_past_new_failures(stage)
+    pulls += [
+        wanted,
         _a_real_failure(stage),
         _one_cause_in_many_jobs(stage),
         _backends_on_request(stage),
         a_broken_trunk(stage),
         a_job_settled_by_experiment(stage),
     ]
-    ship_the_release(stage, tracker)
+    ship_the_release(stage, a_cherry_pick(stage, wanted, prerequisite))
     stage.github.app.events.append("check_run")
     stage.audience.heading("In the end")
     stage.settle()
@@ -59,7 +58,7 @@ def _expect_backends(stage: Stage, pull: Pull, vendor: str, target: str) -> None
         stage.expect_text(claim, stage.status(pull), f"| `{target}` |")
 
 
-def _a_quiet_trunk(stage: Stage) -> Issue:
+def _a_quiet_trunk(stage: Stage) -> None:
     repo = stage.repo
     stage.audience.heading(f"Lamplighter is installed on {repo.full_name}")
     if stage.backends.unavailable:
@@ -69,11 +68,9 @@ def _a_quiet_trunk(stage: Stage) -> Issue:
 
     repo.branch(project.RELEASE)
     repo.tag("v1.0.0-rc1")
-    tracker = repo.open_issue("[v1.0.0] Release Tracker", "Ask for picks here.", labels=["release tracker"])
     repo.commit({"runtime/thread_pool.cpp": "// Steals work.\n"}, message="Let idle threads steal work")
     stage.finish(stage.run_trunk_ci({project.MACOS_TESTS: logs.RACY_TEST}).rerun_failed())
     stage.tell(f"{project.RELEASE} is cut. On trunk, a thread pool test fails once, and passes when rerun.")
-    return tracker
 
 
 def _cancelled_jobs(stage: Stage) -> Pull:
@@ -163,7 +160,7 @@ def _a_merge_past_a_flake(stage: Stage) -> Pull:
         labels=["release notes: none"],
         approved_by="maintainer",
     )
-    _open(stage, "3. Two merges, and a cherry-pick that needs both", pull)
+    _open(stage, "3. Two merges, past a flake and past new failures", pull)
     run = pull.start_run("pull", project.PULL_JOBS)
     stage.say(pull, "@pytorchbot merge")
     stage.expect("The merge waits for CI.", not pull.merged)
@@ -204,35 +201,6 @@ def _a_merge_past_new_failures(stage: Stage) -> Pull:
     stage.say(pull, "The package index was down, and is back.\n\n@pytorchbot merge -i", by="maintainer")
     stage.expect("A maintainer overrules them, and it merges.", pull.merged)
     stage.run_trunk_ci()
-    return pull
-
-
-def _a_cherry_pick(stage: Stage, tracker: Issue) -> Pull:
-    repo = stage.repo
-    earlier, pull = _a_merge_past_a_flake(stage), _a_merge_past_new_failures(stage)
-    stage.tell(f"Meanwhile {project.RELEASE} gets a change of its own to the same file.")
-    longer = {project.MODEL_TESTS: project.model_tests("tosa", "mv2", timeout=900)}
-    at_risk = repo.commit(longer, branch=project.RELEASE, message="Give the model tests more time")
-    command, before = f"@pytorchbot cherry-pick --onto {project.RELEASE} -c fixnewfeature", repo.branches
-    stage.expect_text(
-        f"The pick conflicts. The reply names the commit at risk, and #{earlier.number} as the remedy.",
-        stage.say(pull, command),
-        project.MODEL_TESTS,
-        at_risk,
-        f"#{earlier.number}",
-    )
-    stage.expect("Nothing was pushed.", repo.branches == before)
-    reply = stage.say(pull, f"{command} --with-prerequisites")
-    pick = repo.pulls[-1]
-    stage.expect_text("Now the reply links a pick and the tracker.", reply, pick.html_url, tracker.html_url)
-    picked = pick.base == project.RELEASE and repo.read(project.MODEL_TESTS, pick.head_sha)
-    wanted = project.model_tests("tosa ml-sdk", "mv2 dl3 conformer", timeout=900)
-    stage.expect(f"#{pick.number} holds both changes, and keeps the branch's own.", picked == wanted)
-    stage.finish(pick.start_run("pull", project.PULL_JOBS))
-    stage.say(pick, "@pytorchbot approve", by="maintainer")
-    stage.expect_text(
-        "The tracker's table shows it approved.", "\n".join(stage.replies(tracker)), "1 approved"
-    )
     return pull
 
 
