@@ -82,6 +82,7 @@ jobs = Table(
     Index(None, "repo", "sha", "family"),
     Index(None, "repo", "sha", "progress"),
     Index(None, "repo", "completed_at"),
+    Index(None, "repo", "family", "completed_at"),
 )
 
 # With its values spelled out, since only then does SQLite see that the index of failed jobs serves a query.
