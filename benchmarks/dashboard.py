@@ -20,7 +20,7 @@ from benchmarks.dashboard_history import HUGE_PULL, ORDINARY_PULL, REPO, History
 from bot.app import App
 from bot.cli.running import calm_the_collector
 from bot.settings import Settings
-from bot.store.ci import jobs
+from bot.store.ci_tables import jobs
 from bot.web.server import create_web_app
 
 LIMIT_MS = 300

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import JSON, BigInteger, Column, ColumnElement, Index, Integer, Table, Text, select
 
 from bot.model.artifacts import RunArtifacts
-from bot.store.ci import runs
+from bot.store.ci_tables import runs
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
 from bot.store.pulls import pulls

@@ -9,7 +9,7 @@ from sqlalchemy import Executable, Select, distinct, func, select
 
 from bot.model.ci import FAILING
 from bot.model.tests import identity
-from bot.store.ci import RETRIED, cause_texts, causes, jobs, runs
+from bot.store.ci_tables import RETRIED, cause_texts, causes, jobs, runs
 from bot.store.database import Database
 
 _RUNS_SEARCHED = 3000

@@ -9,23 +9,15 @@ from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
     ColumnElement,
     Executable,
-    Index,
-    Integer,
     Row,
     Table,
-    Text,
     bindparam,
     case,
     delete,
     exists,
     func,
-    literal_column,
     select,
     tuple_,
     update,
@@ -34,107 +26,9 @@ from sqlalchemy import (
 from bot.model.causes import Cause, Explanation
 from bot.model.ci import FAILING, Job, Run, Source
 from bot.model.tests import ReportedTests
-from bot.store.columns import Moment, Words, metadata
+from bot.store.ci_tables import HAS_FAILED, RETRIED, RUN_OF_JOB, cause_texts, causes, checks, jobs, runs
 from bot.store.database import Database
 from bot.store.pulls import pulls
-
-runs = Table(
-    "ci_runs",
-    metadata,
-    Column("repo", Text, primary_key=True),
-    Column("id", BigInteger, primary_key=True),
-    Column("sha", Text, nullable=False),
-    Column("event", Text, nullable=False),
-    Column("on_trunk", Boolean, nullable=False),
-    Column("attempt", Integer, nullable=False),
-    Column("progress", Integer, nullable=False),
-    Column("updated_at", Moment, nullable=False, index=True),
-    Column("run", JSON, nullable=False),
-    Index(None, "repo", "sha"),
-)
-
-jobs = Table(
-    "ci_jobs",
-    metadata,
-    Column("repo", Text, primary_key=True),
-    Column("id", BigInteger, primary_key=True),
-    Column("run_id", BigInteger, nullable=False),
-    Column("sha", Text, nullable=False),
-    Column("workflow", Words, nullable=False),
-    Column("name", Words, nullable=False),
-    Column("family", Words, nullable=False),
-    Column("attempt", Integer, nullable=False),
-    Column("progress", Integer, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("conclusion", Text),
-    Column("html_url", Text),
-    Column("runner", Words),
-    Column("failed_step", Words),
-    Column("created_at", Moment),
-    Column("started_at", Moment),
-    Column("completed_at", Moment),
-    Column("explanation", JSON(none_as_null=True)),
-    Column("log_misses", Integer, nullable=False),
-    Column("log_missed_at", Moment),
-    Column("cancel_checked", Boolean),
-    Column("skipped_steps", JSON(none_as_null=True)),
-    Column("report", JSON(none_as_null=True)),
-    Index(None, "repo", "sha", "family"),
-    Index(None, "repo", "sha", "progress"),
-    Index(None, "repo", "completed_at"),
-    Index(None, "repo", "family", "completed_at"),
-)
-
-# With its values spelled out, since only then does SQLite see that the index of failed jobs serves a query.
-HAS_FAILED = jobs.c.conclusion.in_([literal_column(f"'{conclusion}'") for conclusion in sorted(FAILING)])
-Index(
-    "ix_ci_jobs_failed",
-    *(jobs.c[name] for name in ("repo", "sha", "family", "run_id", "conclusion")),
-    sqlite_where=HAS_FAILED,
-    postgresql_where=HAS_FAILED,
-)
-
-# Where each cause has been seen. The causes themselves are in their job's explanation.
-causes = Table(
-    "ci_causes",
-    metadata,
-    Column("repo", Text, primary_key=True),
-    Column("signature", Text, primary_key=True),
-    Column("sha", Text, primary_key=True),
-    Column("job_id", BigInteger, primary_key=True),
-    Column("family", Words, nullable=False),
-    Column("seen_at", Moment, nullable=False, index=True),
-    Index(None, "repo", "signature", "seen_at"),
-    Index(None, "repo", "family", "seen_at"),
-)
-
-# What each of those causes said when it was first seen, so that it is found by its text or its test.
-cause_texts = Table(
-    "cause_texts",
-    metadata,
-    Column("repo", Text, primary_key=True),
-    Column("signature", Text, primary_key=True),
-    Column("text", Words, nullable=False),
-    Column("test", Words),
-    # In folded case, which the two databases would not agree on.
-    Column("words", Words, nullable=False),
-)
-
-checks = Table(
-    "ci_checks",
-    metadata,
-    Column("repo", Text, primary_key=True),
-    Column("sha", Text, primary_key=True),
-    Column("system", Words, primary_key=True),
-    Column("name", Words, primary_key=True),
-    Column("id", BigInteger, nullable=False),
-    Column("progress", Integer, nullable=False),
-    Column("seen_at", Moment, nullable=False, index=True),
-    Column("job", JSON, nullable=False),
-)
-
-RETRIED = "retried:"
-"""Starts the signature under which a test is filed that failed and then passed within one job."""
 
 _RUN = TypeAdapter(Run)
 _JOB = TypeAdapter(Job)
@@ -144,7 +38,6 @@ _FIXED = ("id", "run_id", "sha", "workflow", "name", "attempt", "html_url", "cre
 _MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "completed_at")
 _PLAIN_COLUMNS = (*_FIXED, *_MOVING, "event", "workflow_path")
 _FINISHED = 2
-_OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 _BATCH = 500
 _SEARCHED = 2000
 # Built once, since most webhooks ask.
@@ -162,7 +55,7 @@ _WHOLE_JOBS = select(
     runs.c.event,
     runs.c.run["path"].as_string().label("workflow_path"),
     *(jobs.c[name] for name in ("explanation", "report", "skipped_steps")),
-).select_from(jobs.outerjoin(runs, _OF_JOB))
+).select_from(jobs.outerjoin(runs, RUN_OF_JOB))
 _A_RUN = select(runs.c.run).where(runs.c.repo == bindparam("repo"), runs.c.id == bindparam("id"))
 
 
@@ -307,7 +200,7 @@ class CiHistory:
         """Every attempt of each family, on those of the commits where it failed."""
         failed = (
             select(jobs.c.sha, jobs.c.family)
-            .join(runs, _OF_JOB)
+            .join(runs, RUN_OF_JOB)
             .where(jobs.c.repo == self._repo, jobs.c.sha.in_(shas), HAS_FAILED, runs.c.on_trunk)
         )
         return self._jobs(tuple_(jobs.c.sha, jobs.c.family).in_(failed.correlate(None)), runs.c.on_trunk)

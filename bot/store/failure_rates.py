@@ -6,7 +6,8 @@ from datetime import datetime
 from sqlalchemy import func, select
 
 from bot.model.tests import FailureRate, is_same_test
-from bot.store.ci import CiHistory, jobs, runs
+from bot.store.ci import CiHistory
+from bot.store.ci_tables import RUN_OF_JOB, jobs, runs
 from bot.store.database import Database
 from bot.triage.failure_rates import failure_rates
 
@@ -29,7 +30,7 @@ class FailureRates:
         job = jobs.c
         ran = (
             select(job.family, job.run_id, func.min(job.attempt).label("attempt"))
-            .join(runs, (runs.c.repo == job.repo) & (runs.c.id == job.run_id))
+            .join(runs, RUN_OF_JOB)
             .where(job.repo == self._repo, runs.c.on_trunk, job.completed_at >= moment)
             .where(job.conclusion.in_(("success", "failure", "timed_out")))
             .group_by(job.family, job.run_id, job.name, job.completed_at)

@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Select, func, select
 
 from bot.model.ci import FAILING, Job
-from bot.store.ci import CiHistory, cause_texts, causes, jobs, plain_job, runs
+from bot.store.ci import CiHistory, plain_job
+from bot.store.ci_tables import RUN_OF_JOB, cause_texts, causes, jobs, runs
 from bot.store.excuses import excused_causes, flakes
 from bot.store.marks import flaky_marks
 from bot.store.pulls import pulls
@@ -148,7 +149,7 @@ class PastJobs(CiHistory):
         job = jobs.c
         query = (
             select(*(job[name] for name in _READ), runs.c.on_trunk, flakes.c.signature, flakes.c.pull)
-            .outerjoin(runs, (runs.c.repo == job.repo) & (runs.c.id == job.run_id))
+            .outerjoin(runs, RUN_OF_JOB)
             .outerjoin(flakes, (flakes.c.repo == job.repo) & (flakes.c.job_id == job.id))
             .where(job.repo == self._repo, job.conclusion.in_(("success", *FAILING)), *conditions)
         )

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Table, and_, bindparam, delete, func, select, tuple_, union
 
-from bot.store import ci, excuses, marks, merges
+from bot.store import ci_tables, excuses, marks, merges
 from bot.store.artifacts import run_artifacts
 from bot.store.backends import backend_runs
 from bot.store.commands import commands
@@ -83,25 +83,25 @@ def _about_commits(cutoff: datetime) -> list[Rule]:
         # Read lately, so the bot believes that it has these commits' jobs.
         select(func.substr(syncs.c.subject, 1, 40)).where(syncs.c.synced_at >= cutoff),
     )
-    job, cause = ci.jobs.c, ci.causes.c
+    job, cause = ci_tables.jobs.c, ci_tables.causes.c
     any_repo = job.repo.in_(select(repositories.c.name))  # The index of completion starts with it.
     old: list[Rule] = [
-        (ci.jobs, any_repo & (job.completed_at < cutoff)),
-        (ci.jobs, any_repo & job.completed_at.is_(None) & (job.created_at < cutoff)),
-        (ci.runs, ci.runs.c.updated_at < cutoff),
-        (ci.checks, ci.checks.c.seen_at < cutoff),
+        (ci_tables.jobs, any_repo & (job.completed_at < cutoff)),
+        (ci_tables.jobs, any_repo & job.completed_at.is_(None) & (job.created_at < cutoff)),
+        (ci_tables.runs, ci_tables.runs.c.updated_at < cutoff),
+        (ci_tables.checks, ci_tables.checks.c.seen_at < cutoff),
         (marks.retries, marks.retries.c.asked_at < cutoff),
         (run_artifacts, run_artifacts.c.fetched_at < cutoff),
         (backend_runs, backend_runs.c.asked_at < cutoff),
     ]
     its_job = select(job.id).where(job.repo == cause.repo, job.id == cause.job_id)
-    text = ci.cause_texts.c
+    text = ci_tables.cause_texts.c
     its_sighting = select(cause.job_id).where(cause.repo == text.repo, cause.signature == text.signature)
     return [
         (syncs, syncs.c.synced_at < cutoff),
         *((table, expired & table.c.sha.not_in(in_use)) for table, expired in old),
-        (ci.causes, (cause.seen_at < cutoff) & ~its_job.exists()),
-        (ci.cause_texts, ~its_sighting.exists()),
+        (ci_tables.causes, (cause.seen_at < cutoff) & ~its_job.exists()),
+        (ci_tables.cause_texts, ~its_sighting.exists()),
     ]
 
 

@@ -8,7 +8,8 @@ from sqlalchemy import select
 
 from bot.model.causes import Explanation
 from bot.model.ci import Job, Run, TrunkCommit
-from bot.store.ci import jobs, plain_job, runs
+from bot.store.ci import plain_job
+from bot.store.ci_tables import jobs, runs
 from bot.store.database import Database
 from bot.store.excuses import flakes
 from bot.store.trunk import trunk_commits

@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, select
 
 from bot.config.flaky_rules import FLAKY_RULES
 from bot.model.ci import FAILING, Job, Source, TrunkCommit, not_named
-from bot.store.ci import HAS_FAILED, CiHistory, jobs, runs
+from bot.store.ci import CiHistory
+from bot.store.ci_tables import HAS_FAILED, RUN_OF_JOB, jobs, runs
 from bot.store.database import Database
 from bot.store.excuses import FLAKES_REMEMBERED, flakes
 from bot.store.marks import FlakyMarks, HonouredIssues
@@ -23,7 +24,6 @@ from bot.triage.sightings import Sightings
 COMMITS = 200
 RECENT_COMMITS = 20
 _EARLIER_JOBS = 3000
-_OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
 
 
 def trunk_history(
@@ -162,7 +162,7 @@ class _Loader:
             return set(connection.scalars(select(jobs.c.family).where(*self._on(shas), condition).distinct()))
 
     def _on(self, shas: Collection[str]) -> tuple[ColumnElement[bool], ...]:
-        is_trunks = select(runs.c.id).where(_OF_JOB, runs.c.on_trunk).exists()
+        is_trunks = select(runs.c.id).where(RUN_OF_JOB, runs.c.on_trunk).exists()
         return jobs.c.repo == self._repo, jobs.c.sha.in_(shas), is_trunks
 
     def _add(self, found: Sequence[Job]) -> int:

@@ -13,7 +13,8 @@ from bot.model.causes import Cause, Explanation
 from bot.model.ci import Job
 from bot.model.snapshots import Snapshot, Subject
 from bot.model.tests import ReportedTests
-from bot.store.ci import CiHistory, cause_texts, causes, jobs
+from bot.store.ci import CiHistory
+from bot.store.ci_tables import cause_texts, causes, jobs
 from bot.store.database import Database
 from bot.store.failure_rates import FailureRates
 from bot.store.migrate import _config, migrate

@@ -19,7 +19,8 @@ from bot.model.ci import Job
 from bot.model.clock import system_clock
 from bot.model.errors import InputError
 from bot.queue.embedded import queued_work, sole_process
-from bot.store.ci import CiHistory, jobs
+from bot.store.ci import CiHistory
+from bot.store.ci_tables import jobs
 from bot.store.columns import metadata
 from bot.store.copying import all_tables
 from bot.store.database import Database

@@ -10,7 +10,8 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table,
 
 from bot.features.evidence.model import Experiment, Hit, Stage, Want
 from bot.model.ci import FAILING, Job
-from bot.store.ci import CiHistory, jobs, runs
+from bot.store.ci import CiHistory
+from bot.store.ci_tables import jobs, runs
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
 from bot.store.excuses import flakes

@@ -9,7 +9,7 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Table, Text, di
 
 from bot.features.flakes.model import Flake, FlakyTest, key_of
 from bot.model.tests import identity, is_same_test
-from bot.store.ci import causes
+from bot.store.ci_tables import causes
 from bot.store.columns import Moment, Words, metadata
 from bot.store.database import Database
 from bot.store.trunk import trunk_commits

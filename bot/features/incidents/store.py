@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from bot.features.incidents.model import Blame, Incident, Kind, Posted
 from bot.features.incidents.policy.culprit import FlakeRecord
-from bot.store.ci import causes, jobs, runs
+from bot.store.ci_tables import RUN_OF_JOB, causes, jobs, runs
 from bot.store.columns import Moment, metadata
 from bot.store.database import Database
 from bot.store.excuses import flakes
@@ -111,8 +111,7 @@ class Incidents:
         of_flake = (jobs.c.repo == flakes.c.repo) & (jobs.c.id == flakes.c.job_id)
         flaked = select(jobs.c.family, jobs.c.sha).select_from(flakes.outerjoin(jobs, of_flake)).distinct()
         flaked = flaked.where(flakes.c.repo == self._repo, flakes.c.at >= since, flakes.c.pull.is_not(None))
-        of_run = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)
-        passed = select(func.count(jobs.c.sha.distinct())).select_from(jobs.join(runs, of_run))
+        passed = select(func.count(jobs.c.sha.distinct())).select_from(jobs.join(runs, RUN_OF_JOB))
         passed = passed.where(
             jobs.c.repo == self._repo, jobs.c.family == family, jobs.c.completed_at >= since
         )

@@ -93,13 +93,15 @@ def way_to(want: Want, commit: Commit) -> Way:
 
 def ways_beside(want: Want, commit: Commit) -> list[Rerun | PushTag]:
     """What would give one more result at once, while fewer are on their way than are wanted."""
+    if want.side_by_side == 1:
+        return []
     runs, listed = _runs_and_jobs(want, commit)
     real = executions(listed)
     fresh = [job for job in real if _serves(job, want)]
     idle = {job.run_id for job in real if job.run_id} - {job.run_id for job in fresh}
     ways = [*(_by_rerun(want, runs[key], commit) for key in sorted(idle)), _by_tag(want, real, runs, commit)]
     coming = len(fresh) + sum(isinstance(way, Join) for way in ways)
-    if want.side_by_side == 1 or coming >= want.side_by_side or any(job.finished for job in fresh):
+    if coming >= want.side_by_side or any(job.finished for job in fresh):
         return []
     return [way for way in ways if isinstance(way, Rerun | PushTag)]
 

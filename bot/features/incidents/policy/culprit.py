@@ -255,6 +255,5 @@ class _Searcher:
         elsewhere = min(len(self.failing), _AT_ONCE) - 1
         lacking = self.record.needed_in_all - self._failures - elsewhere
         has_two_runs = len({one.job.run_id for one in self.results[question.sha]}) > 1
-        if len(found.suspects) > 1:
-            return replace(question, side_by_side=2) if lacking > 1 else question
-        return replace(question, side_by_side=2) if has_two_runs and max(here, lacking) > 1 else question
+        is_worth_two = lacking > 1 if len(found.suspects) > 1 else has_two_runs and max(here, lacking) > 1
+        return replace(question, side_by_side=2) if is_worth_two else question

@@ -10,7 +10,7 @@ from bot.features.flakes.store import FlakyTests
 from bot.model.causes import Cause
 from bot.model.tests import RATE_PERIOD, identity, is_same_test
 from bot.store.cause_search import CauseSearch, CauseText
-from bot.store.ci import RETRIED
+from bot.store.ci_tables import RETRIED
 from bot.store.failure_rates import FailureRates
 from bot.store.past_jobs import PastJob, PastJobs
 from bot.store.stored_config import stored_config
