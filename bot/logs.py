@@ -1,8 +1,12 @@
 """Structured logs on standard error, the libraries' included, with credentials hidden."""
 
+import io
 import logging
+import os
 import re
 import sys
+import threading
+from typing import TextIO, cast
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -20,16 +24,34 @@ def without_workflow_commands(output: str) -> str:
     return _COMMAND_AT_LINE_START.sub(r"\1: ", output.replace("##[", "#\\u0023["))
 
 
-class _Writer(structlog.WriteLogger):
+class _StandardError(io.TextIOBase):
     """A log that takes no more, as on a full disk, must not stop what is being logged."""
 
-    def msg(self, message: str) -> None:
-        try:
-            super().msg(message)
-        except OSError:
-            LOG_LINES_LOST.inc()
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._mid_line = False
 
-    debug = info = warning = error = critical = exception = msg
+    def write(self, line: str) -> int:
+        with self._lock:
+            try:
+                if sys.stderr is sys.__stderr__:
+                    self._write_unbuffered(line)
+                else:
+                    print(line, end="", file=sys.stderr, flush=True)
+            except OSError:
+                LOG_LINES_LOST.inc()
+        return len(line)
+
+    def _write_unbuffered(self, line: str) -> None:
+        """Python's buffer would keep what the disk refused, and turn the exit code into 120 over it."""
+        # A line that was cut short must not spoil the next one.
+        rest = (f"\n{line}" if self._mid_line else line).encode(sys.stderr.encoding, "backslashreplace")
+        while rest:
+            written = os.write(sys.stderr.fileno(), rest)
+            self._mid_line, rest = not rest[:written].endswith(b"\n"), rest[written:]
+
+
+_LOG = cast(TextIO, _StandardError())
 
 
 def configure_logs(style: str = "auto", level: int = logging.INFO) -> None:
@@ -56,9 +78,9 @@ def configure_logs(style: str = "auto", level: int = logging.INFO) -> None:
     structlog.configure(
         processors=[*enrich, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _Writer(sys.stderr),
+        logger_factory=structlog.WriteLoggerFactory(_LOG),
     )
-    handler = logging.StreamHandler()
+    handler = logging.StreamHandler(_LOG)
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(render, foreign_pre_chain=enrich))
     logging.basicConfig(handlers=[handler], level=level)
     logging.captureWarnings(True)  # The YAML reader's warnings quote the file.
