@@ -24,7 +24,7 @@ T = TypeVar("T")
 _TEMPLATES = Path(__file__).parents[2] / "workflows"
 _BACKEND_FILE = "backend-checks.yml"
 _SOURCE = re.compile(r"(?:git\+)?https://[\w@:/.+#=%-]+")
-_INSTALLS = re.compile(r"vars\.LAMPLIGHTER_SOURCE \|\| '([^'\n]+)'")
+_INSTALLS = re.compile(r"vars\.LAMPLIGHTER_SOURCE \|\| '([^'\n]*)'")
 
 
 @click.command()
@@ -52,20 +52,32 @@ def command(directory: Path, source: str | None, server: bool, backends: bool, f
     folder = directory / FOLDER
     wanted = {_BACKEND_FILE: backends, WORKFLOW_FILE: not server}
     try:
-        source = (
-            source or _installed_from() or next(filter(None, (_installs(folder / n) for n in wanted)), "")
-        )
         workflows, config = read_workflows(directory), _read(directory, CONFIG)
+        renamed = [
+            w.file for w in workflows if w.file not in wanted and _installs(folder / w.file) is not None
+        ]
+        so_far = {name: found for name in (*wanted, *renamed) if (found := _installs(folder / name))}
+        asked = source or _installed_from() or ""
+        source = asked or next(iter(so_far.values()), "")
         offered = offers({workflow.file: workflow.triggers for workflow in workflows})
         changed = is_new = _write(directory / CONFIG.path, starter(offered, backends=backends), replace=False)
         for name, is_wanted in wanted.items():
             if is_wanted:
-                changed |= _write_workflow(directory, name, source, config, workflows, force=force)
+                # One that was upgraded alone must not fall back to the other's source.
+                own = asked or so_far.get(name, source)
+                changed |= _write_workflow(directory, name, own, config, workflows, force=force)
             elif (folder / name).exists():
                 click.echo(f"left       {folder / name} (it was not asked for, but runs until you delete it)")
-                _say_what_it_installs(folder / name, source)
+                _say_what_it_installs(folder / name, asked)
+        for name in renamed:
+            click.echo(f"left       {folder / name} (it installs Lamplighter too, so work may be done twice)")
+            _say_what_it_installs(folder / name, asked)
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    if not asked and len(sources := sorted(set(so_far.values()))) > 1:
+        click.echo(
+            f"The workflows install different sources: {', '.join(sources)}. Choose one with --source."
+        )
     if any(wanted.values()) and not source:
         click.echo(
             "This copy was not installed from a git URL, and the workflows need one: set the repository "
@@ -85,7 +97,7 @@ def _write_workflow(
     text = (_TEMPLATES / name).read_text(encoding="utf-8").replace("LAMPLIGHTER_SOURCE_PLACEHOLDER", source)
     if name == WORKFLOW_FILE:
         # The backend workflow may have been written just now.
-        everything = [*read_workflows(directory, _BACKEND_FILE), *others]
+        everything = [*read_workflows(directory, _BACKEND_FILE), *filter(_is_not_the_bot, others)]
         watched = json.dumps(_watched(directory, config, everything) or ["CI"], ensure_ascii=False)
         text = text.replace("[WATCHED_WORKFLOWS_PLACEHOLDER]", watched)
     written = _write(path, text, replace=force)
@@ -93,6 +105,11 @@ def _write_workflow(
     if not written and not _holds(path, text):
         click.echo("           `--force` replaces it, and loses any edits of yours.")
     return written
+
+
+def _is_not_the_bot(workflow: Workflow) -> bool:
+    """Hearing of a renamed copy, which bears the same name, would make each run start another."""
+    return not any("bot.action.install" in step.script for steps in workflow.jobs.values() for step in steps)
 
 
 def _write(path: Path, text: str, *, replace: bool) -> bool:

@@ -101,6 +101,31 @@ def test_a_second_init_names_each_workflow_that_stays_on_the_old_source(tmp_path
     assert sources() == [NEW, NEW]
 
 
+def test_renewing_does_not_undo_the_upgrade_of_one_workflow(tmp_path):
+    init(tmp_path, "--source", OLD)
+    init(tmp_path, "--source", NEW, "--no-backends", "--force")
+    assert f"different sources: {OLD}, {NEW}" in init(tmp_path, "--force")
+    assert NEW in (tmp_path / ".github/workflows/lamplighter.yml").read_text()
+    assert OLD in (tmp_path / ".github/workflows/backend-checks.yml").read_text()
+
+
+@pytest.mark.parametrize("name", ["bot.yml", "lamplighter.yaml"])
+def test_a_renamed_workflow_is_named_with_its_old_source(tmp_path, name):
+    init(tmp_path, "--source", OLD)
+    renamed = (tmp_path / ".github/workflows/lamplighter.yml").rename(tmp_path / ".github/workflows" / name)
+    printed = init(tmp_path, "--source", NEW, "--force")
+    assert (f"left       {renamed}" in printed, printed.count(f"still installs {OLD}")) == (True, 1)
+    assert OLD in renamed.read_text()
+
+
+def test_a_renamed_workflow_without_a_source_is_named_and_not_watched(tmp_path):
+    init(tmp_path)
+    path = tmp_path / ".github/workflows/lamplighter.yml"
+    renamed = path.rename(path.with_name("bot.yml"))
+    assert f"left       {renamed}" in init(tmp_path)
+    assert path.read_text() == renamed.read_text()
+
+
 def test_renewing_the_workflows_keeps_their_source(tmp_path):
     init(tmp_path, "--source", OLD)
     path = tmp_path / ".github/workflows/lamplighter.yml"
