@@ -36,7 +36,7 @@ from bot.settings import Settings, load_settings
 from bot.store.database import Database
 from bot.store.migrate import latest_revision, revision
 from bot.tasks.configuration import read_good_text, review_file
-from bot.tasks.triage.flaky_rules import read_rules_text
+from bot.tasks.triage.flaky_rules import read_rules
 
 # The first with `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)
@@ -208,12 +208,12 @@ def _repository(github: GitHub) -> Iterator[Finding]:
         yield from _evidence_tag(github, repository, config.evidence.tag)
         if (source := config.triage.flaky_rules) != FlakyRulesSource():
             check, remedy = f"flaky rules of {repository.name}", "Mend that file, or `triage.flaky_rules`."
-            yield from _guarded(check, remedy, partial(_flaky_rules, github, source, check))
+            yield from _guarded(check, remedy, partial(_flaky_rules, github, source, check, remedy))
 
 
-def _flaky_rules(github: GitHub, source: FlakyRulesSource, check: str) -> Iterator[Finding]:
-    read_rules_text(github, source)
-    yield Finding(check, "usable")
+def _flaky_rules(github: GitHub, source: FlakyRulesSource, check: str, remedy: str) -> Iterator[Finding]:
+    left_out = read_rules(github, source).left_out
+    yield Finding(check, "; ".join(left_out), remedy) if left_out else Finding(check, "usable")
 
 
 def _evidence_tag(github: GitHub, repository: Repository, tag: str | None) -> Iterator[Finding]:

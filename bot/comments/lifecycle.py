@@ -48,8 +48,8 @@ def config_is_broken(errors: Sequence[str]) -> Notice:
     return Notice(summary, who="Maintainer")
 
 
-def config_left_out(parts: Sequence[str]) -> Notice:
-    more = f" `lamplighter check-config` names all {len(parts)}." if len(parts) > _MOST_NAMED else ""
+def config_left_out(parts: Sequence[str], named_by: str = "check-config") -> Notice:
+    more = f" `lamplighter {named_by}` names all {len(parts)}." if len(parts) > _MOST_NAMED else ""
     return Notice(f"The bot's configuration works, but {_errors(parts[:_MOST_NAMED])}.{more}")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from bot.config.patterns import UNUSABLE_PATTERN, Glob, OneOrMore, Regex
+from bot.config.patterns import Glob, OneOrMore, Regex, unusable_parts
 from bot.config.reading import ConfigFile, Mistakes, Strict, read_yaml
 
 _OLD_KEYS = {"any": "all-globs-to-any-file", "all": "all-globs-to-all-files"}
@@ -72,8 +72,7 @@ def parse_labeler(text: str, source: str) -> Labeler:
     try:
         return _read(text, source, without=())
     except Mistakes as error:
-        unusable = {str(one.keys[0]): one.message for one in error.mistakes if one.kind == UNUSABLE_PATTERN}
-        if not unusable:
+        if not (unusable := unusable_parts(error)):
             raise
     rules = _read(text, source, without=unusable)
     rules.left_out = [f"the label '{label}' is left out: {why}" for label, why in unusable.items()]

@@ -14,6 +14,7 @@ from pydantic_core import PydanticCustomError
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
+from bot.config.reading import Mistakes
 from bot.model.text import encodable
 
 T = TypeVar("T")
@@ -34,6 +35,11 @@ def regex_matches(pattern: str, text: str) -> bool:
 
 def paths_matching(pattern: str, paths: Sequence[str]) -> set[str]:
     return set(glob.globfilter(paths, pattern, flags=_AS_MINIMATCH))
+
+
+def unusable_parts(error: Mistakes) -> dict[str, str]:
+    """The outermost key or index of each part of a file that holds an unusable pattern, and why."""
+    return {str(one.keys[0]): one.message for one in error.mistakes if one.kind == UNUSABLE_PATTERN}
 
 
 def _valid_regex(pattern: str) -> str:

@@ -9,6 +9,7 @@ from bot.github.events import ISSUES, PULL_REQUEST, PUSH
 from bot.tasks.context import StatusHooks
 from bot.tasks.triage import backfill, hearing, status, upkeep
 from bot.tasks.triage.check_runs import unlisted_check_notices
+from bot.tasks.triage.flaky_rules import shared_rules_notices
 from bot.tasks.triage.reading_logs import LOG_RULES
 from bot.tasks.triage.retrying import rerun_jobs, retry_trunk_run
 
@@ -38,6 +39,6 @@ AREA = Area(
         finish_ci_command,
     ),
     sweeps=(upkeep.sweep_ci,),
-    status=StatusHooks(notices=(unlisted_check_notices,)),
+    status=StatusHooks(notices=(unlisted_check_notices, shared_rules_notices)),
     files=(FLAKY_RULES, LOG_RULES),
 )

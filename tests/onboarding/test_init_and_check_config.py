@@ -70,3 +70,16 @@ def test_check_config_names_a_label_that_is_left_out(tmp_path):
     write(tmp_path, ".github/labeler.yml", "core: src/**\ndocs:\n- head-branch: '^(?!robot/)'\n")
     done = run(tmp_path, {}, "check-config")
     assert (done.returncode, "'docs' is left out: .github/labeler.yml:3" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("second", "code", "said"),
+    [
+        ('{"name": "b", "captures": ["c"]}', 0, "a flaky rule is left out: .github/flaky-rules.json:2"),
+        ('{"name": "b"}', 2, ".github/flaky-rules.json:3: 1.captures"),
+    ],
+)
+def test_check_config_names_a_flaky_rule_that_is_left_out_or_a_mistake_after_it(tmp_path, second, code, said):
+    write(tmp_path, ".github/flaky-rules.json", f'[\n{{"name": "(?!a)", "captures": ["c"]}},\n{second}\n]\n')
+    done = run(tmp_path, {}, "check-config")
+    assert (done.returncode, said in done.stdout + done.stderr) == (code, True)

@@ -128,6 +128,29 @@ def test_flaky_rules_come_from_the_default_branch_only(world):
     assert "never reached its tests" in comment
 
 
+def test_a_flaky_rule_with_a_look_ahead_is_named_and_excuses_nothing_while_the_others_work(world):
+    rules = [
+        {"name": "test", "captures": ["test_bias", "^(?!ok)"]},
+        {"name": "test", "captures": ["No space left"]},
+    ]
+    named = "a flaky rule is left out: .github/flaky-rules.json:1: 0.captures.1"
+    proposal = world.open_pull(files={".github/flaky-rules.json": json.dumps(rules)})
+    proposal.finish_ci()
+    check = world.repo.checks.named(proposal.head_sha, "Lamplighter / configuration")
+    assert (check.conclusion, named in check.output["summary"]) == ("success", True)
+    proposal.merge()
+
+    excused = failing_pull(world, DISK, files={"one.py": ""})
+    blamed = failing_pull(world, CONV, files={"other.py": ""})
+    assert (EXCUSED in excused.status_comment, EXCUSED in blamed.status_comment) == (True, False)
+    assert excused.status_comment.count(named) == 1
+
+    rules[0]["captures"].pop()
+    world.configure(json.dumps(rules), path=".github/flaky-rules.json")
+    blamed.comment("@pytorchbot drci")
+    assert (EXCUSED in blamed.status_comment, named in blamed.status_comment) == (True, False)
+
+
 @pytest.mark.parametrize("title", ["UNSTABLE pull / test", "DISABLED test_bias (__main__.TestConv)"])
 def test_a_maintainers_issue_excuses_while_it_is_open(world, title):
     pull = failing_pull(world, CONV)

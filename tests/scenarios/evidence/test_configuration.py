@@ -38,6 +38,29 @@ def test_flaky_rules_come_from_another_repository_and_outlast_its_breaking(world
     assert gate(pull) == "failure"
 
 
+def test_another_repositorys_rule_with_a_look_ahead_is_named_while_the_others_work(world, tmp_path):
+    infra = world.github.create_repository("acme/infra", installed=False)
+    rules = [*[{"name": "^(?!win)", "captures": ["x"]}] * 9, {"name": "test", "captures": ["shapes differ"]}]
+    named = "a flaky rule is left out: acme/infra/rules/flaky.json:1: 0.name"
+    with world.github.webhooks.muted():
+        infra.commit({"rules/flaky.json": json.dumps(rules)}, branch="stats")
+    set_up(world, ELSEWHERE)
+    world.repo.ci.fail("test", when_present="mine.py", log=failure())
+    pull = world.open_pull(files={"mine.py": ""})
+    world.wait(ROUND)
+    assert (gate(pull), named in pull.status_comment) == ("success", True)
+    assert "`lamplighter doctor` names all 9" in pull.status_comment
+
+    environment = {
+        "LAMPLIGHTER_GITHUB_URL": world.github.url,
+        "LAMPLIGHTER_TOKEN": world.github.token("maintainer"),
+        "LAMPLIGHTER_DATA_DIR": str(tmp_path / "doctor"),
+    }
+    said = CliRunner().invoke(lamplighter, ["doctor", "--json", "acme/widgets"], env=environment).stdout
+    (finding,) = [one for one in map(json.loads, said.splitlines()) if one["check"].startswith("flaky rules")]
+    assert (finding["ok"], named in finding["detail"]) == (False, True)
+
+
 @pytest.mark.parametrize(("ignored", "breakages"), [("[ci / gate]", 0), ("[]", 1)])
 def test_a_job_that_fails_by_design_is_no_breakage_once_ignored(world, ignored, breakages):
     set_up(world, f"status:\n  ignore: {ignored}\n", jobs=("gate", "test"))
