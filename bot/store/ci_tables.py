@@ -49,7 +49,6 @@ jobs = Table(
     Index(None, "repo", "sha", "family"),
     Index(None, "repo", "sha", "progress"),
     Index(None, "repo", "completed_at"),
-    Index(None, "repo", "family", "completed_at"),
 )
 
 RUN_OF_JOB = (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id)

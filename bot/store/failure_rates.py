@@ -31,12 +31,19 @@ class FailureRates:
         ran = (
             select(job.family, job.run_id, func.min(job.attempt).label("attempt"))
             .join(runs, RUN_OF_JOB)
-            .where(job.repo == self._repo, runs.c.on_trunk, job.completed_at >= moment)
+            .where(job.repo == self._repo, runs.c.on_trunk)
             .where(job.conclusion.in_(("success", "failure", "timed_out")))
             .group_by(job.family, job.run_id, job.name, job.completed_at)
         )
-        if families is not None:
-            ran = ran.where(job.family.in_(families))
+        if families is None:
+            ran = ran.where(job.completed_at >= moment)
+        else:
+            # A few are found sooner commit by commit. Given the time in WHERE, SQLite would read by time.
+            lately = select(runs.c.sha).where(
+                runs.c.repo == self._repo, runs.c.on_trunk, runs.c.updated_at >= moment
+            )
+            ran = ran.where(job.sha.in_(lately.correlate(None)), job.family.in_(families))
+            ran = ran.having(func.max(job.completed_at) >= moment)
         each = ran.distinct().subquery()
         with self._db.read() as connection:
             counted = connection.execute(select(each.c.family, func.count()).group_by(each.c.family))

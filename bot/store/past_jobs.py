@@ -53,11 +53,13 @@ class PastJobs(CiHistory):
     """Lists are newest first."""
 
     def of_family(self, family: str, since: datetime) -> list[PastJob]:
-        return self._past(jobs.c.family == family, _ended_at >= since)
+        return self._past(*self._in_family(family), _ended_at >= since)
 
     def any_named(self, full_name: str, family: str) -> Job | None:
         """However old it is, and also if it was skipped or has yet to end."""
-        named = select(jobs.c.workflow, jobs.c.name).filter_by(repo=self._repo, family=family)
+        named = select(jobs.c.workflow, jobs.c.name).where(
+            jobs.c.repo == self._repo, *self._in_family(family)
+        )
         found = (Job(0, workflow, name, "", "") for workflow, name in self._rows(named.distinct()))
         return next((job for job in found if job.full_name == full_name), None)
 
@@ -141,6 +143,11 @@ class PastJobs(CiHistory):
         query = select(pull.number, *said, pull.is_open, pull.pull["merged"].as_boolean())
         rows = self._rows(query.where(pull.repo == self._repo, pull.number.in_(numbers)))
         return {row.number: PullSummary(*row) for row in rows}
+
+    def _in_family(self, family: str) -> tuple[ColumnElement[bool], ...]:
+        """The one index with the family starts with the commit, so the commits are named too."""
+        shas = select(runs.c.sha).where(runs.c.repo == self._repo).correlate(None)
+        return jobs.c.sha.in_(shas), jobs.c.family == family
 
     def _filed(self, *columns: Any) -> Select[Any]:
         return select(*columns).where(causes.c.repo == self._repo)
