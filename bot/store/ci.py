@@ -11,7 +11,6 @@ from pydantic import TypeAdapter
 from sqlalchemy import (
     ColumnElement,
     Executable,
-    Row,
     Table,
     bindparam,
     case,
@@ -28,15 +27,11 @@ from bot.model.ci import FAILING, Job, Run, Source
 from bot.model.tests import ReportedTests
 from bot.store.ci_tables import HAS_FAILED, RETRIED, RUN_OF_JOB, cause_texts, causes, checks, jobs, runs
 from bot.store.database import Database
+from bot.store.job_rows import EXPLANATION, FIXED, MOVING, REPORT, WHOLE_JOBS, whole_job
 from bot.store.pulls import pulls
 
 _RUN = TypeAdapter(Run)
 _JOB = TypeAdapter(Job)
-_EXPLANATION = TypeAdapter(Explanation)
-_REPORT = TypeAdapter(ReportedTests)
-_FIXED = ("id", "run_id", "sha", "workflow", "name", "attempt", "html_url", "created_at")
-_MOVING = ("status", "conclusion", "runner", "failed_step", "started_at", "completed_at")
-_PLAIN_COLUMNS = (*_FIXED, *_MOVING, "event", "workflow_path")
 _FINISHED = 2
 _BATCH = 500
 _SEARCHED = 2000
@@ -50,12 +45,6 @@ _MISNAMED_JOBS = select(jobs.c.id, jobs.c.name).where(
     *(jobs.c[name] == bindparam(name) for name in ("repo", "sha", "run_id")),
     jobs.c.workflow != bindparam("workflow"),
 )
-_WHOLE_JOBS = select(
-    *(jobs.c[name] for name in (*_FIXED, *_MOVING)),
-    runs.c.event,
-    runs.c.run["path"].as_string().label("workflow_path"),
-    *(jobs.c[name] for name in ("explanation", "report", "skipped_steps")),
-).select_from(jobs.outerjoin(runs, RUN_OF_JOB))
 _A_RUN = select(runs.c.run).where(runs.c.repo == bindparam("repo"), runs.c.id == bindparam("id"))
 
 
@@ -124,7 +113,7 @@ class CiHistory:
             for job in given
         )
         rows = [
-            {name: getattr(job, name) for name in (*_FIXED, *_MOVING)}
+            {name: getattr(job, name) for name in (*FIXED, *MOVING)}
             | {"repo": self._repo, "family": job.family, "progress": _progress(job), "log_misses": 0}
             | {"skipped_steps": job.skipped_steps or None}
             for job in sorted(named, key=lambda job: job.id)  # In one order, two writers cannot deadlock.
@@ -135,12 +124,12 @@ class CiHistory:
 
     def save_explanation(self, job: Job, explanation: Explanation, now: datetime) -> None:
         with self._db.write():
-            self._update(job, explanation=_EXPLANATION.dump_python(explanation, mode="json"))
+            self._update(job, explanation=EXPLANATION.dump_python(explanation, mode="json"))
             self._index(job, explanation.causes, now)
 
     def save_report(self, job: Job, report: ReportedTests, now: datetime) -> None:
         with self._db.write():
-            self._update(job, report=_REPORT.dump_python(report, mode="json"))
+            self._update(job, report=REPORT.dump_python(report, mode="json"))
             self._index(job, [*report.causes, *map(_retried, report.flaky)], now)
 
     def note_missing_log(self, job: Job, now: datetime) -> None:
@@ -275,8 +264,8 @@ class CiHistory:
 
     def _jobs(self, *conditions: ColumnElement[bool]) -> list[Job]:
         # Sorted here: with ORDER BY, SQLite would walk the repository's whole primary key.
-        rows = self._rows(_WHOLE_JOBS.where(jobs.c.repo == self._repo, *conditions))
-        return sorted(map(_job, rows), key=lambda job: job.id)
+        rows = self._rows(WHOLE_JOBS.where(jobs.c.repo == self._repo, *conditions))
+        return sorted(map(whole_job, rows), key=lambda job: job.id)
 
     def _rows(self, query: Any) -> Sequence[Any]:
         with self._db.read() as connection:
@@ -289,7 +278,7 @@ def _advance_jobs(db: Database) -> Executable:
     insert = db.insert(jobs)
     changes = {
         name: func.coalesce(insert.excluded[name], jobs.c[name])
-        for name in (*_MOVING, "progress", "skipped_steps")
+        for name in (*MOVING, "progress", "skipped_steps")
     }
     # GitHub goes on calling a job cancelled that is known to have run out of time.
     conclusion = case((jobs.c.conclusion == "timed_out", jobs.c.conclusion), else_=changes["conclusion"])
@@ -297,24 +286,6 @@ def _advance_jobs(db: Database) -> Executable:
     return insert.on_conflict_do_update(
         index_elements=["repo", "id"], set_={**changes, "conclusion": conclusion}, where=forwards
     )
-
-
-def _job(row: Row[*tuple[Any, ...]]) -> Job:
-    plain, (explanation, report, skipped) = row[:-3], row[-3:]
-    if explanation is None and report is None and skipped is None:
-        return plain_job(_PLAIN_COLUMNS, plain)
-    return Job(
-        **dict(zip(_PLAIN_COLUMNS, plain, strict=True)),
-        explanation=explanation and _EXPLANATION.validate_python(explanation),
-        report=report and _REPORT.validate_python(report),
-        skipped_steps=tuple(skipped or ()),
-    )
-
-
-@lru_cache(maxsize=12_000)
-def plain_job(names: tuple[str, ...], values: tuple[Any, ...]) -> Job:
-    """Trunk's jobs are read again and again. The key is the whole row, so none is ever out of date."""
-    return Job(**dict(zip(names, values, strict=True)))
 
 
 def _retried(test: str) -> Cause:

@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Select, func, select
 
 from bot.model.ci import FAILING, Job
-from bot.store.ci import CiHistory, plain_job
+from bot.store.ci import CiHistory
 from bot.store.ci_tables import RUN_OF_JOB, cause_texts, causes, jobs, runs
 from bot.store.excuses import excused_causes, flakes
+from bot.store.job_rows import plain_job
 from bot.store.marks import flaky_marks
 from bot.store.pulls import pulls
 from bot.triage.attempts import executions

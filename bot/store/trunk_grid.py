@@ -1,21 +1,19 @@
 """Read-only queries for the dashboard's grid of trunk commits against jobs."""
 
 from collections.abc import Collection
-from dataclasses import fields, replace
+from dataclasses import fields
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
+from sqlalchemy import Text, cast, select
 
-from bot.model.causes import Explanation
 from bot.model.ci import Job, Run, TrunkCommit
-from bot.store.ci import plain_job
 from bot.store.ci_tables import jobs, runs
 from bot.store.database import Database
 from bot.store.excuses import flakes
+from bot.store.job_rows import explained_job, plain_job
 from bot.store.trunk import trunk_commits
 
 _RUN = TypeAdapter(Run)
-_EXPLANATION = TypeAdapter(Explanation)
 _READ = ("run_id", "id", "workflow", "name", "sha", "status", "conclusion", "attempt", "html_url")
 
 
@@ -42,15 +40,15 @@ class TrunkGrid:
     def jobs(self, of: Collection[Run]) -> list[Job]:
         """Without times and runners: a page holds thousands, and reading those would double its cost."""
         job, events = jobs.c, {run.id: run.event for run in of}
-        query = select(*(job[name] for name in _READ), job.explanation)
+        query = select(*(job[name] for name in _READ), cast(job.explanation, Text))
         query = query.where(job.repo == self._repo, job.sha.in_({run.sha for run in of}))
         with self._db.read() as connection:
             rows = connection.execute(query).all()
-        names, own = (*_READ, "event"), (row for row in rows if row[0] in events)
-        found = ((plain_job(names, (*row[:-1], events[row[0]])), row[-1]) for row in own)
+        names = (*_READ, "event")
+        own = (((*row[:-1], events[row[0]]), row[-1]) for row in rows if row[0] in events)
         return [
-            replace(one, explanation=_EXPLANATION.validate_python(explanation)) if explanation else one
-            for one, explanation in found
+            explained_job(names, values, explanation) if explanation else plain_job(names, values)
+            for values, explanation in own
         ]
 
     def flaky_job_ids(self, among: Collection[int]) -> set[int]:
