@@ -3,6 +3,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -15,6 +16,7 @@ from sqlalchemy import inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from bot.cli.db import command
+from bot.model.causes import Cause, Explanation
 from bot.model.ci import Job
 from bot.model.clock import system_clock
 from bot.model.errors import InputError
@@ -94,6 +96,19 @@ def test_a_value_too_large_for_postgresql_is_not_taken_for_an_outage(databases):
         pytest.raises(DBAPIError, match="index row"),
     ):
         Schedule(db).note(too_long, system_clock())
+
+
+@pytest.mark.parametrize("excerpt", ["half a pair: \ud83d", "x" * 5_000_000], ids=["surrogate", "huge"])
+def test_a_job_that_was_read_before_comes_back_with_its_latest_causes(database_url, excerpt):
+    job = Job(1, "ci", "test", "a" * 40, "completed", "failure", run_id=1, skipped_steps=("Upload",))
+    with closing(Database(database_url)) as db:
+        history = CiHistory(db, "acme/widgets")
+        history.save_jobs([job])
+        assert history.jobs(job.sha) == [job]
+        for test in ("test_add", "test_mul"):
+            explanation = Explanation((Cause(1, test, test, "test", excerpt),))
+            history.save_explanation(job, explanation, system_clock())
+            assert history.jobs(job.sha) == [replace(job, explanation=explanation)]
 
 
 def test_a_newer_database_is_refused_untouched(database_url):

@@ -8,9 +8,9 @@ from tests.incidents import land_pull, set_up, state, wait_for_culprit
 SLOW = 12 * MINUTES
 
 
-def set_up_with_a_slow_job(world, lag=0):
+def set_up_with_a_slow_job(world, lag=0, extra=""):
     minutes = {"test": MINUTES, "docs": 3 * MINUTES, "models": SLOW}
-    set_up(world, jobs=list(minutes), minutes=minutes)
+    set_up(world, extra=extra, jobs=list(minutes), minutes=minutes)
     world.wait(60 * SLOW)
     world.github.lag(reads=lag, cancels=lag)
 
@@ -42,3 +42,16 @@ def test_a_commit_that_runs_by_itself_is_only_rerun(world):
     assert state(wait_for_culprit(world))["culprit"] == culprit.merge_commit_sha
     culprit.expect_reply("broke trunk")
     assert (world.repo.tags, cancelled(world)) == ({}, [])
+
+
+def test_viable_strict_does_not_move_to_a_culprit_whose_only_run_was_cut_short(world):
+    set_up_with_a_slow_job(world, extra="viable_strict: {requires: [ci]}\n")
+    green = world.repo.branches["viable/strict"]
+    assert green == world.repo.branches["main"]
+    culprit = land_pull(world, {"bug.py": ""}, sampled=False)
+    land(world)
+    wait_for_culprit(world)
+    world.wait(60 * SLOW)
+    culprit.expect_reply("broke trunk")
+    assert culprit.merge_commit_sha in {job.run.sha for job in cancelled(world)}
+    assert world.repo.branches["viable/strict"] == green
