@@ -48,10 +48,11 @@ def test_viable_strict_does_not_move_to_a_culprit_whose_only_run_was_cut_short(w
     set_up_with_a_slow_job(world, extra="viable_strict: {requires: [ci]}\n")
     green = world.repo.branches["viable/strict"]
     assert green == world.repo.branches["main"]
-    culprit = land_pull(world, {"bug.py": ""}, sampled=False)
+    with world.webhooks_lost():
+        culprit = world.repo.commit({"bug.py": ""}, message="Fuse the adds [unsampled]")
+        world.repo.runs[-1].finish("skipped")
     land(world)
-    wait_for_culprit(world)
+    assert state(wait_for_culprit(world))["culprit"] == culprit
     world.wait(60 * SLOW)
-    culprit.expect_reply("broke trunk")
-    assert culprit.merge_commit_sha in {job.run.sha for job in cancelled(world)}
+    assert culprit in {job.run.sha for job in cancelled(world)}
     assert world.repo.branches["viable/strict"] == green
