@@ -48,10 +48,9 @@ def test_viable_strict_does_not_move_to_a_culprit_whose_only_run_was_cut_short(w
     set_up_with_a_slow_job(world, extra="viable_strict: {requires: [ci]}\n")
     green = world.repo.branches["viable/strict"]
     assert green == world.repo.branches["main"]
-    with world.webhooks_lost():
-        culprit = world.repo.commit({"bug.py": ""}, message="Fuse the adds [unsampled]")
-        world.repo.runs[-1].finish("skipped")
-    land(world)
+    # Of two commits in one push, CI runs only on the second.
+    culprit = world.repo.commit({"bug.py": ""}, branch="work")
+    world.repo.branch("main", world.repo.commit({"other.py": ""}, branch="work"))
     assert state(wait_for_culprit(world))["culprit"] == culprit
     world.wait(60 * SLOW)
     assert culprit in {job.run.sha for job in cancelled(world)}
