@@ -82,8 +82,9 @@ def stage(tmp_path):
     return tmp_path
 
 
-def dispatch(stage, source, **inputs):
+def dispatch(stage, source, *options, **inputs):
     options = [
+        *options,
         *("--platform", "ubuntu-24.04=-self-hosted", "--container-daemon-socket", "-", "--no-cache-server"),
         *("--no-skip-checkout", "--action-offline-mode", "--secret", "GITHUB_TOKEN=unused"),
         *(f"--local-repository=actions/{name}@{pin}={stage / name}" for name, pin in PINS.items()),
@@ -129,8 +130,10 @@ def test_fork_code_gets_no_secret_no_write_permission_and_no_credentials():
     [("lamplighter", "0" * 40, "set the variable LAMPLIGHTER_SOURCE"), ("./here", "main", "full commit id")],
 )
 def test_a_bare_package_name_or_a_moving_ref_stops_the_run(stage, source, commit, complaint):
-    done = dispatch(stage, source, commit=commit)
-    assert done.returncode != 0 and complaint in done.stdout
+    # On a busy machine act may drop what a step prints just before it fails, so the steps print to a file.
+    (stage / "redirect.sh").write_text('exec >>"$STAGE/printed"\n')
+    done = dispatch(stage, source, f"--env=BASH_ENV={stage}/redirect.sh", commit=commit)
+    assert done.returncode != 0 and complaint in (stage / "printed").read_text()
     assert "Install Lamplighter" not in done.stdout
 
 
