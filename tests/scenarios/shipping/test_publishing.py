@@ -63,6 +63,21 @@ def test_a_release_goes_from_candidates_to_a_draft_and_on_to_a_patch(world, rele
     }
 
 
+def test_publishing_closes_a_second_tracker_of_that_version_but_not_the_next_versions(world, release):
+    release.pass_ci()
+    release.say("release rc")
+    second, patch = (
+        world.repo.open_issue(f"[v{version}] Release Tracker", "Ask here.", labels=["release tracker"])
+        for version in ("1.0.0", "1.0.1")
+    )
+    said = release.say("release publish --dry-run")
+    assert f"would be closed, like its duplicate #{second.number}." in said and second.state == "open"
+
+    assert f"is closed, like its duplicate #{second.number}." in release.say("release publish")
+    assert (release.tracker.state, second.state, patch.state) == ("closed", "closed", "open")
+    assert second.comments == []
+
+
 def test_only_managers_ship_and_only_on_the_tracker(world, release, terminal):
     world.configure("release: {managers: [rhea]}")
     release.pass_ci()

@@ -35,10 +35,14 @@ def publish(shipment: Shipment) -> Answer:
     to_do += [text(item) for item in ctx.config.release.after_publishing]
     said = comments.publication(tag, candidate, sha, left_out, holds, to_do, dry_run=not shipment.final)
     closed = "would be" if order.dry_run and issue.is_open else "is"
-    said += f"\n\nThe tracker {closed} closed. {comments.patch_advice(shipment.version, shipment.bot)}"
+    duplicates = "".join(f", like its duplicate #{one.number}" for one in shipment.duplicates)
+    advice = comments.patch_advice(shipment.version, shipment.bot)
+    said += f"\n\nThe tracker {closed} closed{duplicates}. {advice}"
     shipment.announce(tag, said)
-    if issue.is_open and not order.dry_run:
-        ctx.github.issues.update(issue.number, state="closed")
+    # Duplicates go first: one that outlasted the tracker would take its place, and say that it can ship.
+    for one in (*shipment.duplicates, issue):
+        if one.is_open and not order.dry_run:
+            ctx.github.issues.update(one.number, state="closed")
     return Answer(said)
 
 

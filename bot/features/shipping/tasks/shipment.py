@@ -54,6 +54,11 @@ class Shipment:
             raise Refusal(f"{self.order.version} has no release tracker. Cutting it opens one.")
         return issues[-1]
 
+    @property
+    def duplicates(self) -> list[Issue]:
+        """Any other trackers of this version, as when two people each opened one."""
+        return [one for one in self.tracker.issues[:-1] if title_version(one.title) == self.version]
+
     def require_open_tracker(self) -> None:
         if not self.issue.is_open:
             raise Refusal(
