@@ -35,10 +35,15 @@ def follow_trunk(ctx: Context) -> None:
 
 def _follow(ctx: Context) -> None:
     store = TrunkCommits(ctx.db, ctx.repo)
-    tip = store.latest(1)
+    before = [commit.sha for commit in store.latest(HISTORY_COMMITS)]
     sync_trunk_commits(ctx)
-    if tip and tip[0].sha not in {commit.sha for commit in store.latest(HISTORY_COMMITS)}:
+    after = {commit.sha for commit in store.latest(HISTORY_COMMITS)}
+    if before and before[0] not in after:
         judge_anew(ctx, ctx.repository.default_branch)
+    # A job that ended before its commit was known as trunk's has had no place in trunk's history so far.
+    early = CiHistory(ctx.db, ctx.repo).trunk_jobs(after.difference(before))
+    for sha in sorted({job.sha for job in early if job.succeeded or job.failed}):
+        ctx.enqueue(digest_trunk_commit.work(ctx.repo, sha=sha))
 
 
 def judge_anew(ctx: Context, branch: str) -> None:

@@ -105,6 +105,18 @@ def test_what_a_person_closes_stays_closed_until_new_flakes_and_what_they_reopen
     assert flaking.issue.state == "open"
 
 
+def test_a_pass_counts_without_a_sweep_though_it_came_before_its_commit_was_listed(world, flaking):
+    flaking.configure(passes=1).flake()
+    assert flaking.issue.state == "open"
+    outage = world.github.faults.fail("GET", "/commits$", times=100)
+    flaking.land()
+    assert flaking.issue.state == "open"
+    outage.times = 0
+    world.wait(600)
+    assert flaking.issue.state == "closed"
+    flaking.issue.expect_reply("in a row on trunk")
+
+
 def test_an_issue_whose_job_is_gone_closes_in_the_end(world, flaking):
     flaking.configure().flake()
     world.wait(31 * 86400)
