@@ -95,6 +95,8 @@ class Story:
 
     def stays(self):
         yield [self.finish_ci, self.says("backends cadence", by="maintainer"), *self.chatter()]
+        # Until CI is over, the comment's counts may rightly be behind, by how many edits were spent.
+        yield [self.fail_backend_run]
 
     def chatter(self):
         return self.chance.choice(
@@ -144,6 +146,10 @@ class Story:
     def fail_ci(self):
         self.pull.runs[-1].job("test").finish("failure", log=FAILURE.format(name=self.name))
         self.finish_ci()
+
+    def fail_backend_run(self):
+        (run,) = (one for one in self.repo.dispatched if one.inputs["pull"] == str(self.pull.number))
+        run.finish("failure")
 
     def _maybe(self, likelihood, step):
         return [step] if self.chance.random() < likelihood else []
